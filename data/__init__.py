@@ -1,0 +1,1 @@
+"""Rig files, scenarios and trained weights; installed as `gimbal.data`."""
