@@ -1,0 +1,35 @@
+"""Finds a driver class by the name in a rig file. Other packages add theirs by entry point."""
+
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Literal
+
+Kind = Literal["heads", "cameras"]
+
+_OURS: dict[Kind, dict[str, str]] = {
+    "heads": {
+        "ads": "drivers.heads.ads:AdsHead",
+        "akd": "drivers.heads.akd:AkdHead",
+        "pelco-d": "drivers.heads.pelco_d:PelcoDHead",
+        "visca": "drivers.heads.visca:ViscaHead",
+        "ptu": "drivers.heads.ptu:PtuHead",
+    },
+    "cameras": {
+        "uvc": "drivers.cameras.uvc:UvcCamera",
+        "stream": "drivers.cameras.stream:StreamCamera",
+        "file": "drivers.cameras.file:FileCamera",
+        "genicam": "drivers.cameras.genicam:GenicamCamera",
+    },
+}
+
+
+def available(kind: Kind) -> dict[str, EntryPoint]:
+    group = f"gimbal.{kind}"
+    ours = {name: EntryPoint(name, target, group) for name, target in _OURS[kind].items()}
+    return {point.name: point for point in entry_points(group=group)} | ours
+
+
+def driver_class(kind: Kind, name: str) -> Any:
+    drivers = available(kind)
+    if name not in drivers:
+        raise ValueError(f"no driver is called {name!r}; expected one of {', '.join(drivers)}")
+    return drivers[name].load()

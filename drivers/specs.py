@@ -1,0 +1,82 @@
+"""The parts of a rig file that drivers read."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from drivers.protocols import PixelFormat
+
+Positive = Annotated[float, Field(gt=0)]
+MAX_FRAME_SIDE = 8192
+
+
+class Settings(BaseModel):
+    """A table of a settings file: unknown keys, NaN and infinity are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class HeadSettings(Settings):
+    """A head driver's own table, and what that driver can promise."""
+
+    has_watchdog: ClassVar[bool] = False  # the head stops by itself when commands cease
+    has_trigger: ClassVar[bool] = False
+    needs_speed_table: ClassVar[bool] = False  # speeds are codes, so each axis must list `speeds`
+
+    @property
+    def address(self) -> str:
+        """Names the physical device. Two programs may not hold the same address at once."""
+        raise NotImplementedError
+
+    @property
+    def reports_position(self) -> bool:
+        return True
+
+    @property
+    def period(self) -> float:
+        """The shortest time from the start of one exchange to the start of the next."""
+        return 0.0
+
+
+class AxisSpec(Settings):
+    limits: tuple[float, float] | Literal["continuous"]
+    max_speed: float = Field(gt=0, le=2000)
+    max_acceleration: float = Field(gt=0, le=100_000)
+    speeds: tuple[Positive, ...] = ()  # deg/s of each speed code, slowest first
+    reversed: bool = False  # the drive counts leftwards or downwards
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _pair_or_continuous(cls, value: Any) -> Any:
+        if value != "continuous" and not (isinstance(value, list | tuple) and len(value) == 2):
+            raise ValueError('expected [lowest, highest] in degrees, or "continuous"')
+        return value
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        low, high = self.travel
+        if low >= high:
+            raise ValueError(f"limits must be [lowest, highest], not [{low:g}, {high:g}]")
+        if list(self.speeds) != sorted(self.speeds):
+            raise ValueError("speeds must run from slowest to fastest")
+        if self.speeds and self.speeds[0] > self.max_speed:
+            raise ValueError("max_speed is below the slowest of speeds, so the axis could never move")
+        return self
+
+    @property
+    def travel(self) -> tuple[float, float]:
+        return (-float("inf"), float("inf")) if self.limits == "continuous" else self.limits
+
+
+class CameraSpec(Settings):
+    width: int = Field(ge=32, le=MAX_FRAME_SIDE)
+    height: int = Field(ge=32, le=MAX_FRAME_SIDE)
+    fps: float = Field(ge=1, le=1000)
+    latency_ms: float = Field(default=20, ge=0, le=2000)  # mid-exposure to delivery
+    pixel_format: PixelFormat = "bgr"
+    exposure_ms: Positive | None = None  # None leaves the camera as it is
+    gain_db: float | None = None
+
+    @property
+    def period(self) -> float:
+        return 1 / self.fps

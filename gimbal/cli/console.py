@@ -1,0 +1,72 @@
+"""What all commands share: progress on standard error, results on standard output, errors in one line."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+BAD_INPUT, DEVICE_FAILED, INTERRUPTED = 2, 3, 130
+
+
+def new_app(**options: Any) -> typer.Typer:
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options)
+
+
+def run_app(app: typer.Typer) -> None:
+    # Our matrices are tiny; a pool of spinning BLAS threads would only take time from the control loop.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except Exception as error:
+        from drivers import DeviceError
+        from gimbal.errors import InputError
+
+        if not isinstance(error, InputError | DeviceError | OSError):
+            raise
+        named = isinstance(error, OSError) and error.filename
+        say(f"error: {error.filename}: {error.strerror}" if isinstance(error, OSError) and named else f"error: {error}")
+        sys.exit(DEVICE_FAILED if isinstance(error, DeviceError) else BAD_INPUT)
+
+
+def say(message: str) -> None:
+    """A remark for the person at the terminal, kept out of results that a program may be reading."""
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(title: str, total: float | None) -> Iterator[Callable[..., None]]:
+    """Yields `report(done, note="")`."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        bars.TextColumn("{task.fields[note]}", markup=False),
+    )
+    with bars.Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=console.is_terminal) as bar:
+        task = bar.add_task(title, total=total, note="")
+        yield lambda done, note="": bar.update(task, completed=done, note=note)
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Prints a Markdown table, which reads well in a terminal and pastes into a page."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*heading, box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 300)
+    if title:
+        console.print(title)
+    console.print(table)

@@ -1,0 +1,14 @@
+"""`gimbal SUBCOMMAND`."""
+
+from gimbal.cli.console import new_app, run_app
+
+app = new_app(no_args_is_help=True)
+
+
+@app.callback()
+def _about() -> None:
+    """A pan-tilt camera tracking station. See also gimbal-run (headless) and gimbal-gui (the window)."""
+
+
+def main() -> None:
+    run_app(app)

@@ -1,0 +1,223 @@
+"""The rig file: one camera, one head, and what surrounds them."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from drivers.registry import Kind, available, driver_class
+from drivers.specs import AxisSpec, CameraSpec, HeadSettings, Positive, Settings
+from gimbal import toml_file
+from gimbal.files import file_or_shipped
+from gimbal.sim.settings import SimSettings
+
+VERSION = 1
+Pair = tuple[float, float]
+
+
+class _Device(Settings):
+    """A table that may name a driver, whose own settings are in a sub-table of the same name."""
+
+    kind: ClassVar[Kind]
+    driver: str | None = None
+    settings: Any = Field(default=None, exclude=True, repr=False)  # never dumped: it may hold a password
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_driver_settings(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        table = dict(table)
+        if "settings" in table:
+            raise ValueError("a driver's settings go in a table named after the driver")
+        if not isinstance(table.get("driver"), str):
+            if tables := [
+                key for key, value in table.items() if isinstance(value, dict) and key in available(cls.kind)
+            ]:
+                raise ValueError(f'there is a table for {tables[0]}, but no driver = "{tables[0]}"')
+            return table
+        name = table["driver"].lower()
+        model = driver_class(cls.kind, name).Settings
+        try:
+            settings = model.model_validate(table.pop(name, {}))
+        except ValidationError as error:
+            raise ValueError(toml_file.describe(error, model, f"{name}.")) from None
+        return table | {"driver": name, "settings": settings}
+
+
+class CameraRig(CameraSpec, _Device):
+    kind = "cameras"
+    pixel_size_um: float = Field(ge=0.1, le=1000)
+    focal_length_mm: float = Field(ge=0.1, le=100_000)
+    roll: float = Field(default=0, ge=-360, le=360)  # degrees that the camera is turned clockwise, seen from behind
+    mirrored: bool = False  # the image is flipped left to right
+
+    @property
+    def focal_px(self) -> float:
+        return self.focal_length_mm * 1000 / self.pixel_size_um
+
+
+class HeadRig(_Device):
+    kind = "heads"
+    settings: HeadSettings | None = Field(default=None, exclude=True, repr=False)
+    command_delay_ms: float = Field(default=10, ge=0, le=2000)
+    response_time_ms: float = Field(default=15, ge=0, le=2000)
+    speed_step: float = Field(default=0, ge=0)
+    azimuth: AxisSpec
+    pitch: AxisSpec
+
+    @model_validator(mode="after")
+    def _speeds_are_known(self) -> Self:
+        for name, axis in zip(("azimuth", "pitch"), self.axes, strict=True):
+            if self.settings and self.settings.needs_speed_table and not axis.speeds:
+                raise ValueError(f"{name}.speeds is missing; {self.driver} needs the deg/s of each speed code")
+            if self.speed_step and not 1 <= axis.max_speed / self.speed_step <= 1e6:
+                raise ValueError(f"speed_step must be 0, or between {name}.max_speed and a millionth of it")
+        return self
+
+    @property
+    def axes(self) -> tuple[AxisSpec, AxisSpec]:
+        return self.azimuth, self.pitch
+
+    def speed_levels(self, axis: AxisSpec) -> np.ndarray:
+        """The speeds that this axis can run at, rising from 0; empty if it can run at any."""
+        if axis.speeds:
+            return np.unique([0.0, *(speed for speed in axis.speeds if speed <= axis.max_speed)])
+        if self.speed_step:
+            return self.speed_step * np.arange(int(axis.max_speed / self.speed_step + 1e-9) + 1)
+        return np.empty(0)
+
+
+class Alignment(Settings):
+    """How the head stands in the world: the yaw, then pitch, then roll that turn north and level into its zero."""
+
+    heading: float = Field(ge=-360, le=360)  # compass bearing of the head's zero azimuth
+    pitch: float = Field(default=0, ge=-90, le=90)  # its zero direction is this far above level
+    roll: float = Field(default=0, ge=-180, le=180)  # its right side is this far down
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)  # east is positive
+    sun_radius: float = Field(default=15, ge=0, lt=90)  # keep-out round the sun; 0 switches it off
+
+
+class KeepOut(Settings):
+    """A cone, in the head's own angles, that the camera's axis never enters."""
+
+    name: str = "keep-out"
+    azimuth: float
+    pitch: float = Field(ge=-90, le=90)
+    radius: float = Field(gt=0, lt=90)
+
+
+class Trigger(Settings):
+    output: Literal["head", "serial"]  # the PLC's trigger bit, or a serial port's RTS line
+    port: str | None = None
+    on: tuple[Literal["lock", "mark", "key"], ...] = ("key",)
+    pulse_ms: float = Field(default=100, ge=1, le=10_000)
+
+    @model_validator(mode="after")
+    def _has_port(self) -> Self:
+        if self.output == "serial" and not self.port:
+            raise ValueError('port is missing; output = "serial" needs one')
+        return self
+
+
+class RecordedCamera(CameraSpec, _Device):
+    kind = "cameras"
+
+
+class RecordingCamera(Settings):
+    """The second camera, which the rig exists to aim."""
+
+    field: tuple[Positive, Positive]  # degrees wide and high
+    boresight: Pair = (0.0, 0.0)  # degrees that it looks right of and above the tracking camera
+    trigger: Trigger | None = None
+    camera: RecordedCamera | None = None  # given if we record it
+
+
+class RecordingSettings(Settings):
+    folder: Path | None = None  # None: Gimbal in the user's documents
+    start_at_lock: bool = True  # on real devices
+    preroll_s: float = Field(default=5, ge=0, le=60)
+    memory_mb: float = Field(default=2000, ge=16, le=64_000)  # cap on the frames held for pre-roll
+
+
+class Rig(Settings):
+    version: Literal[1] = 1
+    name: str = ""
+    camera: CameraRig
+    head: HeadRig
+    alignment: Alignment | None = None
+    keep_out: tuple[KeepOut, ...] = Field(default=(), max_length=64)
+    presets: dict[str, Pair] = {}
+    recording_camera: RecordingCamera | None = None
+    recording: RecordingSettings = RecordingSettings()
+    calibrated: str | None = None  # when `gimbal calibrate` last wrote this file
+    sim: SimSettings = SimSettings()
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Reads a rig file, or the shipped rig of that name."""
+        file = file_or_shipped(path, "rigs")
+        rig = toml_file.load(file, cls, VERSION)
+        return rig if rig.name else rig.model_copy(update={"name": file.stem})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.camera.driver is None) != (self.head.driver is None):
+            missing = "camera" if self.camera.driver is None else "head"
+            raise ValueError(f"{missing}.driver is missing; name both drivers, or neither for the simulator")
+        if not self.reports_position and (self.keep_out or (self.alignment and self.alignment.sun_radius)):
+            raise ValueError("keep-outs (the sun's too) need a head that reports its position, and this one does not")
+        trigger = self.recording_camera and self.recording_camera.trigger
+        if trigger and trigger.output == "head" and self.head.settings and not self.head.settings.has_trigger:
+            raise ValueError(f'recording_camera.trigger.output: {self.head.driver} has no trigger; use "serial"')
+        for name, angles in self.presets.items():
+            if not self.within_travel(*angles):
+                raise ValueError(f"presets.{name}: {list(angles)} is outside the travel limits")
+        return self
+
+    @property
+    def simulated(self) -> bool:
+        return self.head.driver is None
+
+    @property
+    def reports_position(self) -> bool:
+        return self.head.settings.reports_position if self.head.settings else self.sim.reports_position
+
+    def within_travel(self, azimuth: float, pitch: float) -> bool:
+        return all(
+            a.travel[0] <= angle <= a.travel[1] for a, angle in zip(self.head.axes, (azimuth, pitch), strict=True)
+        )
+
+    def changed(self, values: dict[str, Any]) -> Self:
+        """A validated copy with some dotted keys set, such as `{"camera.fps": 30}`."""
+        table = self.model_dump()
+        for dotted, device in self._devices().items():
+            if device.driver:
+                _set(table, f"{dotted}.{device.driver}", device.settings.model_dump())
+        for dotted, value in values.items():
+            _set(table, dotted, value)
+        return toml_file.validate(table, type(self), self.name or "rig")
+
+    def without_drivers(self) -> Self:
+        """The same rig as a simulation. Nothing in it can reach a device, and it holds no address or password."""
+        table = self.model_dump()
+        for dotted in self._devices():
+            _set(table, f"{dotted}.driver", None)
+        table["sim"]["reports_position"] = self.reports_position
+        if self.recording_camera and self.recording_camera.trigger:
+            table["recording_camera"]["trigger"] |= {"output": "head", "port": None}
+        return type(self).model_validate(table)
+
+    def _devices(self) -> dict[str, _Device]:
+        second = self.recording_camera and self.recording_camera.camera
+        return {"camera": self.camera, "head": self.head} | ({"recording_camera.camera": second} if second else {})
+
+
+def _set(table: dict[str, Any], dotted: str, value: Any) -> None:
+    *sections, key = dotted.split(".")
+    for section in sections:
+        table[section] = table.get(section) or {}
+        table = table[section]
+    table[key] = value

@@ -1,0 +1,1 @@
+"""The simulated rig: scene, renderer, plant and scenarios."""
