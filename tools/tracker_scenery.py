@@ -1,0 +1,132 @@
+"""Made-up backdrops and objects, the only pictures that the tracker's net ever learns from."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+BACKDROP = 256
+SPRITE = 56
+POSES = 5
+Random = np.random.Generator
+
+
+class Sprite(NamedTuple):
+    image: np.ndarray  # premultiplied BGRA, 0..255
+    hull: np.ndarray  # points round its outline
+
+
+def colour(rng: Random) -> np.ndarray:
+    chroma = rng.normal(0, rng.choice([4, 11, 24, 60], p=[0.33, 0.35, 0.22, 0.1]), 3)
+    return np.clip(15 + 230 * rng.beta(0.9, 1.2) + chroma, 0, 255)
+
+
+def fractal(rng: Random, side: int, roughness: float) -> np.ndarray:
+    """Noise of unit variance; a roughness of 1 has equal power in every octave."""
+    field, cells, weight = np.zeros((side, side), np.float32), 3, 1.0
+    stretch = np.exp(rng.normal(0, 0.5))
+    while cells <= side:
+        octave = rng.standard_normal((max(int(cells * stretch), 2), max(int(cells / stretch), 2)), np.float32)
+        field += weight * cv2.resize(octave, (side, side), interpolation=cv2.INTER_CUBIC)
+        cells, weight = cells * 2, weight * roughness
+    return (field - field.mean()) / field.std()
+
+
+def _mottled(rng: Random, side: int) -> np.ndarray:
+    image = np.zeros((side, side, 3), np.float32) + colour(rng).astype(np.float32)
+    image += fractal(rng, side, rng.uniform(0.6, 1.3))[..., None] * rng.uniform(2, 28)
+    for _ in range(rng.integers(3)):
+        patches = np.clip(fractal(rng, side, rng.uniform(0.5, 1.1)) * rng.uniform(1, 8) - rng.uniform(0, 5), 0, 1)
+        image += patches[..., None] * (colour(rng) - image) * rng.uniform(0.3, 1)
+    return image
+
+
+def _sky(rng: Random) -> np.ndarray:
+    base = rng.uniform(110, 235) + rng.uniform(0, 1) * np.array([45, 0, -50]) + rng.normal(0, 5, 3)
+    image = base + np.linspace(-1, 1, BACKDROP)[:, None, None] * rng.normal(0, 14)
+    cloud = np.clip(fractal(rng, BACKDROP, rng.uniform(0.45, 0.75)) * rng.uniform(0.2, 2) - rng.uniform(0, 2), 0, 1)
+    return image + cloud[..., None] * (rng.uniform(140, 255) - image) * rng.uniform(0, 1)
+
+
+def _clutter(rng: Random) -> np.ndarray:
+    image = np.clip(_mottled(rng, BACKDROP), 0, 255).astype(np.uint8)
+    colours, lean = [colour(rng) for _ in range(rng.integers(3, 12))], rng.uniform(0, 180)
+    for radius in np.sort(np.minimum(2 / rng.uniform(0.0005, 1, rng.integers(30, 900)) ** 0.6, 70))[::-1]:
+        paint = (colours[rng.integers(len(colours))] + rng.normal(0, 12)).tolist()
+        shape = (rng.uniform(0, BACKDROP, 2).tolist(), (radius * np.exp(rng.normal(0.5, 0.6, 2))).tolist())
+        if rng.random() < 0.5:
+            cv2.ellipse(image, (*shape, rng.uniform(0, 180)), paint, -1, cv2.LINE_AA)
+        else:
+            corners = cv2.boxPoints((*shape, lean + rng.normal(0, 8)))
+            cv2.fillConvexPoly(image, corners.astype(np.int32), paint, cv2.LINE_AA)
+    return image + fractal(rng, BACKDROP, rng.uniform(0.7, 1.2))[..., None] * rng.uniform(2, 16)
+
+
+def backdrop(rng: Random, busy: bool) -> np.ndarray:
+    """Sky, a skyline, mottled ground or clutter, often with poles, wires or twigs."""
+    kind = rng.choice(["sky", "skyline", "ground", "clutter"], p=[0, 0, 0.25, 0.75] if busy else [0.35, 0.4, 0.25, 0])
+    image = _clutter(rng) if kind == "clutter" else _mottled(rng, BACKDROP) if kind == "ground" else _sky(rng)
+    if kind == "skyline":
+        for level in np.sort(rng.uniform(70, 200, rng.integers(1, 4))):
+            depth = (
+                np.arange(BACKDROP)[:, None]
+                - level
+                + fractal(rng, BACKDROP, rng.uniform(0.6, 1.2)) * rng.uniform(0, 18)
+            )
+            image += np.clip(depth / 2, 0, 1)[..., None] * (_mottled(rng, BACKDROP) * rng.uniform(0.4, 1) - image)
+    picture = np.clip(image, 0, 255).astype(np.uint8)
+    paint, lean = colour(rng), rng.uniform(0, np.pi)
+    for _ in range(rng.choice([0, 0, 0, 0, 4, 12, 40])):
+        start, angle = rng.uniform(0, BACKDROP, 2), lean + rng.normal(0, 0.4)
+        end = start + rng.uniform(15, 200) * np.array([np.cos(angle), np.sin(angle)])
+        ends = np.array([start, end], np.int32)
+        cv2.polylines(
+            picture, [ends], False, (paint + rng.normal(0, 12)).tolist(), rng.choice([1, 1, 2, 4]), cv2.LINE_AA
+        )
+    return picture
+
+
+def _parts(rng: Random) -> np.ndarray:
+    """Rows of x, y, length, width, angle: a body, then limbs or wings, then markings."""
+    length, heading = rng.uniform(20, 60), rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])
+    solid = rng.random() < 0.4
+    width = length * (rng.uniform(0.5, 1) if solid else rng.uniform(0.15, 0.55))
+    parts = [np.array([0, 0, length, width, heading])]
+    for _ in range(rng.integers(0, 3) if solid else rng.integers(2, 8)):
+        x, y, reach, _width, angle = parts[0 if rng.random() < 0.6 else rng.integers(len(parts))]
+        joint = np.array([x, y]) + rng.uniform(-0.55, 0.55) * reach * np.array([np.cos(angle), np.sin(angle)])
+        turn, span = rng.uniform(0, 2 * np.pi), rng.uniform(10, 40)
+        middle = joint + rng.choice([0, 0.5, 0.5]) * span * np.array([np.cos(turn), np.sin(turn)])
+        parts.append(np.array([*middle, span, np.exp(rng.uniform(0.7, 2.8)), turn]))
+    for _ in range(rng.integers(0, 10 if solid else 4)):
+        parts.append(np.array([*rng.normal(0, width / 4, 2), *(width * rng.uniform(0.1, 0.7, 2)), heading]))
+    return np.array(parts)
+
+
+def poses(rng: Random) -> list[Sprite]:
+    """One object, a little more changed in each pose."""
+    parts, side = _parts(rng), 2 * SPRITE
+    colours = [colour(rng) for _ in range(rng.integers(1, 5))]
+    paints = np.array([colours[rng.integers(len(colours))] + rng.normal(0, 10) for _ in parts])
+    rounded, limber = rng.random(len(parts)) < 0.6, rng.choice([0.2, 0.6, 1.2])
+    grain, shade = fractal(rng, side, rng.uniform(0.6, 1.1)) * rng.uniform(0, 0.25), rng.uniform(0, 0.2)
+    sprites = []
+    for _ in range(POSES):
+        image = np.zeros((side, side, 4), np.uint8)
+        fit = (side / 2 - 4) / (np.abs(parts[:, :2]).max(1) + parts[:, 2:4].max(1) * 0.6).max()
+        for (x, y, length, width, angle), paint, is_round in zip(parts, paints, rounded, strict=True):
+            shape = ((side / 2 + fit * x, side / 2 + fit * y), (fit * length, max(fit * width, 1.5)), np.degrees(angle))
+            if is_round:
+                cv2.ellipse(image, shape, (*paint, 255), -1, cv2.LINE_AA)
+            else:
+                cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), (*paint, 255), cv2.LINE_AA)
+        lit = image.astype(np.float32)
+        lit[..., :3] *= (1 + grain + shade * fractal(rng, side, 0.4))[..., None]
+        small = cv2.resize(np.clip(lit, 0, image[..., 3:]), (SPRITE, SPRITE), interpolation=cv2.INTER_AREA)
+        hull = cv2.convexHull(cv2.findNonZero((small[..., 3] > 50).astype(np.uint8))).reshape(-1, 2)
+        sprites.append(Sprite(small.astype(np.uint8), hull.astype(float)))
+        change = rng.normal(0, limber, parts.shape)
+        parts = parts + change * (2, 2, 0, 0, 0.2)
+        parts[:, 2:4] *= np.exp(0.13 * change[:, 2:4])
+        paints = paints + rng.normal(0, 7 * limber, (len(parts), 1))
+    return sprites

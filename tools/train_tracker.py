@@ -1,0 +1,163 @@
+"""Train the tracker's likelihood net on made-up scenes, and write the weights that the package ships."""
+
+import json
+import time
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+import torch
+import typer
+from safetensors.numpy import save_file
+from torch import Tensor, nn
+from torch.nn import functional
+from tracker_pairs import WINDOW, Examples
+
+from tracker.cues import CHANNELS, TARGET
+
+BATCH = 48
+STRIDE = 8
+LOSSES = ("place", "box", "doubt", "mask")
+
+
+def _layer(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class Net(nn.Module):
+    """The layers that tracker/net.py runs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(_layer(CHANNELS, 16, stride=2), _layer(16, 32, stride=2), _layer(32, 32))
+        self.coarse = nn.Sequential(_layer(32, 64, stride=2), _layer(64, 64))
+        self.embed = nn.Conv2d(64, 64, 1)
+        self.head = nn.Sequential(_layer(128, 64, side=1), _layer(64, 64), _layer(64, 64))
+        self.votes = nn.Conv2d(64, 7, 1)
+        self.mask_coarse, self.mask_fine, self.mask = (
+            nn.Conv2d(64, 64, 1),
+            nn.Conv2d(32, 16, 3, padding=1),
+            nn.Conv2d(16, 4, 1),
+        )
+
+    def _embedded(self, coarse: Tensor) -> Tensor:
+        return functional.normalize(self.embed(coarse).permute(0, 2, 3, 1).float(), dim=3)
+
+    def forward(self, template: Tensor, window: Tensor) -> tuple[Tensor, Tensor]:
+        # Cell i is centred on pixel 8i, so the template's middle four cells straddle the target.
+        look = self._embedded(self.coarse(self.fine(template))[:, :, 1:5, 1:5])
+        fine = self.fine(window)
+        coarse = self.coarse(fine)
+        match = _Correlation.apply(self._embedded(coarse), look).permute(0, 3, 1, 2) * 4
+        head = self.head(torch.cat([coarse, match.to(coarse.dtype)], 1))
+        mask = self.mask(torch.relu(functional.pixel_shuffle(self.mask_coarse(head), 2) + self.mask_fine(fine)))
+        return self.votes(head).float(), functional.pixel_shuffle(mask, 2)[:, 0].float()
+
+
+class _Correlation(torch.autograd.Function):
+    """Each channel of the window slid over the same channel of its own template; autograd's version is slow."""
+
+    @staticmethod
+    def forward(context: torch.autograd.function.FunctionCtx, window: Tensor, look: Tensor) -> Tensor:
+        padded, side = functional.pad(window, (0, 0, 1, 2, 1, 2)), window.shape[1]
+        context.save_for_backward(padded, look)
+        match = torch.zeros_like(window)
+        for y, x in np.ndindex(4, 4):
+            match.addcmul_(padded[:, y : y + side, x : x + side], look[:, y, x, None, None])
+        return match
+
+    @staticmethod
+    def backward(context: torch.autograd.function.FunctionCtx, *slopes: Tensor) -> tuple[Tensor, Tensor]:
+        padded, look = context.saved_tensors  # type: ignore[attr-defined]
+        slope, side = slopes[0].contiguous(), slopes[0].shape[1]
+        to_window, to_look = torch.zeros_like(padded), torch.empty_like(look)
+        for y, x in np.ndindex(4, 4):
+            to_window[:, y : y + side, x : x + side].addcmul_(slope, look[:, y, x, None, None])
+            to_look[:, y, x] = (slope * padded[:, y : y + side, x : x + side]).sum((1, 2))
+        return to_window[:, 1:-2, 1:-2], to_look
+
+
+def losses(votes: Tensor, mask: Tensor, box: Tensor, true_mask: Tensor) -> Tensor:
+    """Cells compete with each other and with "absent", so a cell's logit is a log likelihood ratio."""
+    cells = torch.arange(WINDOW // STRIDE) + 0.5
+    across = box[:, 0, None, None] / STRIDE - cells[None, None, :]
+    down = box[:, 1, None, None] / STRIDE - cells[None, :, None]
+    seen = box[:, 4, None, None]
+    near = (1 - across.abs()).clamp(0) * (1 - down.abs()).clamp(0) * seen
+    logits = functional.pad(votes[:, 0].flatten(1), (0, 1))
+    place = functional.cross_entropy(logits, torch.cat([near.flatten(1), 1 - seen[:, 0]], 1))
+
+    offset = torch.stack(torch.broadcast_tensors(across, down), 1) * STRIDE / TARGET
+    miss = (votes[:, 1:5] - torch.cat([offset, (box[:, 2:4, None, None] / TARGET).log().expand_as(offset)], 1)).abs()
+    weight = near.sqrt()[:, None] / (near.sqrt().sum() + 1e-6)
+    by_kind = miss.detach().unflatten(1, (2, 2)).mean(2)
+    doubt = (weight * (by_kind * (-votes[:, 5:]).exp() / 0.1 + votes[:, 5:])).sum()
+    outline = functional.binary_cross_entropy_with_logits(mask, true_mask)
+    return torch.stack([place, (weight * miss).sum(), doubt, outline])
+
+
+def _orthogonal(step: Tensor) -> Tensor:
+    """Muon's update (Jordan et al., 2024): the step with its singular values pushed towards 1."""
+    rows = step.reshape(len(step), -1)
+    rows = rows / (rows.norm() + 1e-9)
+    for _ in range(5):
+        gram = rows @ rows.T
+        rows = 3.4445 * rows + (2.0315 * gram @ gram - 4.775 * gram) @ rows
+    return rows.view(step.shape)
+
+
+def export(net: Net, path: Path, about: dict[str, object]) -> None:
+    """Fold the batch norms in, and lay each kernel out as (row, column, input, output)."""
+    tensors = {}
+    modules = dict(net.eval().named_modules())
+    for name, module in modules.items():
+        if isinstance(module, nn.Conv2d):
+            if module.bias is None:
+                name = name.removesuffix(".0")
+                module = nn.utils.fuse_conv_bn_eval(module, modules[f"{name}.1"])
+            tensors[f"{name}.kernel"] = module.weight.detach().permute(2, 3, 1, 0).contiguous().half().numpy()
+            tensors[f"{name}.bias"] = module.bias.detach().half().numpy()
+    save_file(tensors, path, {"version": "1", "about": json.dumps(about)})
+    net.train()
+
+
+def main(
+    out: Annotated[Path, typer.Option(help="Where to write the weights.")] = Path("tracker/likelihood.safetensors"),
+    steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} fresh examples.")] = 12000,
+    seed: int = 0,
+) -> None:
+    """Train the tracker's likelihood net. The default takes about 20 minutes on one core."""
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    torch.manual_seed(seed)
+    examples = Examples(seed, backdrops=min(2 + steps // 8, 1200), objects=min(2 + steps // 3, 4000))
+    net = Net().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    kernels = {p: torch.zeros_like(p) for p in net.parameters() if p.ndim == 4 and len(p) > 8}
+    adam = torch.optim.AdamW([p for p in net.parameters() if p not in kernels], weight_decay=0, fused=True)
+    recent = []
+    for step in range(1, steps + 1):
+        batch = zip(*(examples.draw() for _ in range(BATCH)), strict=True)
+        template, window, box, true_mask = (torch.from_numpy(np.stack(column)) for column in batch)
+        with torch.autocast("cpu", torch.bfloat16):
+            votes, mask = net(template.permute(0, 3, 1, 2), window.permute(0, 3, 1, 2))
+        parts = losses(votes, mask, box, true_mask)
+        net.zero_grad()
+        (parts @ torch.tensor([1, 3, 0.2, 8])).backward()
+        pace = min(step / 50, 1, 1.4 * (1.01 - step / steps))
+        adam.param_groups[0]["lr"] = 4e-3 * pace
+        adam.step()
+        with torch.no_grad():
+            for kernel, momentum in kernels.items():
+                momentum.lerp_(kernel.grad, 0.08)
+                kernel.mul_(1 - 4e-4 * pace).sub_(_orthogonal(kernel.grad.lerp(momentum, 0.92)), alpha=0.015 * pace)
+        recent.append(parts.detach().numpy())
+        if step % 250 == 0 or step == steps:
+            scores = dict(zip(LOSSES, np.mean(recent[-250:], 0, float).round(4).tolist(), strict=True))
+            print(f"step {step} of {steps}, {time.process_time():.0f} s: {scores}", flush=True)
+            export(net, out, {"command": f"tools/train_tracker.py --steps {step} --seed {seed}", "losses": scores})
+
+
+if __name__ == "__main__":
+    typer.run(main)

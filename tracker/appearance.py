@@ -1,0 +1,132 @@
+"""What the target looks like, and where a frame shows something like it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from tracker.cues import TARGET, TEMPLATE, box_mask, cues, palette
+from tracker.net import STRIDE, Reading, shipped_net
+from tracker.view import View
+
+import os, json
+
+P = json.loads(os.environ.get("P", "{}"))
+WINDOW = P.get("win", 80)
+_LEAST_SPAN = 5.0  # pixels; magnifying a speck further shows only its noise
+_MOST_SIGHTINGS = 4
+_FAINTEST = -5.0  # log likelihood ratio
+
+
+@dataclass
+class Sighting:
+    """One peak of the likelihood."""
+
+    centre: np.ndarray
+    noise: np.ndarray  # one sigma of the centre, in pixels
+    size: np.ndarray
+    size_noise: float  # one sigma, as a share of the size
+    odds: float  # log likelihood ratio against the target being absent
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One window of a frame, as the net read it."""
+
+    centre: np.ndarray
+    step: np.ndarray
+    reading: Reading
+    sightings: list[Sighting]
+
+    def mask(self, centre: np.ndarray, step: np.ndarray, side: int) -> np.ndarray:
+        """The target's pixels, laid out like `View.window(centre, step, side)`."""
+        mask = shipped_net().mask(self.reading)
+        scale = step / self.step / 2
+        shift = (centre - self.centre) / self.step / 2 + (len(mask) - 1) / 2 - scale * (side - 1) / 2
+        matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
+        return cv2.warpAffine(mask, matrix, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+
+
+def step_for(size: np.ndarray) -> np.ndarray:
+    """Frame pixels per window pixel, for a target of this size."""
+    return np.maximum(size, max(_LEAST_SPAN, max(size) / 4)) / TARGET
+
+
+@njit(cache=True)
+def _peaks(votes: np.ndarray) -> np.ndarray:
+    """Pool the cells that vote for the same place. Rows are like votes, with centres in target sizes from the middle."""
+    side = len(votes)
+    peaks, spent = np.zeros((_MOST_SIGHTINGS, 7)), np.zeros((side, side), np.bool_)
+    cell = STRIDE / TARGET
+    for count in range(_MOST_SIGHTINGS):
+        best, row, column = _FAINTEST, -1, -1
+        for y in range(side):
+            for x in range(side):
+                if votes[y, x, 0] > best and not spent[y, x]:
+                    best, row, column = votes[y, x, 0], y, x
+        if row < 0:
+            return peaks[:count]
+        total = 0.0
+        for y in range(max(row - 2, 0), min(row + 3, side)):
+            for x in range(max(column - 2, 0), min(column + 3, side)):
+                across = (x - column) * cell + votes[y, x, 1] - votes[row, column, 1]
+                down = (y - row) * cell + votes[y, x, 2] - votes[row, column, 2]
+                if spent[y, x] or across**2 + down**2 > 0.4**2:
+                    continue
+                spent[y, x] = True
+                weight = np.exp(votes[y, x, 0] - best)
+                total += weight
+                for field in range(1, 7):
+                    peaks[count, field] += weight * votes[y, x, field]
+                peaks[count, 1] += weight * ((x + 0.5 - side / 2) * cell + 0.5 / TARGET)
+                peaks[count, 2] += weight * ((y + 0.5 - side / 2) * cell + 0.5 / TARGET)
+        for field in range(1, 7):
+            peaks[count, field] /= total
+        peaks[count, 0] = best + np.log(total)
+    return peaks
+
+
+class Appearance:
+    """The target as first selected, blended with how it has looked lately."""
+
+    def __init__(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey | None = None) -> None:
+        self._net = shipped_net()
+        template = view.window(centre, step_for(size), TEMPLATE)
+        self._first_palette = self._palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
+        self._first_look = self._look = self._late_look = self._net.look(cues(template, self._palette))
+
+    def survey(self, view: View, centre: np.ndarray, size: np.ndarray, side: int = WINDOW) -> Survey:
+        step = step_for(size)
+        reading = self._net.read(self._net.features(cues(view.window(centre, step, side), self._palette)), self._look)
+        peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
+        # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
+        sightings = [
+            Sighting(centre + peak[1:3] * span, 0.14 * grown[2] * span, grown[:2] * span, 0.14 * grown[3], peak[0])
+            for peak, grown in zip(peaks, np.exp(peaks[:, 3:]), strict=True)
+        ]
+        return Survey(centre, step, reading, sightings)
+
+    def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
+        template = view.window(centre, step_for(size), TEMPLATE)
+        self._late_palette = _blend(
+            self._late_palette, palette(template, _outline(centre, size, seen_in)), rate * P.get("prate", 1)
+        )
+        self._palette = _blend(self._late_palette, self._first_palette, P.get("pfirst", 0.25))
+        self._late_look = _blend(self._late_look, self._net.look(cues(template, self._palette)), rate)
+        self._look = _blend(self._late_look, self._first_look, P.get("first", 0.35))
+        if P.get("norm", 1):
+            self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)
+
+
+_BOX_MASK = box_mask()
+
+
+def _outline(centre: np.ndarray, size: np.ndarray, seen_in: Survey | None) -> np.ndarray:
+    if seen_in is None:
+        return _BOX_MASK
+    return seen_in.mask(centre, step_for(size), TEMPLATE) * (_BOX_MASK > 0) + 0.01 * _BOX_MASK
+
+
+def _blend(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
+    return old + np.float32(share) * (new - old)

@@ -1,0 +1,70 @@
+"""What the likelihood net is shown: contrast, colour, and how much each pixel's colour belongs to the target."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+TARGET = 24  # pixels that the target's box spans in a window, across and down
+TEMPLATE = 41  # side of the window that the target's look is taken from
+CHANNELS = 8
+
+_LEVELS, _HUES = 16, 9
+_NEIGHBOURHOOD = (21, 21)
+# Most real colours are close to grey, so the chroma bins are finest there.
+_HUE_BIN = np.digitize(np.arange(-255, 256), [-85, -46, -21, -6, 7, 22, 47, 86]).astype(np.uint8)
+
+
+@njit(cache=True)
+def _colour_bins(window: np.ndarray, hue_bin: np.ndarray) -> np.ndarray:
+    bins = np.empty(window.shape[:2], np.int32)
+    for y in range(window.shape[0]):
+        for x in range(window.shape[1]):
+            blue, green, red = np.int32(window[y, x, 0]), np.int32(window[y, x, 1]), np.int32(window[y, x, 2])
+            level = (blue + 2 * green + red) * _LEVELS // 1024
+            bins[y, x] = (level * _HUES + hue_bin[255 + red - green]) * _HUES + hue_bin[255 + blue - (red + green) // 2]
+    return bins
+
+
+def _histogram(bins: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    counts = np.bincount(bins.ravel(), weights, _LEVELS * _HUES**2).astype(np.float32).reshape(_LEVELS, -1)
+    spread = cv2.GaussianBlur(counts, (1, 5), 0).ravel()  # lighting moves brightness more than hue
+    return spread / (spread.sum() + np.float32(1e-6))
+
+
+def palette(window: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The share of each colour among the pixels of a BGR window, weighted by `mask`."""
+    return _histogram(_colour_bins(window, _HUE_BIN), mask.ravel())
+
+
+def box_mask() -> np.ndarray:
+    """A stand-in for the target's outline in a template window, until the net has drawn one."""
+    across = np.clip(1 - (np.arange(TEMPLATE, dtype=np.float32) - TEMPLATE // 2) ** 2 / (TARGET / 2) ** 2, 0, None)
+    return np.outer(across, across)
+
+
+@njit(cache=True, fastmath=True)
+def _stack(colour: np.ndarray, detail: np.ndarray, energy: np.ndarray, share: np.ndarray) -> np.ndarray:
+    stacked = np.empty((colour.shape[0], colour.shape[1], CHANNELS), np.float32)
+    for y in range(colour.shape[0]):
+        for x in range(colour.shape[1]):
+            gain = np.float32(1) / np.sqrt(energy[y, x] + np.float32(9))
+            for channel in range(3):
+                stacked[y, x, channel] = detail[y, x, channel] * gain
+                stacked[y, x, 3 + channel] = colour[y, x, channel] * np.float32(1 / 64)
+            stacked[y, x, 6] = 4 * gain
+            stacked[y, x, 7] = 4 * share[y, x] - 1
+    return stacked
+
+
+_OPPONENT = np.array([[0.25, 0.5, 0.25, -128], [0, -1, 1, 0], [1, -0.5, -0.5, 0]], np.float32)
+_SUM = np.ones((1, 3), np.float32)
+
+
+def cues(window: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
+    """Height × width × CHANNELS. Contrast is normalised locally, so a faint speck counts beside a hard skyline."""
+    bins = _colour_bins(window, _HUE_BIN)
+    share = target_palette / (target_palette + 2 * _histogram(bins, None) + np.float32(1e-5))
+    colour = cv2.transform(window.astype(np.float32), _OPPONENT)
+    detail = colour - cv2.blur(colour, _NEIGHBOURHOOD)
+    energy = cv2.blur(cv2.transform(detail * detail, _SUM), _NEIGHBOURHOOD)
+    return _stack(colour, detail, energy, share.take(bins))
