@@ -97,7 +97,7 @@ class Alignment(Settings):
     roll: float = Field(default=0, ge=-180, le=180)  # its right side is this far down
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)  # east is positive
-    sun_radius: float = Field(default=15, ge=0, lt=90)  # keep-out round the sun; 0 switches it off
+    sun_margin: float = Field(default=5, ge=0, lt=90)  # degrees kept between the sun and the field; 0 switches it off
 
 
 class KeepOut(Settings):
@@ -149,7 +149,7 @@ class Rig(Settings):
     head: HeadRig
     alignment: Alignment | None = None
     keep_out: tuple[KeepOut, ...] = Field(default=(), max_length=64)
-    presets: dict[str, Pair] = {}
+    presets: dict[str, Pair] = Field(default_factory=dict)
     recording_camera: RecordingCamera | None = None
     recording: RecordingSettings = RecordingSettings()
     calibrated: str | None = None  # when `gimbal calibrate` last wrote this file
@@ -167,8 +167,13 @@ class Rig(Settings):
         if (self.camera.driver is None) != (self.head.driver is None):
             missing = "camera" if self.camera.driver is None else "head"
             raise ValueError(f"{missing}.driver is missing; name both drivers, or neither for the simulator")
-        if not self.reports_position and (self.keep_out or (self.alignment and self.alignment.sun_radius)):
+        if not self.reports_position and (self.keep_out or (self.alignment and self.alignment.sun_margin)):
             raise ValueError("keep-outs (the sun's too) need a head that reports its position, and this one does not")
+        if self.head.settings and not self.reports_position and any(a.limits != "continuous" for a in self.head.axes):
+            raise ValueError(
+                'travel limits need a head that reports its position; write limits = "continuous" for both axes '
+                "and rely on the head's own end stops"
+            )
         trigger = self.recording_camera and self.recording_camera.trigger
         if trigger and trigger.output == "head" and self.head.settings and not self.head.settings.has_trigger:
             raise ValueError(f'recording_camera.trigger.output: {self.head.driver} has no trigger; use "serial"')

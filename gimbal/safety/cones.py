@@ -1,0 +1,43 @@
+"""Keep-out cones: the rig file's, and the sun's once the rig is aligned."""
+
+import math
+
+from gimbal import geometry
+from gimbal.rig import KeepOut, Rig
+from gimbal.safety.axis import Span
+from gimbal.sun import sun_direction
+
+
+def keep_outs(rig: Rig, unix_time: float) -> tuple[KeepOut, ...]:
+    site = rig.alignment
+    if not site or not site.sun_margin:
+        return rig.keep_out
+    sun = sun_direction(unix_time, site.latitude, site.longitude)
+    if geometry.angles(sun)[1] < -2:  # set, even allowing for refraction
+        return rig.keep_out
+    azimuth, pitch = geometry.angles(geometry.from_world(site, sun))
+    radius = min(_widest_half_field(rig) + site.sun_margin, 89.0)
+    return (*rig.keep_out, KeepOut(name="the sun", azimuth=azimuth, pitch=pitch, radius=radius))
+
+
+def _widest_half_field(rig: Rig) -> float:
+    camera, second = rig.camera, rig.recording_camera
+    corner = math.degrees(math.atan(math.hypot(camera.width, camera.height) / 2 / camera.focal_px))
+    return max(corner, math.hypot(*second.field) / 2 + math.hypot(*second.boresight)) if second else corner
+
+
+def clearance(cone: KeepOut, azimuths: Span, pitches: Span) -> float:
+    """Degrees from the cone's edge to the nearest direction within these spans; negative inside."""
+    # Past the zenith the camera looks backwards, where the cone has a second set of angles.
+    centres = ((cone.azimuth, cone.pitch), (cone.azimuth + 180, 180 - cone.pitch))
+    return min(_distance(*centre, azimuths, pitches) for centre in centres) - cone.radius
+
+
+def _distance(azimuth: float, pitch: float, azimuths: Span, pitches: Span) -> float:
+    middle, half = (azimuths[0] + azimuths[1]) / 2, (azimuths[1] - azimuths[0]) / 2
+    aside = math.radians(max(abs(geometry.wrap(azimuth - middle)) - half, 0.0))
+    # Along the nearest meridian, cos(distance) = up * sin(p) + level * cos(p): a sinusoid in the pitch p.
+    up, level = math.sin(math.radians(pitch)), math.cos(math.radians(pitch)) * math.cos(aside)
+    peak, centre = math.degrees(math.atan2(up, level)), (pitches[0] + pitches[1]) / 2
+    off_peak = max(abs(geometry.wrap(peak - centre)) - (pitches[1] - pitches[0]) / 2, 0.0)
+    return math.degrees(math.acos(max(-1.0, min(1.0, math.hypot(up, level) * math.cos(math.radians(off_peak))))))

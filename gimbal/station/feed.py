@@ -1,0 +1,82 @@
+"""The camera as the Station sees it: good frames, or the reason why there are none."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from drivers import Camera, Frame
+from gimbal.geometry import Pair
+from gimbal.rig import CameraRig
+from gimbal.station.ring import frame_bytes
+from gimbal.station.telemetry import VideoHealth
+
+_FROZEN_PX = 2.0
+
+
+class Feed:
+    def __init__(
+        self, spec: CameraRig, camera: Camera, now: Callable[[], float], head_at: Callable[[float], Pair]
+    ) -> None:
+        self._spec, self._camera, self._now, self._head_at = spec, camera, now, head_at
+        self._gap = max(0.2, 4.5 * spec.period)  # leaves time to stop within 250 ms or 5 frames
+        self.newest: Frame | None = None
+        self._newest_at = -math.inf
+        self._changed_pose: Pair = (0.0, 0.0)
+        self._index_offset = self._dropped = 0
+        self._rejected: str | None = None
+        self._timings: deque[tuple[float, float]] = deque(maxlen=max(round(spec.fps), 5))
+
+    @property
+    def problem(self) -> str | None:
+        if self._now() - self._newest_at <= self._gap:
+            return None
+        return self._rejected or "No video is arriving."
+
+    def read(self, timeout: float) -> Frame | None:
+        frame = self._camera.read(timeout)
+        if frame is None:
+            return None
+        self._rejected = self._misfit(frame) or self._frozen(frame)
+        if self._rejected:
+            return None
+        if self.newest:
+            if frame.index + self._index_offset <= self.newest.index:  # the camera reconnected
+                self._index_offset = self.newest.index + 1 - frame.index
+            frame = replace(frame, index=frame.index + self._index_offset) if self._index_offset else frame
+            self._dropped += frame.index - self.newest.index - 1
+        self.newest, self._newest_at = frame, self._now()
+        return frame
+
+    def acted_on(self, frame: Frame, sent: float) -> None:
+        self._timings.append((frame.time, sent - frame.time))
+
+    def health(self) -> VideoHealth:
+        if self.problem or len(self._timings) < 2:
+            return VideoHealth(self.problem, dropped=self._dropped)
+        times, delays = zip(*self._timings, strict=True)
+        fps = (len(times) - 1) / max(times[-1] - times[0], 1e-6)
+        return VideoHealth(None, fps, 1000 * sorted(delays)[len(delays) // 2], self._dropped)
+
+    def _misfit(self, frame: Frame) -> str | None:
+        (height, width), spec = frame.image.shape[:2], self._spec
+        if (width, height) != (spec.width, spec.height):
+            return f"The camera gives {width}×{height} frames, but the rig file says {spec.width}×{spec.height}."
+        if frame.image.size > frame_bytes(spec):
+            return f"The camera gives colour frames, but the rig file says {spec.pixel_format}."
+        return None
+
+    def _frozen(self, frame: Frame) -> str | None:
+        """A compressed still scene repeats exactly too, so a repeat counts only if the head has turned since."""
+        pose = self._head_at(frame.time)
+        if not self.newest or not _same(frame.image, self.newest.image):
+            self._changed_pose = pose
+            return None
+        turned = math.radians(math.dist(pose, self._changed_pose)) * self._spec.focal_px
+        return "The video is frozen." if turned > _FROZEN_PX else None
+
+
+def _same(a: np.ndarray, b: np.ndarray) -> bool:
+    return np.array_equal(a[::61, ::53], b[::61, ::53]) and np.array_equal(a, b)

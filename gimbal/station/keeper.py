@@ -1,0 +1,135 @@
+"""The head's side of the link: it obeys fresh orders, and stops the head when they lapse."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState
+from drivers.lock import head_lock
+from drivers.registry import driver_class
+
+_RETRY_S = 0.5
+_STOP_REPEATS = 3
+_LAPSED = "The control loop stalled, so the head was stopped."
+
+
+class Order(NamedTuple):
+    command: HeadCommand = HeadCommand()
+    enabled: bool = False
+    expires: float = 0.0
+    resets: int = 0  # a count, so that no reset is lost when only the newest order is read
+
+
+class Report(NamedTuple):
+    state: HeadState | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class HeadRecipe:
+    """How to make the head, in a form that can be sent to another process."""
+
+    make: Callable[[], Head]
+    reversed: tuple[bool, bool] = (False, False)
+    address: str | None = None  # None for a simulated head, which needs no lock
+    period: float = 0.0
+
+
+def build_driver(name: str, settings: HeadSettings, azimuth: AxisSpec, pitch: AxisSpec) -> Head:
+    return driver_class("heads", name)(settings, as_driven(azimuth), as_driven(pitch))
+
+
+def as_driven(axis: AxisSpec) -> AxisSpec:
+    """The axis in the drive's own signs."""
+    if not axis.reversed:
+        return axis
+    limits = axis.limits if axis.limits == "continuous" else (-axis.limits[1], -axis.limits[0])
+    return axis.model_copy(update={"limits": limits, "reversed": False})
+
+
+class Keeper:
+    def __init__(self, recipe: HeadRecipe, now: Callable[[], float]) -> None:
+        self._recipe, self._now = recipe, now
+        self._signs = [-1.0 if flipped else 1.0 for flipped in recipe.reversed]
+        self._head: Head | None = None
+        self._lock = ExitStack()
+        self._connected = self._enabled = False
+        self._retry_at = -float("inf")
+        self._stops_due = self._resets = 0
+        # Stands until the Station has disarmed, so that nothing moves again unless the operator arms.
+        self._problem: str | None = None
+
+    def must_stop(self, order: Order) -> bool:
+        return self._enabled and (not order.enabled or self._now() >= order.expires)
+
+    def serve(self, order: Order) -> Report:
+        try:
+            if not self._connected and not self._connect(order):
+                return Report(problem=self._problem)
+            return Report(self._obey(order), self._problem)
+        except DeviceError as error:
+            self._disconnect()
+            self._problem, self._retry_at = str(error), self._now() + _RETRY_S
+            return Report(problem=self._problem)
+
+    def close(self) -> None:
+        self._disconnect()
+        self._lock.close()
+
+    def _connect(self, order: Order) -> bool:
+        if self._now() < self._retry_at:
+            return False
+        if self._head is None:
+            self._lock.close()
+            if self._recipe.address:
+                self._lock.enter_context(head_lock(self._recipe.address))
+            self._head = self._recipe.make()
+        self._head.open()
+        self._connected, self._resets = True, order.resets
+        return True
+
+    def _obey(self, order: Order) -> HeadState:
+        head = self._head
+        assert head
+        if self.must_stop(order):
+            head.stop()
+            head.disable()
+            self._enabled, self._stops_due = False, _STOP_REPEATS
+            self._problem = _LAPSED if order.enabled else None
+        elif self._stops_due:
+            self._stops_due -= 1
+            head.stop()
+        if not order.enabled:
+            self._problem = None
+        if order.resets != self._resets:
+            self._resets = order.resets
+            head.reset()
+        if order.enabled and not self._enabled and not self._problem and self._now() < order.expires:
+            self._enabled, self._stops_due = True, 0
+            head.enable()
+            order = order._replace(command=HeadCommand())  # enabling can take longer than the order lasts
+        speeds = (order.command.azimuth_speed, order.command.pitch_speed) if self._enabled else (0.0, 0.0)
+        command = HeadCommand(
+            azimuth_speed=speeds[0] * self._signs[0],
+            pitch_speed=speeds[1] * self._signs[1],
+            trigger=order.command.trigger and self._now() < order.expires,
+        )
+        return self._in_our_signs(head.exchange(command))
+
+    def _in_our_signs(self, state: HeadState) -> HeadState:
+        for axis, sign in zip(("azimuth", "pitch"), self._signs, strict=True):
+            if sign < 0:
+                values = {name: getattr(state, name) for name in (axis, f"{axis}_speed")}
+                flipped: dict = {name: -value for name, value in values.items() if value is not None}
+                state = replace(state, **flipped)
+        return state
+
+    def _disconnect(self) -> None:
+        if self._head and self._connected:
+            for _ in range(_STOP_REPEATS):
+                with suppress(DeviceError):
+                    self._head.stop()
+        if self._head:
+            self._head.close()
+        self._connected = self._enabled = False

@@ -1,0 +1,128 @@
+"""What an operator, or a routine, may ask of the Station. Boxes and points are in pixels of the whole frame."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Pair = tuple[float, float]
+Box = tuple[float, float, float, float]
+
+JOG_LIFETIME_S = 0.25
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Enables the head. Arming never moves it."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Stops the head at once and disarms. The target stays selected."""
+
+
+@dataclass(frozen=True)
+class Reset:
+    """Clears a fault, leaving the station disarmed."""
+
+
+@dataclass(frozen=True)
+class Jog:
+    """Deg/s, for JOG_LIFETIME_S unless repeated. Overrides tracking; zero hands back."""
+
+    azimuth_speed: float = 0.0
+    pitch_speed: float = 0.0
+
+
+@dataclass(frozen=True)
+class GoTo:
+    azimuth: float
+    pitch: float
+
+
+@dataclass(frozen=True)
+class Select:
+    """Takes a target by a box, or by a point on it. If armed, the head follows it."""
+
+    where: Box | Pair
+    frame: int | None = None  # index of the frame that the operator saw; None for the newest
+
+
+@dataclass(frozen=True)
+class Acquire:
+    """Locks on to what moves in the region or, while tracking, to what separates from the target."""
+
+    region: Box | None = None
+    size_px: Pair | None = None  # smallest and largest
+    direction: float | None = None  # of travel in the image: 0 is right, 90 up
+    tolerance: float = 45.0
+
+
+@dataclass(frozen=True)
+class CancelAcquire:
+    pass
+
+
+@dataclass(frozen=True)
+class Release:
+    """Forgets the target and halts, staying armed."""
+
+
+@dataclass(frozen=True)
+class Resume:
+    """Follows the selected target again, after arming or a gap in the video."""
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Holds the target this many pixels right of and below the boresight."""
+
+    dx: float = 0.0
+    dy: float = 0.0
+
+
+@dataclass(frozen=True)
+class SetLaw:
+    law: str = "predictive"
+    gamma: float | None = None  # None asks the Q-net
+    net: Path | None = None
+
+
+@dataclass(frozen=True)
+class Adjust:
+    exposure_ms: float | None = None
+    gain_db: float | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    on: bool = True
+    folder: Path | None = None  # where the recording's own folder is made; None as in the rig file
+
+
+@dataclass(frozen=True)
+class Mark:
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Fire:
+    """Pulses the recording camera's trigger."""
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Runs the simulated scenario from its beginning."""
+
+
+Request = (
+    Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust
+    | Record | Mark | Fire | Restart
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class RunJob:
+    """From a window: runs one of `gimbal.station.jobs.JOBS` on the Station. Stop or a jog cancels it."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
