@@ -1,13 +1,24 @@
 """The parts of a rig file that drivers read."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from drivers.protocols import PixelFormat
 
 Positive = Annotated[float, Field(gt=0)]
 MAX_FRAME_SIDE = 8192
+
+
+def _bare_host(text: str) -> str:
+    host = text.strip().lower()
+    if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*", host, re.ASCII):
+        raise ValueError("expected an IPv4 address or a host name, with no port or prefix")
+    return host
+
+
+Host = Annotated[str, AfterValidator(_bare_host)]
 
 
 class Settings(BaseModel):
@@ -22,6 +33,7 @@ class HeadSettings(Settings):
     has_watchdog: ClassVar[bool] = False  # the head stops by itself when commands cease
     has_trigger: ClassVar[bool] = False
     needs_speed_table: ClassVar[bool] = False  # speeds are codes, so each axis must list `speeds`
+    example_speeds: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]] = ((), ())  # azimuth, pitch
 
     @property
     def address(self) -> str:
@@ -36,6 +48,9 @@ class HeadSettings(Settings):
     def period(self) -> float:
         """The shortest time from the start of one exchange to the start of the next."""
         return 0.0
+
+    def check_axes(self, azimuth: "AxisSpec", pitch: "AxisSpec") -> None:
+        """Raises ValueError if this head cannot have such axes."""
 
 
 class AxisSpec(Settings):

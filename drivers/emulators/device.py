@@ -1,0 +1,47 @@
+"""What an emulated device tells the wire that carries it."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal
+
+from drivers.emulators.plant import Plant
+from drivers.specs import AxisSpec
+
+BAUD = 9600
+
+
+class Device(ABC):
+    driver: ClassVar[str]
+    medium: ClassVar[Literal["tcp", "udp", "serial"]]
+    units: ClassVar[int] = 1  # each has a port of its own
+    max_clients: ClassVar[int] = 1  # one more cuts off the oldest
+    reply_delay: ClassVar[float] = 0.0  # from the end of a request to the start of its reply
+    added_delay_ms: ClassVar[float]  # mean, from a speed being wanted to the device taking it up
+    needs_position: ClassVar[bool] = True
+    has_drive_status: ClassVar[bool] = False  # it can say that it is faulted or not homed
+
+    def __init__(self, plant: Plant, patience: float = 1.0) -> None:
+        self.plant = plant
+        self.patience = patience
+
+    @abstractmethod
+    def request_length(self, received: bytes) -> int:
+        """The length of the first whole request, or of rubbish to skip; 0 to wait for more."""
+
+    @abstractmethod
+    def answer(self, request: bytes, unit: int) -> list[bytes]:
+        """Acts on a request, and returns the replies."""
+
+    @abstractmethod
+    def table(self, ports: list[Any]) -> dict[str, Any]:
+        """The driver's settings that reach this device."""
+
+    def cycle(self, now: float, elapsed: float) -> None:  # noqa: B027
+        """Runs before each tick of the plant."""
+
+    @classmethod
+    def speed_settings(cls, azimuth: AxisSpec, pitch: AxisSpec) -> dict[str, Any]:
+        """Rig keys that say which speeds this device can run at."""
+        return {}
+
+    def _timeouts(self, **default_ms: float) -> dict[str, float]:
+        return {} if self.patience == 1 else {key: self.patience * value for key, value in default_ms.items()}

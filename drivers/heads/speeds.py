@@ -1,0 +1,24 @@
+"""Turns a wanted speed into one that a head may be sent."""
+
+import math
+
+from drivers.protocols import HeadCommand
+from drivers.specs import AxisSpec
+
+AXIS_NAMES = ("azimuth", "pitch")
+
+
+def clamped(command: HeadCommand, axes: tuple[AxisSpec, AxisSpec]) -> tuple[float, float]:
+    """Both speeds within each axis's maximum. One that is not a number stops both axes."""
+    wanted = (command.azimuth_speed, command.pitch_speed)
+    if not all(map(math.isfinite, wanted)):
+        return 0.0, 0.0
+    azimuth, pitch = (max(-a.max_speed, min(speed, a.max_speed)) for speed, a in zip(wanted, axes, strict=True))
+    return azimuth, pitch
+
+
+def table_index(speed: float, axis: AxisSpec) -> int | None:
+    """The entry of the axis's speed table that is nearest to this speed, or None if standing still is nearer."""
+    allowed = [0.0, *(level for level in axis.speeds if level <= axis.max_speed)]
+    nearest = min(range(len(allowed)), key=lambda index: abs(allowed[index] - abs(speed)))
+    return nearest - 1 if nearest else None

@@ -1,0 +1,119 @@
+"""What every head driver promises, checked through its real client library and its emulator."""
+
+import math
+import time
+from itertools import pairwise
+
+import pytest
+
+from drivers import DeviceError, HeadCommand
+from drivers.emulators import PROTOCOLS
+
+pytestmark = pytest.mark.parametrize("protocol", PROTOCOLS)
+ANGLE_STEP = 0.04
+
+
+def test_opens_at_rest_and_moves_only_once_enabled(make_bench, protocol):
+    bench = make_bench(protocol)
+    state = bench.run_for(0.1, 10, 5)[-1]
+    assert (state.azimuth, state.pitch) == pytest.approx((12, -7), abs=ANGLE_STEP)
+    assert (state.enabled, state.homed, state.fault) == (False, True, None)
+    assert not bench.motors.has_moved
+
+    bench.head.enable()
+    state = bench.run_until(lambda state: state.azimuth > 12.5 and state.pitch < -7.2, 10, -5)
+    assert state.enabled
+    assert bench.motors.speeds == pytest.approx((10, -5), rel=0.2)
+    bench.run_until(lambda _: bench.motors.speeds[0] < 0 < bench.motors.speeds[1], -10, 5)
+
+    bench.head.disable()
+    bench.wait_until_still()
+    assert not bench.run_for(0.1, 10, 5)[-1].enabled
+    assert not any(bench.motors.speeds)
+
+
+def test_speeds_are_clamped_and_nonsense_stops(make_bench, protocol):
+    bench = make_bench(protocol)
+    bench.head.enable()
+    bench.run_until(lambda _: all(bench.motors.speeds), -1e12, 1e12)
+    assert bench.motors.speeds == pytest.approx((-60, 40), abs=0.01)
+    bench.run_until(lambda _: not any(bench.motors.speeds), math.nan, 5)
+
+
+def test_stop_and_close_stop_the_motors_without_another_exchange(make_bench, protocol):
+    bench = make_bench(protocol)
+    bench.start_moving()
+    bench.emulator.inject("mute")
+    for _ in range(20):
+        bench.head.stop()
+    bench.wait_until_still()
+    bench.emulator.heal()
+
+    bench.run_until(lambda _: all(bench.motors.speeds), 10, 5)
+    bench.head.close()
+    bench.wait_until_still()
+    bench.head.close()
+    bench.head.stop()
+    with pytest.raises(DeviceError):
+        bench.head.exchange(HeadCommand())
+
+
+def test_reports_are_stamped_when_sampled_and_azimuth_is_unwrapped(make_bench, protocol):
+    bench = make_bench(protocol, at=(170, 0))
+    bench.head.enable()
+    states = []
+    bench.run_until(lambda state: states.append(state) or state.azimuth > 185, 60, 0)
+    assert all(a.time <= b.time and 0 <= b.azimuth - a.azimuth + ANGLE_STEP < 90 for a, b in pairwise(states))
+    assert states[-1].time <= time.monotonic()
+    # The motors' path is a straight line by now, so the best report lies on it however busy the machine is.
+    origin = bench.motors.angles[0] - 60 * bench.motors.time
+    assert min(abs(state.azimuth - 60 * state.time - origin) for state in states[len(states) // 2 :]) < 0.5
+
+
+def test_closed_link_is_a_fault_and_reconnecting_leaves_the_head_stopped(make_bench, protocol):
+    bench = make_bench(protocol, timeout_ms=10_000)
+    bench.start_moving()
+    bench.emulator.inject("closed")
+    _, error = bench.run_until_error(10, 5)
+    assert "closed" in error
+    bench.head.close()
+    with pytest.raises(DeviceError):
+        bench.head.open()
+
+    bench.emulator.heal()
+    bench.head.open()
+    bench.wait_until_still()
+    state = bench.run_for(0.1, 10, 5)[-1]
+    assert (state.enabled, state.fault, any(bench.motors.speeds)) == (False, None, False)
+    bench.start_moving()
+
+
+@pytest.mark.parametrize("fault", ["silent", "noise", "cut"])
+def test_a_link_without_good_replies_is_a_fault_and_never_an_angle(make_bench, protocol, fault):
+    bench = make_bench(protocol, timeout_ms=600)
+    bench.emulator.inject(fault)
+    states, error = bench.run_until_error()
+    assert "\n" not in error
+    for state in states:
+        assert (state.azimuth, state.pitch) == pytest.approx((12, -7), abs=ANGLE_STEP)
+
+
+def test_late_replies_are_not_taken_for_new_ones(make_bench, protocol):
+    bench = make_bench(protocol, patience=1, opened=False, timeout_ms=10_000)
+    bench.head.open()
+    bench.emulator.inject("late")
+    bench.run_for(0.25)
+    bench.motors.angles[0] = 12.5
+    moved = time.monotonic()
+    states = bench.run_for(0.3)
+    bench.emulator.heal()
+    bench.run_until(lambda state: states.append(state) or state.azimuth > 12.4)
+    assert all(state.azimuth > 12.4 for state in states if state.time > moved + 0.05)
+
+
+def test_an_occasional_lost_reply_is_no_fault(make_bench, protocol):
+    bench = make_bench(protocol, patience=1, timeout_ms=10_000)
+    bench.emulator.inject("flaky")
+    bench.run_for(0.3)
+    since = time.monotonic()
+    assert bench.run_until(lambda state: state.time > since).fault is None
