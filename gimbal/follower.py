@@ -1,0 +1,196 @@
+"""Frames in, speeds out: a tracker and a Controller. No clock, thread or I/O: time is passed in."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+import tracker
+from drivers import Frame, HeadState
+from gimbal.control.controller import Controller, Decision, Gamma, Net, Timing, finite, warm_up
+from gimbal.errors import InputError
+from gimbal.geometry import Pair, direction, project
+from gimbal.rig import Rig
+from tracker import Box, ParticleTracker
+from tracker.boxes import visible_part
+
+_DECIDED = [field.name for field in fields(Decision)]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Step(Decision):
+    box: Box | None  # None unless tracking
+    confidence: float
+    reason: str  # why not tracking
+    acquired: bool  # automatic acquisition took a new target in this frame
+
+
+class Follower:
+    """`law` is "predictive", "paper" or "pid". `gamma` fixes γ; otherwise `net`, or the shipped Q-net, picks it."""
+
+    def __init__(self, rig: Rig, law: str = "predictive", gamma: Gamma = None, net: Net = None, seed: int = 0) -> None:
+        if not isinstance(rig, Rig):
+            raise InputError(f"expected a Rig, as from Rig.load(path), not {type(rig).__name__}")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+        self.rig = rig
+        self.controller = Controller(rig, law, gamma, net)
+        self._tracker = ParticleTracker(seed)
+        self._acquirer = None
+        self._centre = rig.camera.width / 2, rig.camera.height / 2
+        self._stamp: float | None = None  # of the last frame
+        self._reason = "no target"
+        warm_up(rig)
+
+    def set_law(self, law: str, gamma: Gamma = None, net: Net = None) -> None:
+        """Changes the law, γ or net between any two frames, keeping the target."""
+        self.controller.set_law(law, gamma, net)
+
+    @property
+    def aim(self) -> Pair:
+        """Where the target should sit, in pixels right of and below the centre. It may move from frame to frame."""
+        return self.controller.aim
+
+    @aim.setter
+    def aim(self, offset: Pair) -> None:
+        self.controller.aim = offset
+
+    @property
+    def timing(self) -> Timing:
+        return self.controller.timing
+
+    @property
+    def delay_error(self) -> float:
+        """Seconds by which the whole loop's delay, as measured so far, exceeds the rig file's."""
+        timing, head = self.timing, self.rig.head
+        drive = (sum(timing.command_delay_ms) + sum(timing.response_time_ms)) / 2
+        stated = self.rig.camera.latency_ms + head.command_delay_ms + head.response_time_ms
+        return (timing.latency_ms + drive - stated) / 1000
+
+    def observe(self, state: HeadState) -> None:
+        self.controller.observe(state)
+
+    def commanded(self, time: float, azimuth_speed: float, pitch_speed: float) -> None:
+        """What really went out. Without it, each step's own speeds are taken to have been sent."""
+        self.controller.commanded(time, azimuth_speed, pitch_speed)
+
+    def head_at(self, time: float) -> Pair:
+        """The best estimate of the head's angles, from 6 s ago to the near future."""
+        return self.controller.head_at(time)
+
+    def select(self, frame: Frame, box: Sequence[float]) -> None:
+        """Takes a new target, without stopping the head. The frame may be up to 5 s old."""
+        self._check(frame)
+        with _as_input_error():
+            box = visible_part(box, self.rig.camera.width, self.rig.camera.height)
+            self._tracker.init(frame.image, box, bayer=frame.bayer)
+        self._start(frame, box)
+
+    def select_point(self, frame: Frame, point: Sequence[float]) -> Box:
+        """Takes whatever is at a click as the new target."""
+        self._check(frame)
+        with _as_input_error():
+            box = self._tracker.init_at(frame.image, point, bayer=frame.bayer)
+        self._start(frame, box)
+        return box
+
+    def release(self) -> None:
+        self.controller.release()
+        self._reason = "no target"
+
+    def resume(self, now: float) -> None:
+        """Looks for the kept target again along its predicted path, with the coasting and searching timers reset."""
+        self.controller.resume()
+
+    def acquire(
+        self,
+        region: Sequence[float] | None = None,
+        size_px: Pair | None = None,
+        direction: float | None = None,
+        tolerance: float = 45,
+    ) -> None:
+        """Locks on to the next thing that moves against the background, or that separates from the target."""
+        with _as_input_error():
+            self._acquirer = tracker.Acquirer(region, size_px, direction, tolerance)
+
+    def cancel_acquire(self) -> None:
+        self._acquirer = None
+
+    @property
+    def acquiring(self) -> bool:
+        return self._acquirer is not None
+
+    def step(self, frame: Frame, now: float) -> Step:
+        self._check(frame)
+        (now,) = finite("now", [now], 1)
+        self.controller.zoom(frame.focal_length_mm)
+        with _as_input_error():
+            box = None if self.controller.status == "lost" else self._track(frame)
+            found = self._acquire(frame, box)
+        if found:
+            self.select(frame, found)
+            self._acquirer, box = None, found
+        decision = self.controller.step(frame.time, now, box and self._offset(box), self._tracker.noise_px)
+        self._stamp = frame.time
+        if decision.status != "tracking":
+            box = None
+        return Step(
+            **{name: getattr(decision, name) for name in _DECIDED},
+            box=box,
+            confidence=0.0 if decision.status == "lost" else float(self._tracker.confidence),
+            reason="" if box else self._reason,
+            acquired=found is not None,
+        )
+
+    def predicted_path(self, seconds: float, points: int) -> list[Pair]:
+        """Where the target will go next, in the pixels of the last frame."""
+        if self._stamp is None or self.controller.status == "lost":
+            return []
+        return [self._expected(self._stamp, ahead) for ahead in np.linspace(0, seconds, points)]
+
+    def _track(self, frame: Frame) -> Box | None:
+        uncertainty = self.controller.uncertainty(frame.time)
+        found, box = self._tracker.update(
+            frame.image, self._expected(frame.time), uncertainty=uncertainty, bayer=frame.bayer
+        )
+        self._reason = self._tracker.reason
+        return box if found else None
+
+    def _acquire(self, frame: Frame, parent: Box | None) -> Box | None:
+        if self._acquirer is None:
+            return None
+        before = self.controller.camera_at(frame.time if self._stamp is None else self._stamp)
+        shift = project(self.controller.optics, *self.controller.camera_at(frame.time), direction(*before))
+        return self._acquirer.update(frame.image, bayer=frame.bayer, shift=shift, parent=parent)
+
+    def _start(self, frame: Frame, box: Box) -> None:
+        self.controller.zoom(frame.focal_length_mm)
+        self.controller.select(frame.time, self._offset(box))
+        self._stamp = frame.time
+
+    def _expected(self, stamp: float, ahead: float = 0.0) -> Pair:
+        dx, dy = self.controller.expected(stamp, ahead)
+        return self._centre[0] + dx, self._centre[1] + dy
+
+    def _offset(self, box: Box) -> Pair:
+        x, y = box.centre
+        return x - self._centre[0], y - self._centre[1]
+
+    def _check(self, frame: Frame) -> None:
+        if not isinstance(frame, Frame) or not isinstance(frame.image, np.ndarray):
+            raise InputError("expected a Frame whose image is a NumPy array")
+        finite("a frame's time", [frame.time], 1)
+        camera, size = self.rig.camera, frame.image.shape[1::-1]
+        if size != (camera.width, camera.height):
+            got = "×".join(map(str, size))
+            raise InputError(f"the frame is {got} pixels, but the rig's camera is {camera.width}×{camera.height}")
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    """The tracker knows nothing of this package, and refuses bad images and boxes with a plain ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None

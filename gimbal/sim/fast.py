@@ -1,0 +1,229 @@
+"""The closed loop without rendering: the real Controller and the simulated head, joined by modelled vision."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gimbal.control import core, laws, sighting
+from gimbal.control.controller import Controller
+from gimbal.control.records import Record, bound, compiled, layout
+from gimbal.control.state import OUTPUT, PAIR, TRACKING
+from gimbal.errors import InputError
+from gimbal.geometry import Optics, Pair, angles, project, separation, unproject
+from gimbal.rig import Rig
+from gimbal.sim import plant
+from gimbal.sim.settings import true_value
+
+Path = Callable[[np.ndarray], np.ndarray]  # times to metres right, ahead and up, like `Scenario.positions`
+STEP_SECONDS = 0.002  # charged for the work on each frame
+CYCLE_SECONDS = 0.01  # the Station sends a command at least this often
+LONGEST_LEAD = 0.04
+
+FRAME = layout(
+    time=float,  # of the exposure
+    stamp=float,
+    arrival=float,
+    target=(float, 3),
+    vision_error=PAIR,  # px; NaN if the target is hidden
+    aim=PAIR,
+    asked_gamma=PAIR,  # NaN leaves the controller's own setting
+    output=OUTPUT,
+    offset=PAIR,  # the truth: pixels right of and below the aim point
+    error=float,  # the truth: degrees from the aim point
+    angles=PAIR,  # the truth: where the camera looked
+    speeds=PAIR,
+)
+
+
+@dataclass(frozen=True)
+class Vision:
+    """What a tracker adds to the truth."""
+
+    noise_px: float = 0.1  # on each axis, new in every frame
+    wander_px: float = 0.0  # slow drift of the centre, as when a target banks
+    wander_s: float = 0.5
+    hidden: tuple[Pair, ...] = ()  # from and until
+
+
+@dataclass(frozen=True)
+class Flight:
+    """One row of `frames` for each frame after the one that the target was selected in. See FRAME and OUTPUT."""
+
+    rig: Rig
+    frames: np.ndarray
+
+    @property
+    def time(self) -> np.ndarray:
+        return self.frames["time"]
+
+    @property
+    def output(self) -> np.ndarray:
+        return self.frames["output"]
+
+    @property
+    def error_px(self) -> np.ndarray:
+        return np.hypot(*self.frames["offset"].T)
+
+    def rms_px(self, since: float = 0.0) -> float:
+        return float(np.sqrt(np.mean(self.error_px[self.time >= since] ** 2)))
+
+    def shake(self, since: float = 0.0) -> float:
+        """RMS of the head's acceleration less the target's, in deg/s²."""
+        kept = self.frames[self.time >= since]
+        rates = np.diff(kept["offset"], axis=0) / np.diff(kept["time"])[:, None]
+        changes = np.diff(rates, axis=0) / np.diff(kept["time"])[1:, None]
+        return math.degrees(np.sqrt(np.mean(changes**2)) / self.rig.camera.focal_px)
+
+    def settled_at(self, within_px: float) -> float:
+        """From when the error stays within this many pixels; infinity if it never does."""
+        outside = np.flatnonzero(self.error_px > within_px)
+        first = outside[-1] + 1 if len(outside) else 0
+        return float(self.time[first]) if first < len(self.time) else math.inf
+
+    @property
+    def held(self) -> bool:
+        """The target never left the frame, and was being tracked at the end."""
+        half = self.rig.camera.width / 2, self.rig.camera.height / 2
+        in_frame = (np.abs(self.frames["offset"] + self.frames["aim"]) < half).all()
+        return bool(in_frame and self.output["status"][-1] == TRACKING)
+
+
+class _Bench(NamedTuple):
+    optics: Optics
+    gated: bool
+    lead: float
+    report_period: float
+    reports_position: bool
+    reports_speed: bool
+
+
+def frame_times(rig: Rig, seconds: float) -> np.ndarray:
+    return np.arange(max(round(seconds * rig.camera.fps), 1) + 1) * rig.camera.period
+
+
+def fly(
+    controller: Controller,
+    path: Path,
+    times: float | np.ndarray,
+    *,
+    vision: Vision = Vision(),
+    start_off: Pair = (0.0, 0.0),
+    gammas: np.ndarray | None = None,
+    aims: np.ndarray | None = None,
+    gated: bool = True,
+    seed: int = 0,
+) -> Flight:
+    """Flies a new controller on its own rig, whose `[sim]` table says what is really true of it.
+
+    `times` is a length in seconds, or the time of every exposure. `gammas` and `aims` have a row (azimuth, pitch;
+    or x, y) for every exposure. The head starts at rest, `start_off` degrees from the target. With `gated`, commands
+    are ramped as by the Station's safety gate.
+    """
+    rig, sim, rng = controller.rig, controller.rig.sim, np.random.default_rng(seed)
+    if controller.state["axes"]["knot_count"].any():
+        raise InputError("a flight needs a controller that has not flown yet")
+    exposures = times if isinstance(times, np.ndarray) else frame_times(rig, times)
+    frames = np.zeros(len(exposures), FRAME)
+    frames["time"], frames["target"] = exposures, path(exposures)
+    latency = true_value(sim.latency_ms, rig.camera.latency_ms) / 1000
+    jitter = np.maximum(rng.uniform(-1, 1, len(frames)) * sim.jitter_ms / 1000, -latency)
+    frames["arrival"] = np.maximum.accumulate(exposures + latency + jitter)
+    frames["stamp"] = (
+        frames["arrival"] if sim.stamped_on_arrival else exposures + latency
+    ) - rig.camera.latency_ms / 1000
+    frames["vision_error"] = _vision_errors(vision, exposures, rng)
+    frames["aim"] = controller.aim if aims is None else aims
+    frames["asked_gamma"] = np.nan if gammas is None else gammas
+    frames = frames[np.append(True, rng.random(len(frames) - 1) >= sim.dropped_frames)]
+
+    azimuth, pitch = angles(tuple(frames["target"][0]))
+    head = plant.new_plant(rig, azimuth + start_off[0], pitch + start_off[1])
+    mirrored = rig.camera.mirrored if sim.mirrored is None else sim.mirrored
+    focal_px = Optics.of(rig.camera, sim.focal_length_mm).focal_px
+    optics = Optics(focal_px, true_value(sim.roll, rig.camera.roll), -1.0 if mirrored else 1.0)
+    lead = min(rig.camera.period, LONGEST_LEAD)
+    bench = _Bench(optics, gated, lead, sim.report_period_ms / 1000, rig.reports_position, sim.reports_speed)
+    _run(controller.state, head, frames, bench)
+    return Flight(rig, frames[1:])
+
+
+def _vision_errors(vision: Vision, times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    errors = rng.normal(0, vision.noise_px, (len(times), 2))
+    if vision.wander_px:
+        rates, phases = rng.normal(0, 1 / vision.wander_s, (2, 8)), rng.uniform(0, 2 * np.pi, (2, 8))
+        errors += vision.wander_px / 2 * np.sin(times[:, None, None] * rates + phases).sum(axis=2)
+    for start, end in vision.hidden:
+        errors[(times >= start) & (times < end)] = np.nan
+    return errors
+
+
+@compiled
+def _run(state: Record, head: np.ndarray, frames: np.ndarray, bench: _Bench) -> None:
+    ramps, sent = np.zeros(2), np.zeros(2)
+    own_gamma = state.gamma[0], state.gamma[1]
+    reported = sent_at = frames[0].time - bench.report_period - 0.1
+    for index in range(len(frames)):
+        frame = frames[index]
+        now = max(frame.arrival, sent_at)
+        while bench.gated and sent_at + CYCLE_SECONDS < now:
+            sent_at += CYCLE_SECONDS
+            _send(state, head, bench, ramps, sent, sent_at, CYCLE_SECONDS)
+        while reported + bench.report_period <= now:
+            reported += bench.report_period
+            _report(state, head, bench, reported)
+        dx, dy = _look(state, head, bench, frame)
+        for axis in range(2):
+            asked = frame.asked_gamma[axis]
+            state.gamma[axis], state.aim[axis] = own_gamma[axis] if math.isnan(asked) else asked, frame.aim[axis]
+        if index == 0:
+            sighting.select(state, frame.stamp, frame.offset[0] + frame.aim[0], frame.offset[1] + frame.aim[1])
+            continue
+        core.step(state, frame.stamp, now, dx, dy, 0.0)
+        frame.output = state.output
+        _send(state, head, bench, ramps, sent, now + STEP_SECONDS, now + STEP_SECONDS - sent_at)
+        sent_at = now + STEP_SECONDS
+
+
+@compiled
+def _look(state: Record, head: np.ndarray, bench: _Bench, frame: Record) -> Pair:
+    """Notes the truth of a frame, and returns what a tracker would make of it."""
+    for axis in range(2):
+        _, frame.speeds[axis], frame.angles[axis] = plant.motion(head[axis], frame.time)
+    azimuth, pitch, target = frame.angles[0], frame.angles[1], (frame.target[0], frame.target[1], frame.target[2])
+    dx, dy = project(bench.optics, azimuth, pitch, target)
+    frame.offset[0], frame.offset[1] = dx - frame.aim[0], dy - frame.aim[1]
+    frame.error = separation(target, unproject(bench.optics, azimuth, pitch, frame.aim[0], frame.aim[1]))
+    if abs(dx) > state.frame_size[0] / 2 or abs(dy) > state.frame_size[1] / 2:
+        return math.nan, math.nan
+    return dx + frame.vision_error[0], dy + frame.vision_error[1]
+
+
+@compiled
+def _report(state: Record, head: np.ndarray, bench: _Bench, time: float) -> None:
+    sampled, azimuth, azimuth_speed = plant.report(head[0], time)
+    _, pitch, pitch_speed = plant.report(head[1], time)
+    if not bench.reports_position:
+        azimuth = pitch = math.nan
+    if not (bench.reports_position and bench.reports_speed):
+        azimuth_speed = pitch_speed = math.nan
+    core.observe(state, sampled, azimuth, pitch, azimuth_speed, pitch_speed)
+
+
+@compiled
+def _send(
+    state: Record, head: np.ndarray, bench: _Bench, ramps: np.ndarray, sent: np.ndarray, time: float, elapsed: float
+) -> None:
+    """A gated command stays within one frame's acceleration of a speed that ramps after it."""
+    for axis in range(2):
+        limits, speed = state.axes[axis], state.output.speeds[axis]
+        ramps[axis] += bound(sent[axis] - ramps[axis], limits.max_acceleration * elapsed)
+        if bench.gated and abs(speed - ramps[axis]) > limits.max_acceleration * bench.lead:
+            ramped = ramps[axis] + bound(speed - ramps[axis], limits.max_acceleration * bench.lead)
+            ramped = laws.on_level(limits, ramped, 0.0)
+            speed = speed if ramped == sent[axis] == ramps[axis] else ramped
+        sent[axis] = speed
+        plant.command(head[axis], time, speed)
+    core.commanded(state, time, sent[0], sent[1])
