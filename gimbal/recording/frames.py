@@ -1,0 +1,129 @@
+"""One camera's frames on disk: pixels just as they came, and an index that says where and when."""
+
+import errno
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from drivers import Frame
+from drivers.specs import MAX_FRAME_SIDE
+from gimbal.errors import InputError
+from gimbal.station.ring import FrameRing
+
+_OPTIONAL = ("arrival", "exposure", "focal_length_mm")
+INDEX = np.dtype(
+    [("frame", "<i8"), ("time", "<f8"), *((name, "<f8") for name in _OPTIONAL)]
+    + [(name, "<u4") for name in ("part", "offset", "height", "width")]
+    + [("pixel_format", "S8")]
+)
+PART_BYTES = 2_000_000_000  # so that a recording can be copied to any file system
+_INDEX_NAME = "index.bin"
+_FORMATS = (b"bgr", b"mono", b"rggb", b"grbg", b"gbrg", b"bggr")
+
+
+def _part(folder: Path, number: int) -> Path:
+    return folder / f"{number:05d}.raw"
+
+
+class FrameWriter:
+    """Copies frames from a ring. A frame enters the index only once its pixels are written."""
+
+    def __init__(self, folder: Path, ring: FrameRing, origin: float) -> None:
+        self._folder, self._ring, self._origin = folder, ring, origin
+        folder.mkdir()
+        self._index = (folder / _INDEX_NAME).open("xb", buffering=0)
+        self._pixels = _part(folder, 0).open("xb", buffering=0)
+        self.files: list[BinaryIO] = [self._pixels, self._index]  # for the owner to sync and close
+        self._part = self._offset = self.written = 0
+
+    def write(self, index: int) -> bool:
+        """False if the ring no longer holds the frame."""
+        frame = self._ring.read(index, copy=False)
+        if not frame:
+            return False
+        image = frame.image
+        if self._offset + image.size > PART_BYTES:
+            self._part, self._offset = self._part + 1, 0
+            self._pixels = _part(self._folder, self._part).open("xb", buffering=0)
+            self.files.insert(-1, self._pixels)
+        _whole(os.pwrite(self._pixels.fileno(), image.data, self._offset), image.size)
+        if not self._ring.holds(index):
+            return False
+        arrival = None if frame.arrival is None else frame.arrival - self._origin
+        optional = (math.nan if value is None else value for value in (arrival, frame.exposure, frame.focal_length_mm))
+        layout = "bgr" if image.ndim == 3 else frame.bayer or "mono"
+        entry = (index, frame.time - self._origin, *optional, self._part, self._offset, *image.shape[:2], layout)
+        _whole(self._index.write(np.array(entry, INDEX).tobytes()), INDEX.itemsize)
+        self._offset += image.size
+        self.written += 1
+        return True
+
+
+def _whole(written: int, size: int) -> None:
+    if written != size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+class FrameStore:
+    """A camera's recorded frames in time order: `store[n]`, `len(store)`, `store.times`, `store.numbers`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        path = folder / _INDEX_NAME
+        count = path.stat().st_size // INDEX.itemsize if path.is_file() else 0
+        index = np.fromfile(path, INDEX, count) if count else np.empty(0, INDEX)
+        self._index = index[self._intact(index)]
+        self.numbers: np.ndarray = self._index["frame"].copy()  # as in the telemetry's `frame` column
+        self.times: np.ndarray = self._index["time"].copy()
+
+    def _intact(self, index: np.ndarray) -> np.ndarray:
+        """A power cut or a broken copy can leave entries that are blank, or whose pixels never landed."""
+        parts, which = np.unique(index["part"], return_inverse=True)
+        paths = [_part(self._folder, part) for part in parts]
+        sizes = np.array([path.stat().st_size if path.is_file() else 0 for path in paths])
+        sides = np.stack([index["height"], index["width"]]).astype(np.int64)
+        ends = index["offset"] + sides.prod(axis=0) * np.where(index["pixel_format"] == b"bgr", 3, 1)
+        sane = ((sides > 0) & (sides <= MAX_FRAME_SIDE)).all(axis=0) & np.isin(index["pixel_format"], _FORMATS)
+        return sane & np.isfinite(index["time"]) & (ends <= sizes[which])
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def __getitem__(self, position: int) -> Frame:
+        entry = self._index[position]
+        layout, path = entry["pixel_format"].decode(), _part(self._folder, entry["part"])
+        shape = (int(entry["height"]), int(entry["width"]), *([3] if layout == "bgr" else []))
+        pixels = np.fromfile(path, np.uint8, math.prod(shape), offset=int(entry["offset"]))
+        if pixels.size < math.prod(shape):
+            raise InputError(f"{path}: has been cut short since the recording was opened")
+        arrival, exposure, focal = (None if math.isnan(entry[name]) else float(entry[name]) for name in _OPTIONAL)
+        return Frame(
+            image=pixels.reshape(shape),
+            time=float(entry["time"]),
+            index=int(entry["frame"]),
+            arrival=arrival,
+            exposure=exposure,
+            focal_length_mm=focal,
+            pixel_format=layout,
+        )
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[position] for position in range(len(self)))
+
+    def numbered(self, number: int) -> Frame | None:
+        """The frame of a telemetry row, unless it was lost."""
+        position = int(np.searchsorted(self.numbers, number))
+        return self[position] if position < len(self) and self.numbers[position] == number else None
+
+    def at(self, time: float) -> Frame | None:
+        """The frame nearest to this time, if there are any."""
+        return self[nearest(self.times, time)] if len(self) else None
+
+
+def nearest(times: np.ndarray, time: float) -> int:
+    after = min(int(np.searchsorted(times, time)), len(times) - 1)
+    return after - 1 if after and time - times[after - 1] <= times[after] - time else after

@@ -1,0 +1,54 @@
+"""The files in a recording's folder, as docs/recording.md describes them."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from drivers import Settings
+from gimbal.station.telemetry import Row
+
+VERSION = 1
+MANIFEST, RIG = "recording.toml", "rig.toml"
+TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.csv", "events.csv"
+CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
+
+REPORT_FIELDS = ("time", "azimuth", "pitch", "azimuth_speed", "pitch_speed", "enabled", "homed", "fault")
+TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h", "true_error")  # NaN on a LIVE recording
+COLUMNS = {
+    TELEMETRY: ("utc", *Row._fields, *TRUTH_FIELDS, "source"),
+    REPORTS: ("received", *REPORT_FIELDS),
+    COMMANDS: ("time", "azimuth_speed", "pitch_speed", "trigger", "mode", "limited_by"),
+    EVENTS: ("utc", "time", "kind", "text", "request"),
+}
+
+_FORMULA = re.compile(r"\s*[-+=@'#]")
+
+
+class Manifest(Settings):
+    version: Literal[1] = 1
+    software: str  # the release that wrote it
+    source: Literal["SIMULATED", "LIVE"]
+    started: AwareDatetime  # when `time` is 0
+    preroll_s: float = 0.0  # the time at which recording was asked for
+    seed: int = Field(ge=0)
+    law: str  # with `gamma` and `net`, as they stood at time 0
+    gamma: float | None = None
+    net: str | None = None  # the user's own; a copy is in NETS
+    scenario: str | None = None
+    drivers: dict[str, str] = Field(default_factory=dict)
+
+
+def utc_text(moment: datetime) -> str:
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def as_cell(text: str) -> str:
+    """Text on one line, which a spreadsheet will not run as a formula."""
+    text = " ".join(text.replace("\0", " ").splitlines())
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

@@ -1,0 +1,161 @@
+"""One recording while it is being written."""
+
+import csv
+import os
+import shutil
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import IO, Any
+
+import tomlkit
+
+from gimbal.files import shipped
+from gimbal.recording import layout
+from gimbal.recording.disk import numbered
+from gimbal.recording.frames import FrameWriter
+from gimbal.recording.messages import Turn
+from gimbal.recording.request_text import dump_request
+from gimbal.rig import Rig
+from gimbal.station.requests import Request, SetLaw
+from gimbal.station.ring import FrameRing
+
+_SYNC_S = 0.25
+_NO_TRUTH = (None,) * len(layout.TRUTH_FIELDS)
+
+
+class Take:
+    """Any call may raise OSError; `close` still keeps all that was written."""
+
+    def __init__(self, path: Path, manifest: layout.Manifest, rig: Rig, rings: list[FrameRing], origin: float) -> None:
+        self.path, self._manifest, self._origin = _claim(path), manifest, origin
+        self.seconds, self.lost = 0.0, 0
+        self.backlog: deque[tuple[FrameWriter, int]] = deque()  # oldest first, as the ring overwrites them
+        (self.path / layout.RIG).write_text(tomlkit.dumps(rig.model_dump(mode="json", exclude_none=True)), "utf-8")
+        self._files = {name: _new_table(self.path / name) for name in layout.COLUMNS}
+        self._tables = {name: csv.writer(file, lineterminator="\n") for name, file in self._files.items()}
+        for name, columns in layout.COLUMNS.items():
+            self._tables[name].writerow(columns)
+        self.flush()
+        folders = zip((layout.CAMERA, layout.SECOND_CAMERA), rings, strict=False)
+        self._cameras = [FrameWriter(self.path / name, ring, origin) for name, ring in folders]
+        self._keep_net(Path(manifest.net) if manifest.net else None)
+        # Last, because this file is what makes the folder a recording.
+        (self.path / layout.MANIFEST).write_text(tomlkit.dumps(manifest.model_dump(exclude_none=True)), "utf-8")
+        self._closing, self._sync_error = threading.Event(), None
+        self._syncer = threading.Thread(target=self._keep_syncing, name="recording-sync", daemon=True)
+        self._syncer.start()
+
+    @property
+    def frames(self) -> int:
+        return self._cameras[0].written
+
+    def add(self, turn: Turn) -> None:
+        origin = self._origin
+        self.seconds = turn.time - origin
+        for time, *report in turn.reports:
+            self._write(layout.REPORTS, (self.seconds, time - origin, *report))
+        for event in turn.events:
+            self.note(event.time, event.kind, event.text, event.request)
+            if isinstance(event.request, SetLaw):
+                self._keep_net(event.request.net)
+        self._write(layout.COMMANDS, (self.seconds, *turn.command, turn.mode, turn.limited_by))
+        if row := turn.row:
+            times = (time - origin for time in (row.time, row.arrival, row.now, row.sent))
+            rest = *row[5:], *(turn.truth or _NO_TRUTH), self._manifest.source
+            self._write(layout.TELEMETRY, (self._utc(row.time), row.frame, *times, *rest))
+            self.backlog.append((self._cameras[0], row.frame))
+        self.backlog.extend((self._cameras[1], index) for index in turn.second_frames)
+
+    def note(self, time: float, kind: str, text: str, request: Request | None = None) -> None:
+        self._write(
+            layout.EVENTS, (self._utc(time), time - self._origin, kind, text, request and dump_request(request))
+        )
+
+    def write_frame(self) -> None:
+        camera, index = self.backlog[0]
+        self.lost += not camera.write(index)
+        self.backlog.popleft()
+
+    def flush(self) -> None:
+        for file in self._files.values():
+            file.flush()
+
+    def check(self) -> None:
+        """Raises what went wrong in the background: a disk may report a failed write only when it is synced."""
+        if self._sync_error:
+            raise self._sync_error
+
+    def close(self, why: str) -> None:
+        self.lost += len(self.backlog)
+        self._closing.set()
+        self._syncer.join()
+        try:
+            self.note(self._origin + self.seconds, "end", why)
+            self.flush()
+            self._sync()
+        finally:
+            for file in self._open_files():
+                with suppress(OSError):
+                    file.close()
+
+    def _write(self, table: str, values: Iterable[Any]) -> None:
+        self._tables[table].writerow(map(_cell, values))
+
+    def _utc(self, time: float) -> str:
+        return layout.utc_text(self._manifest.started + timedelta(seconds=time - self._origin))
+
+    def _keep_net(self, net: Path | None) -> None:
+        net = net or shipped("weights", "qnet.safetensors")
+        copy = self.path / layout.NETS / net.name
+        if net.is_file() and not copy.exists():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(net, copy)
+
+    def _open_files(self) -> list[IO[Any]]:
+        return [*(file for camera in self._cameras for file in camera.files), *self._files.values()]
+
+    def _keep_syncing(self) -> None:
+        """Bounds what a power cut loses, and keeps the kernel from saving up writes until it must stall us."""
+        try:
+            for path in (self.path / layout.RIG, self.path / layout.MANIFEST):
+                with path.open("rb") as file:
+                    os.fsync(file)
+            while not self._closing.wait(_SYNC_S):
+                self._sync()
+        except OSError as error:
+            self._sync_error = error
+
+    def _sync(self) -> None:
+        finished = [(camera, part) for camera in self._cameras for part in camera.files[:-2]]
+        for file in self._open_files():
+            os.fdatasync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # or video pushes all else out of memory
+        for camera, part in finished:
+            camera.files.remove(part)
+            part.close()
+
+
+def _claim(wanted: Path) -> Path:
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    for path in numbered(wanted):
+        with suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def _new_table(path: Path) -> IO[str]:
+    # The byte-order mark is how spreadsheets tell that a mark's text is UTF-8.
+    return path.open("x", encoding="utf-8-sig" if path.name == layout.EVENTS else "utf-8", errors="replace", newline="")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.6f}".rstrip("0").rstrip(".") if value - value == 0 else ""
+    if isinstance(value, str):
+        return value and layout.as_cell(value)
+    return int(value) if isinstance(value, bool) else value

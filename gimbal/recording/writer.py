@@ -1,0 +1,164 @@
+"""The recorder's slow half: keeps the pre-roll, and does all that touches the disk."""
+
+import errno
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gimbal.errors import InputError
+from gimbal.processes import Channel
+from gimbal.recording import disk, layout
+from gimbal.recording.messages import Gap, Message, RecordingStatus, Start, Stop, Turn
+from gimbal.recording.take import Take
+from gimbal.rig import Rig
+from gimbal.station.requests import SetLaw
+from gimbal.station.ring import FrameRing
+
+_REPORT_S = 0.1  # also the longest that rows wait to be written
+_CATCH_UP = 0.2  # the share of a ring that is never pre-roll, so that its oldest frame can be saved in time
+
+
+class Brief(NamedTuple):
+    """What every recording of one Station has in common."""
+
+    rig: Rig  # without drivers
+    rings: list[FrameRing]  # the tracking camera's, then any second camera's
+    law: SetLaw
+    facts: dict[str, Any]  # for the manifest
+
+
+class Writer:
+    def __init__(self, brief: Brief) -> None:
+        self._rig, self._rings, self._law, self._facts = brief
+        self._preroll: deque[Turn] = deque()
+        self._preroll_s = min(self._rig.recording.preroll_s, _reach_s(self._rings[0]))
+        self._take: Take | None = None
+        self._folder = disk.default_folder(self._rig)
+        self._outcome = RecordingStatus()
+        self.orders = 0  # starts and stops so far
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._take and self._take.backlog)
+
+    def handle(self, message: Message) -> None:
+        self.orders += isinstance(message, Start | Stop)
+        with self._ending_on_error():
+            match message:
+                case Turn():
+                    self._remember(message)
+                    if self._take:
+                        self._take.add(message)
+                case Start():
+                    self._start(message)
+                case Stop() if self._take:
+                    self.write_frames()
+                    self._end(message.why)
+                case Gap() if self._take:
+                    self._take.lost += message.frames
+                    self._take.note(message.time, "notice", f"The disk stalled; {message.frames} rows were lost.")
+
+    def write_frames(self, seconds: float = float("inf")) -> None:
+        """Works through the frames that wait, for about this long at most."""
+        until = time.monotonic() + seconds
+        with self._ending_on_error():
+            while self._take and self._take.backlog and time.monotonic() < until:
+                self._take.write_frame()
+
+    def survey(self) -> RecordingStatus:
+        """Flushes the tables, looks at the disk, and says how things stand."""
+        unusable, free_mb = None, 0.0
+        try:
+            free_mb = disk.free_mb(self._folder)
+        except InputError as error:
+            unusable = str(error)
+        with self._ending_on_error():
+            if self._take:
+                self._take.flush()
+                self._take.check()
+                if unusable:
+                    self._end(f"Recording has ended. {unusable}", failed=True)
+        status = _status(self._take) if self._take else self._outcome
+        minutes_left = free_mb / disk.needed_mb_per_s(self._rig) / 60
+        return status._replace(problem=status.problem or unusable, minutes_left=minutes_left)
+
+    def _remember(self, turn: Turn) -> None:
+        self._preroll.append(turn)
+        while self._preroll[0].time < turn.time - self._preroll_s:
+            for event in self._preroll.popleft().events:
+                if isinstance(event.request, SetLaw):
+                    self._law = event.request
+
+    def _start(self, start: Start) -> None:
+        self._folder, self._outcome = start.path.parent, RecordingStatus()
+        second_from = start.time - _reach_s(self._rings[-1])
+        turns = [turn._replace(second_frames=[]) if turn.time < second_from else turn for turn in self._preroll]
+        origin = min([start.time, *(turn.row.time if turn.row else turn.time for turn in turns)])
+        manifest = layout.Manifest(
+            software=version("gimbal"),
+            started=datetime.fromtimestamp(start.epoch + origin, UTC),
+            preroll_s=round(start.time - origin, 6),
+            law=self._law.law,
+            gamma=self._law.gamma,
+            net=str(self._law.net) if self._law.net else None,
+            **self._facts,
+        )
+        self._take = Take(start.path, manifest, self._rig, self._rings, origin)
+        for turn in turns:
+            self._take.add(turn)
+
+    def _end(self, why: str, *, failed: bool = False) -> None:
+        take, self._take = self._take, None
+        problem = why if failed else None
+        if take:
+            try:
+                take.close(why)
+            except OSError as error:
+                problem = problem or self._failure(error)
+            self._outcome = _status(take)
+        self._outcome = self._outcome._replace(active=False, problem=problem or self._outcome.problem)
+
+    @contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._end(self._failure(error), failed=True)
+
+    def _failure(self, error: OSError) -> str:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
+        return f"Recording has ended. Cannot record in {self._folder}: {cause}."
+
+
+def _reach_s(ring: FrameRing) -> float:
+    return (1 - _CATCH_UP) * (ring.slots - 1) / ring.camera.fps
+
+
+def _status(take: Take) -> RecordingStatus:
+    problem = f"{take.lost} frames were not recorded: the disk did not keep up." if take.lost else None
+    return RecordingStatus(True, Path(take.path), take.seconds, take.frames, take.lost, problem)
+
+
+def serve(channel: Channel, brief: Brief) -> None:
+    """The Writer as a process. It finishes the recording when the Station ends, however that happens."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # waking us never pre-empts the control loop
+    ending: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: ending.append(number))
+    writer, reported_at, orders = Writer(brief), 0.0, 0
+    while not channel.closed and not ending:
+        for batch in channel.receive(0.0 if writer.busy else _REPORT_S):
+            for message in batch:
+                writer.handle(message)
+        writer.write_frames(_REPORT_S / 2)
+        if time.monotonic() - reported_at >= _REPORT_S or writer.orders != orders:
+            reported_at, orders = time.monotonic(), writer.orders
+            channel.send((orders, writer.survey()), timeout=0.001)
+    writer.handle(Stop("The station ended unexpectedly."))
