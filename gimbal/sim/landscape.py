@@ -108,17 +108,15 @@ def _scenery(kind: str, tall_trees: tuple[TallTree, ...]) -> np.ndarray:
     _hills(image, random, height=2.0, haze=0.86)
     _hills(image, random, height=1.35, haze=0.68)
     _meadow(image, random)
-    _tree_row(image, random, count=190, height=0.8, base=-0.06, haze=0.42)
+    _tree_row(image, random, count=420, height=0.62, base=-0.06, haze=0.42)
     if kind == "town":
         _town(image, random, count=46, height=4.8, haze=0.35)
         _town(image, random, count=40, height=2.6, haze=0.1)
     _tree_row(image, random, count=85, height=1.4, base=-0.2, haze=0.2)
     _tree_row(image, random, count=30, height=1.95, base=-0.36, haze=0.06)
-    for base in (-0.9, -1.5, -2.4):
-        _tree_row(image, random, count=9, height=0.2 - 0.12 * base, base=base, haze=0.0)
     for tree in tall_trees:
         column, size = WIDTH / 2 + tree.azimuth * SCALE, np.array([tree.width, tree.height + 0.8]) * SCALE
-        _stamp_round(image, _tree(random, column % WIDTH, HORIZON + 0.8 * SCALE, *size, haze=0.0, leaf=4.5))
+        _stamp_round(image, _tree(random, column % WIDTH, HORIZON + 0.8 * SCALE, *size, haze=0.0, leaf=3.6))
     return image
 
 
@@ -136,12 +134,9 @@ def _hazy(colour: np.ndarray, haze: float) -> np.ndarray:
 def _hills(image: np.ndarray, random: np.random.Generator, height: float, haze: float) -> None:
     relief = sum(_wavy(random, 1, 8 << n, 1)[0] * 0.42**n for n in range(7))
     ridge = HORIZON - height * SCALE * (1 + 0.2 * relief)
-    outline = np.array([(-1, HORIZON + 4), *zip(range(WIDTH), ridge, strict=True), (WIDTH, HORIZON + 4)])
     colour = _hazy(np.array([60.0, 84.0, 62.0]), haze)
-    mask = np.zeros((int(HORIZON) + 4, WIDTH), np.uint8)
-    cv2.fillPoly(mask, [np.rint(outline * 16).astype(np.int32)], 255, cv2.LINE_AA, shift=4)
-    rows = slice(int(ridge.min()) - 2, len(mask))
-    cover = mask[rows].astype(np.float32) / 255
+    rows = slice(int(ridge.min()) - 2, int(HORIZON) + 4)
+    cover = np.clip((np.arange(rows.start, rows.stop, dtype=np.float32)[:, None] - ridge) / 2, 0, 1, dtype=np.float32)
     hill = np.full_like(image[rows], (*colour, 255))
     image[rows] = cv2.blendLinear(hill, image[rows], cover, 1 - cover)
 
@@ -176,9 +171,9 @@ def _tree(
     random: np.random.Generator, x: float, foot: float, width: float, height: float, haze: float, leaf: float
 ) -> np.ndarray:
     """Discs for `stamp`: a trunk, a dark heart, and boughs of leaves that are lit from the upper left."""
-    half = np.array([width / 2, 0.45 * height])
+    half = np.array([width / 2, 0.48 * height])
     centre = np.array([x, foot - height + half[1]])
-    boughs = _in_ball(random, 22 + int(width * height / 1500))
+    boughs = _in_ball(random, 26 + int(width * height / 700))
     count = int(1.1 * width * height / leaf**2)
     around = _in_ball(random, count)
     leaves = 0.78 * boughs[random.integers(len(boughs), size=count)] + around * min(0.3, 30 / width + 0.1)
@@ -190,12 +185,12 @@ def _tree(
         rows[:, :2], rows[:, 2], rows[:, 3], rows[:, 4:7] = points, radii, 1.5, _hazy(colours, haze)
         return rows
 
-    trunk = np.linspace([x, foot], centre, 40)
-    heart = centre + np.linspace([0, -0.7], [0, 0.7], 9) * np.maximum(half - half[0] * 0.7, 0)
+    trunk = np.linspace([x, foot], centre, int(height / 2.5))
+    heart = centre + np.linspace([0, -0.75], [0, 0.75], 9) * np.maximum(half - half[0], 0)
     order = np.argsort(leaves[:, 2])
     return np.concatenate([
-        discs(trunk, 1 + 0.035 * width, np.array([38.0, 46.0, 54.0])),
-        discs(heart, 0.72 * half.min(), 0.45 * green),
+        discs(trunk, 1 + 0.022 * width, np.array([38.0, 46.0, 54.0])),
+        discs(heart, 0.58 * half.min(), 0.45 * green),
         discs(centre + leaves[order, :2] * half, leaf * random.uniform(0.7, 1.3, count), light[order, None] * green),
     ])  # fmt: skip
 

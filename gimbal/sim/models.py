@@ -23,7 +23,7 @@ _COLOURS = {
     "mast": (44, 44, 206),
 }
 _UP = np.array([0.0, 0.0, 1.0])
-_DRAG = 0.25  # m/s² for each m/s, which a multirotor leans into
+_DRAG = 0.2  # m/s² for each m/s, which a multirotor leans into
 
 
 def posed(thing: SceneObject, time: float, velocity: np.ndarray, acceleration: np.ndarray) -> np.ndarray:

@@ -8,42 +8,88 @@ import math
 
 import numpy as np
 from numba import njit
-from numpy import int32, uint32
+from numpy import float32, int32, uint32
 
 CELL = 16  # landscape coordinates are exact at the corners of cells this wide, and linear between
 SKY_CELL = 4
 SKYLINE_SHIFT = 5
 CLOUD_TEXELS = 1024
 _EVEN, _ODD, _HALF = uint32(0x00FF00FF), uint32(0xFF00FF00), uint32(0x00800080)
-_HORIZON, _ZENITH = (232.0, 214.0, 194.0), (196.0, 132.0, 78.0)
-_CLOUD_SHADE, _CLOUD_LIGHT = (204.0, 186.0, 174.0), (248.0, 246.0, 244.0)
+_DOME = float32(0.42)
+_HORIZON, _ZENITH, _CLOUD_SHADE, _CLOUD_LIGHT = np.array(
+    [(232, 214, 194), (196, 132, 78), (204, 186, 174), (248, 246, 244)], float32
+)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def paint_sky(sky: np.ndarray, rays: np.ndarray, clouds: np.ndarray, threshold: float, shift: float) -> None:
+def paint_sky(sky: np.ndarray, rays: np.ndarray, clouds: np.ndarray, threshold: float, shift: int) -> None:
     """One sample for each SKY_CELL² of the canvas. Canvas point (x, y) looks along `rays @ (x, y, 1)`."""
+    width = sky.shape[1]
+    heights, us, vs = np.empty(width, float32), np.empty(width, float32), np.empty(width, float32)
+    density, above = np.empty(width, float32), np.empty(width, float32)
+    corners = np.empty((4, width), float32)
+    places = np.empty(width, uint32)
     for row in range(sky.shape[0]):
-        for column in range(sky.shape[1]):
+        for column in range(width):
             x, y, z = _ray(rays, (column + 0.5) * SKY_CELL, (row + 0.5) * SKY_CELL)
-            scale = 1.0 / math.sqrt(x * x + y * y + z * z)
-            height = max(z * scale, 0.0)
+            length = math.sqrt(float32(x * x + y * y + z * z))
+            heights[column] = max(float32(z) / length, float32(0))
             # A domed layer, so that clouds flatten towards the horizon without vanishing into it.
-            scale *= 0.42 * CLOUD_TEXELS / (height + 0.42)
-            u, v = x * scale, y * scale
-            density = _cloud(clouds, u + shift, v + 1.618 * shift)
-            cover = min(max((density - threshold) * 1.1, 0.0), 1.0)
-            light = 0.0
-            if cover > 0.0:
-                above = _cloud(clouds, 0.988 * u + shift, 0.988 * v + 1.618 * shift)
-                light = min(max(0.8 + 0.55 * (density - above) - 0.2 * (density - threshold), 0.0), 1.0)
-                cover = cover * cover * (3.0 - 2.0 * cover) * min(0.15 + 7.0 * height, 0.96)
-            haze = 0.45 * (1.0 - height) ** 2 + 0.55 * (1.0 - height) ** 12
-            word = 0
-            for channel in range(3):
-                clear = _ZENITH[channel] + (_HORIZON[channel] - _ZENITH[channel]) * haze
-                cloud = _CLOUD_SHADE[channel] + (_CLOUD_LIGHT[channel] - _CLOUD_SHADE[channel]) * light
-                word |= int(clear + (cloud - clear) * cover + 0.5) << (8 * channel)
-            sky[row, column] = word
+            scale = _DOME * float32(CLOUD_TEXELS) / (length * (heights[column] + _DOME))
+            us[column], vs[column] = float32(x) * scale, float32(y) * scale
+        _sample(density, clouds.ravel(), us, vs, float32(1), shift, places, corners)
+        _sample(above, clouds.ravel(), us, vs, float32(0.988), shift, places, corners)
+        _shade_sky(sky[row], heights, density, above, float32(threshold))
+
+
+@njit(nogil=True, fastmath=True)
+def _sample(
+    out: np.ndarray,
+    clouds: np.ndarray,
+    us: np.ndarray,
+    vs: np.ndarray,
+    zoom: float,
+    shift: int,
+    places: np.ndarray,
+    corners: np.ndarray,
+) -> None:
+    for n in range(len(out)):
+        column, row = int32(np.floor(us[n] * zoom)) + shift, int32(np.floor(vs[n] * zoom)) + shift // CLOUD_TEXELS
+        places[n] = (row & (CLOUD_TEXELS - 1)) * (CLOUD_TEXELS + 1) + (column & (CLOUD_TEXELS - 1))
+    _gather(corners, clouds, places, len(out), CLOUD_TEXELS + 1)
+    for n in range(len(out)):
+        across, down = us[n] * zoom - np.floor(us[n] * zoom), vs[n] * zoom - np.floor(vs[n] * zoom)
+        upper = corners[0, n] + (corners[1, n] - corners[0, n]) * across
+        lower = corners[2, n] + (corners[3, n] - corners[2, n]) * across
+        out[n] = upper + (lower - upper) * down
+
+
+@njit(nogil=True)
+def _gather(corners: np.ndarray, texels: np.ndarray, places: np.ndarray, count: int, stride: int) -> None:
+    """The four texels round each place. This is the one step that does not vectorise, so it does nothing else."""
+    right, below = np.uint64(1), np.uint64(stride)
+    for n in range(count):
+        at = np.uint64(places[n])
+        corners[0, n], corners[1, n] = texels[at], texels[at + right]
+        corners[2, n], corners[3, n] = texels[at + below], texels[at + below + right]
+
+
+@njit(nogil=True, fastmath=True)
+def _shade_sky(line: np.ndarray, heights: np.ndarray, density: np.ndarray, above: np.ndarray, threshold: float) -> None:
+    zero, one = float32(0), float32(1)
+    for n in range(len(line)):
+        thickness, low = density[n] - threshold, one - heights[n]
+        cover = min(max(thickness * float32(1.1), zero), one)
+        cover *= cover * (float32(3) - cover - cover) * min(float32(0.15) + float32(7) * heights[n], float32(0.96))
+        light = float32(0.8) + float32(0.55) * (density[n] - above[n]) - float32(0.2) * thickness
+        light = min(max(light, zero), one)
+        haze = float32(0.45) * low * low + float32(0.55) * (low * low * low) ** 4
+        word = int32(0)
+        for channel in range(3):
+            clear = _ZENITH[channel] + (_HORIZON[channel] - _ZENITH[channel]) * haze
+            cloud = _CLOUD_SHADE[channel] + (_CLOUD_LIGHT[channel] - _CLOUD_SHADE[channel]) * light
+            word = int32(word | int32(clear + (cloud - clear) * cover + float32(0.5)) << 8 * channel)
+        line[n] = word
 
 
 @njit(inline="always")
@@ -53,17 +99,6 @@ def _ray(rays: np.ndarray, x: float, y: float) -> tuple[float, float, float]:
         rays[1, 0] * x + rays[1, 1] * y + rays[1, 2],
         rays[2, 0] * x + rays[2, 1] * y + rays[2, 2],
     )
-
-
-@njit(inline="always")
-def _cloud(clouds: np.ndarray, u: float, v: float) -> float:
-    column, row = math.floor(u), math.floor(v)
-    across, down = u - column, v - row
-    x, y = uint32(column & (CLOUD_TEXELS - 1)), uint32(row & (CLOUD_TEXELS - 1))
-    right, below = uint32(x + 1), uint32(y + 1)
-    upper = clouds[y, x] + (clouds[y, right] - clouds[y, x]) * across
-    lower = clouds[below, x] + (clouds[below, right] - clouds[below, x]) * across
-    return upper + (lower - upper) * down
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -79,53 +114,47 @@ def paint_land(
             x, y, z = _ray(rays, column * CELL + 0.5, row * CELL + 0.5)
             corners[row, column, 0] = math.degrees(math.atan2(x, y)) * scale + period / 2 - 0.5
             corners[row, column, 1] = (top - math.degrees(math.atan2(z, math.sqrt(x * x + y * y)))) * scale - 0.5
-    us, vs, found = np.empty(width, int32), np.empty(width, int32), np.empty((4, width), uint32)
+    us, vs = np.empty(width, int32), np.empty(width, int32)
+    u_steps, v_steps = np.empty(width, int32), np.empty(width, int32)
+    found, places = np.empty((4, width), uint32), np.empty(width, uint32)
     for row in range(height // CELL):
-        upper, lower = corners[row], corners[row + 1]
         first, last = width, 0
         for column in range(width // CELL):
-            lowest = max(upper[column, 1], upper[column + 1, 1], lower[column, 1], lower[column + 1, 1])
-            if lowest >= skyline[(int(upper[column, 0]) & (period - 1)) >> SKYLINE_SHIFT]:
+            cell = corners[row : row + 2, column : column + 2]
+            if (
+                max(cell[0, 0, 1], cell[0, 1, 1], cell[1, 0, 1], cell[1, 1, 1])
+                >= skyline[(int(cell[0, 0, 0]) & (period - 1)) >> SKYLINE_SHIFT]
+            ):
                 first, last = min(first, column), column + 1
-        for line in range(CELL if last else 0):
-            count = (last - first) * CELL
-            _texel_positions(us, vs, upper[first : last + 1], lower[first : last + 1], line / CELL, period)
-            _fetch(found, texels.ravel(), us, vs, count, period, rows, tile)
-            _blend(canvas[row * CELL + line, first * CELL : last * CELL], found, us, vs)
+        if not last:
+            continue
+        count = (last - first) * CELL
+        _interpolate(us, u_steps, corners[row : row + 2, first : last + 1, 0], period)
+        _interpolate(vs, v_steps, corners[row : row + 2, first : last + 1, 1], 1 << 30)
+        for line in range(row * CELL, (row + 1) * CELL):
+            for n in range(count):
+                down = max(int32(vs[n] >> 14), int32(0))
+                down = min(down, int32(rows - tile + ((down - rows) & (tile - 1))))
+                places[n] = down * (period + 1) + ((us[n] >> 14) & (period - 1))
+            _gather(found, texels.ravel(), places, count, period + 1)
+            _blend(canvas[line, first * CELL : last * CELL], found, us, vs)
+            for n in range(count):
+                us[n] += u_steps[n]
+                vs[n] += v_steps[n]
 
 
 @njit(nogil=True, fastmath=True, error_model="numpy")
-def _texel_positions(
-    us: np.ndarray, vs: np.ndarray, upper: np.ndarray, lower: np.ndarray, down: float, period: int
-) -> None:
-    """In 1/16384 of a texel, along one line of a row of cells."""
-    last_u, last_v = 0, 0
-    for corner in range(len(upper)):
-        turn = lower[corner, 0] - upper[corner, 0]
-        u = int((upper[corner, 0] + (turn - period * np.rint(turn / period)) * down) * 16384) + 32
-        v = int((upper[corner, 1] + (lower[corner, 1] - upper[corner, 1]) * down) * 16384) + 32
-        if corner:
-            u_step = (((u - last_u + period * 8192) & (period * 16384 - 1)) - period * 8192) // CELL
-            v_step = (v - last_v) // CELL
-            for n in range(CELL):
-                at = uint32((corner - 1) * CELL) + np.uint64(n)
-                us[at], vs[at] = last_u + n * u_step, last_v + n * v_step
-        last_u, last_v = u, v
-
-
-@njit(nogil=True)
-def _fetch(
-    found: np.ndarray, texels: np.ndarray, us: np.ndarray, vs: np.ndarray, count: int, period: int, rows: int, tile: int
-) -> None:
-    for n in range(count):
-        row = max(int32(vs[n] >> 14), int32(0))
-        row = min(row, int32(rows - tile + ((row - rows) & (tile - 1))))
-        found[0, n] = row * (period + 1) + ((us[n] >> 14) & (period - 1))
-    one, stride = np.uint64(1), np.uint64(period + 1)
-    for n in range(count):
-        at = np.uint64(found[0, n])
-        found[0, n], found[1, n] = texels[at], texels[at + one]
-        found[2, n], found[3, n] = texels[at + stride], texels[at + stride + one]
+def _interpolate(starts: np.ndarray, steps: np.ndarray, corners: np.ndarray, period: int) -> None:
+    """A coordinate along the top line of a row of cells, and its step from line to line, in 1/16384 of a texel."""
+    for cell in range(corners.shape[1] - 1):
+        origin = corners[0, cell]
+        right, below, far = corners[0, cell + 1] - origin, corners[1, cell] - origin, corners[1, cell + 1] - origin
+        right -= period * np.rint(right / period)
+        below -= period * np.rint(below / period)
+        far -= period * np.rint(far / period)
+        for n in range(CELL):
+            starts[cell * CELL + n] = (origin + right * n / CELL) * 16384 + 32
+            steps[cell * CELL + n] = (below + (far - right - below) * n / CELL) * (16384 / CELL)
 
 
 @njit(nogil=True)

@@ -46,7 +46,7 @@ class Renderer:
         pixels_per_degree = math.radians(focal_px) / self._shrink
         self._land = landscape(scenario.scene, pixels_per_degree)
         self._clouds = clouds(round(min(45 / pixels_per_degree, 8)))
-        self._cloud_shift = float(np.random.default_rng(seed).uniform(0, 100 * raster.CLOUD_TEXELS))
+        self._cloud_shift = int(np.random.default_rng(seed).integers(raster.CLOUD_TEXELS**2))
         self._cloud_threshold = 2.0 - 4.4 * scenario.scene.clouds if scenario.scene.clouds else 99.0
         if self._bayer:
             self._tile = np.array(["bgr".index(colour) for colour in spec.pixel_format]).reshape(2, 2)
