@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -65,6 +65,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def refuse_existing(path: Path | None, force: bool) -> None:
-    if path is not None and path.exists() and not force:
+def refuse_existing(path: Path | None, force: bool, inputs: Iterable[Path | None] = ()) -> None:
+    """An output never replaces one of the command's inputs, nor another file unless the user insists."""
+    if path is None or not path.exists():
+        return
+    if any(source and source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path}: this is also an input; choose another name for the output")
+    if path.stat().st_size and not force:
         raise InputError(f"{path}: already exists; choose another name, or pass --force to replace it")

@@ -74,6 +74,8 @@ class HeadRig(_Device):
                 raise ValueError(f"{name}.speeds is missing; {self.driver} needs the deg/s of each speed code")
             if self.speed_step and not 1 <= axis.max_speed / self.speed_step <= 1e6:
                 raise ValueError(f"speed_step must be 0, or between {name}.max_speed and a millionth of it")
+        if self.settings:
+            self.settings.check_axes(*self.axes)
         return self
 
     @property

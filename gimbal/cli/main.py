@@ -1,8 +1,10 @@
 """`gimbal SUBCOMMAND`."""
 
 from gimbal.cli.console import new_app, run_app
+from gimbal.cli.track import track
 
 app = new_app(no_args_is_help=True)
+app.command()(track)
 
 
 @app.callback()

@@ -60,16 +60,16 @@ def _simulated(setup: Setup, stack: ExitStack) -> tuple[Setup, Devices]:
 
     rig = setup.rig
     if setup.via:
-        from drivers.emulators import rig_changes
+        from gimbal.sim.serve import wired
 
-        rig = rig.changed(rig_changes(setup.via, *rig.head.axes) | _true_delay(rig))
+        rig = wired(rig, setup.via)
     scenario = Scenario.load(setup.scenario) if isinstance(setup.scenario, str) else setup.scenario
     stepped = setup.lockstep and not setup.via
     clock: Clock = SteppedClock() if stepped else RealClock()
     simulation = stack.enter_context(closing(Simulation(rig, scenario, setup.seed, clock)))
     recipe, emulator = HeadRecipe(simulation.make_head, _reversed(rig)), None
     if setup.via:
-        recipe, emulator = _emulated(setup.via, rig, recipe, stack)
+        recipe, emulator = _emulated(setup.via, rig, recipe, setup.patience, stack)
     camera = _opened(simulation.camera, stack)
     second_camera = _opened(simulation.second_camera, stack) if simulation.second_camera else None
     trigger = rig.recording_camera and rig.recording_camera.trigger
@@ -79,14 +79,10 @@ def _simulated(setup: Setup, stack: ExitStack) -> tuple[Setup, Devices]:
     return replace(setup, rig=rig, scenario=scenario, lockstep=stepped), devices
 
 
-def _true_delay(rig: Rig) -> dict[str, float]:
-    """The emulator adds the wire's delay for real, so the simulated drive keeps only its own."""
-    stated = rig.head.command_delay_ms
-    return {"sim.command_delay_ms": stated if rig.sim.command_delay_ms is None else rig.sim.command_delay_ms}
-
-
-def _emulated(protocol: str, rig: Rig, simulated: HeadRecipe, stack: ExitStack) -> tuple[HeadRecipe, Channel]:
-    child = stack.enter_context(closing(Child(_serve_emulator, protocol, rig, simulated)))
+def _emulated(
+    protocol: str, rig: Rig, simulated: HeadRecipe, patience: float, stack: ExitStack
+) -> tuple[HeadRecipe, Channel]:
+    child = stack.enter_context(closing(Child(_serve_emulator, protocol, rig, simulated, patience)))
     tables = child.channel.receive(_EMULATOR_START_S)
     if not tables:
         raise DeviceError(f"The {protocol} emulator did not start.")
@@ -96,10 +92,10 @@ def _emulated(protocol: str, rig: Rig, simulated: HeadRecipe, stack: ExitStack) 
     return head_recipe(rig.model_copy(update={"head": head})), child.channel
 
 
-def _serve_emulator(channel: Channel, protocol: str, rig: Rig, simulated: HeadRecipe) -> None:
+def _serve_emulator(channel: Channel, protocol: str, rig: Rig, simulated: HeadRecipe, patience: float) -> None:
     from drivers.emulators import emulate
 
-    with emulate(protocol, simulated.make(), *map(as_driven, rig.head.axes)) as emulator:
+    with emulate(protocol, simulated.make(), *map(as_driven, rig.head.axes), patience=patience) as emulator:
         channel.send(emulator.table)
         while not channel.closed:
             for fault in channel.receive(1.0):

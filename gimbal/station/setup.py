@@ -21,6 +21,7 @@ class Setup:
     rig_file: Path | None = None  # where calibration writes
     scenario: Scenario | str = "uav"  # for a simulated rig: a Scenario, a file or a shipped name
     via: str | None = None  # for a simulated rig: reach the head through this protocol's client and emulator
+    patience: float = 1.0  # with `via`: stretches the protocol's watchdog and timeouts, for a busy machine
     lockstep: bool = False  # for a simulated rig: one process, as fast as it will go, repeatable
     law: SetLaw = field(default_factory=SetLaw)
     seed: int = 0

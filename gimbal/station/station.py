@@ -130,6 +130,7 @@ class Station:
             law=self.law,
             cones=self.drive.gate.cones,
             video=self.feed.health(),
+            delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
         )
 
@@ -260,7 +261,7 @@ class Station:
         speeds = (math.nan if speed is None else speed for speed in (head.azimuth_speed, head.pitch_speed))
         arrival = now if frame.arrival is None else frame.arrival
         timing = frame.index, frame.time, arrival, now, sent, step_ms
-        seen = *step.head, *speeds, *(step.box or _NO_PAIR * 2), *self.follower.aim
+        seen = *step.head, *speeds, *(step.box or _NO_PAIR * 2), *self.follower.aim, *(step.deviation or _NO_PAIR)
         law = *step.theta, *step.omega, *step.alpha, *step.gamma, step.azimuth_speed, step.pitch_speed
         result = *self._passed.speeds, *(step.bearing or _NO_PAIR), self._passed.limited_by, step.gamma_override
         return Row._make((*timing, self.mode.value, step.status, step.confidence, *seen, *law, *result))

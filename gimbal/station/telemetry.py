@@ -47,7 +47,9 @@ class Row(NamedTuple):
     box_h: float
     aim_x: float  # from the centre of the frame
     aim_y: float
-    theta_azimuth: float
+    deviation_azimuth: float  # from the aim point, as measured in this frame
+    deviation_pitch: float
+    theta_azimuth: float  # θ, ω and α as the Q-net saw them
     theta_pitch: float
     omega_azimuth: float
     omega_pitch: float
@@ -115,5 +117,6 @@ class Snapshot:
     law: SetLaw
     cones: tuple[KeepOut, ...]
     video: VideoHealth
+    delay_error: float = 0.0  # seconds by which the loop's measured delay exceeds the rig file's
     recording: RecordingStatus | None
     job: JobStatus | None = None

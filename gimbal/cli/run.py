@@ -1,0 +1,104 @@
+"""`gimbal-run`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from gimbal.cli.console import new_app, run_app
+from gimbal.errors import InputError
+
+app = new_app()
+Law = Literal["predictive", "paper", "pid"]
+Protocol = Literal["ads", "akd", "pelco-d", "visca", "visca-udp", "ptu"]
+
+
+@app.command()
+def run(
+    sim: Annotated[bool, Option("--sim", help="Simulate the rig. No device is opened.")] = False,
+    rig: Annotated[str | None, Option(help="A rig file, or a shipped rig's name.  [default: paper]")] = None,
+    scenario: Annotated[str | None, Option(help="A scenario file, or a shipped one's name.  [default: uav]")] = None,
+    speed: Annotated[float | None, Option(help="The UAV's cruising speed in m/s.")] = None,
+    via: Annotated[
+        Protocol | None, Option(case_sensitive=False, help="Run in real time through this protocol's emulator.")
+    ] = None,
+    video: Annotated[Path | None, Option(help="Steer a window over this video with the simulated head.")] = None,
+    box: Annotated[str | None, Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels.")] = None,
+    truth: Annotated[Path | None, Option(help="The video's true boxes, one a line.")] = None,
+    acquire: Annotated[
+        bool, Option("--acquire", help="Lock on to what moves or, with --box, to what separates from the target.")
+    ] = False,
+    arm: Annotated[bool, Option("--arm", help="Let a real head move. Without it, only the image is tracked.")] = False,
+    law: Annotated[Law, Option(case_sensitive=False)] = "predictive",
+    gamma: Annotated[float | None, Option(help="A fixed γ in place of the Q-net.")] = None,
+    net: Annotated[Path | None, Option(help="A Q-net of your own.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    seconds: Annotated[float | None, Option(help="Stop after this long.")] = None,
+    realtime: Annotated[bool, Option("--realtime", help="Simulate at the clock's pace, in several processes.")] = False,
+    record: Annotated[Path | None, Option(metavar="DIR", help="Make a recording in this folder.")] = None,
+    save_video: Annotated[Path | None, Option(metavar="FILE", help="Write an annotated MP4.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace the MP4 if it exists.")] = False,
+    uav: Annotated[bool, Option("--uav", help="Fly the simulated UAV that follows a ground target.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the summary as one JSON object.")] = False,
+) -> None:
+    """Track a target without a window: on the simulator, over a video, or on a real rig.
+
+    The exit code is 0 if the target was held, 1 if it was lost, 2 for bad input and 3 if a device failed.
+    """
+    scene = {"--scenario": scenario, "--speed": speed, "--via": via}
+    if uav:
+        tracking = {"--rig": rig, "--video": video, "--box": box, "--truth": truth, "--gamma": gamma, "--net": net}
+        output = {"--record": record, "--save-video": save_video, "--seconds": seconds, "--realtime": realtime or None}
+        _refuse(scene | tracking | output, "does not go with --uav")
+        from gimbal.cli.uav import run_following
+
+        raise typer.Exit(run_following(seed, as_json))
+    _refuse(scene if video else {"--truth": truth}, "does not go with --video" if video else "needs --video")
+    if seconds is not None and not 0 < seconds < float("inf"):
+        raise InputError(f"--seconds must be above 0, not {seconds:g}")
+
+    from gimbal.boxes import parse_box
+    from gimbal.files import refuse_existing
+    from gimbal.rig import Rig
+    from gimbal.station.requests import SetLaw
+    from gimbal.station.setup import Setup
+
+    first_box = None if box is None else parse_box(box)
+    refuse_existing(save_video, force, inputs=[video, truth, net, Path(rig) if rig else None])
+    loaded = Rig.load(rig or "paper")
+    loaded = loaded.without_drivers() if sim or video else loaded
+    if not loaded.simulated:
+        _refuse(scene, "needs --sim, because this rig file names real devices")
+        if not first_box and not acquire:
+            raise InputError("give the target with --box X,Y,W,H, or pass --acquire to lock on to what moves")
+    setup = Setup(
+        rig=loaded,
+        scenario=scenario or "uav",
+        via=via,
+        lockstep=loaded.simulated and not realtime,
+        law=SetLaw(law, gamma, net),
+        seed=seed,
+        recordable=record is not None or not loaded.simulated,
+    )
+
+    from gimbal.cli.summary import run_and_summarise
+    from gimbal.shot import sources
+    from gimbal.shot.runner import Plan
+
+    plan = Plan(box=first_box, acquire=acquire, arm=arm, seconds=seconds, record=record, save_video=save_video)
+    if video:
+        source = sources.over_video(setup, plan, video, truth)
+    else:
+        source = sources.on_simulator(setup, plan, speed) if loaded.simulated else sources.on_real_rig(setup, plan)
+    with source as shot:
+        raise typer.Exit(run_and_summarise(shot, as_json))
+
+
+def _refuse(options: dict[str, object] | dict[str, Path | None], why: str) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"{given[0]} {why}")
+
+
+def main() -> None:
+    run_app(app)

@@ -1,0 +1,59 @@
+"""Runs a shot at the terminal: progress as it goes, then a summary, however it ended."""
+
+import json
+from typing import Any
+
+from drivers import DeviceError
+from gimbal.cli.console import DEVICE_FAILED, INTERRUPTED, progress, say
+from gimbal.shot.runner import Shot
+from gimbal.station.telemetry import Cycle
+
+TARGET_LOST = 1
+
+
+def run_and_summarise(shot: Shot, as_json: bool) -> int:
+    station, code = shot.station, 0
+    title = "Simulated" if station.setup.simulated else "LIVE"
+    try:
+        with progress(title, shot.expected_s) as report:
+
+            def show(cycle: Cycle) -> None:
+                if cycle.row:
+                    report(shot.score.seconds, f"{cycle.mode:9} {shot.score.latest_px:6.1f} px")
+                for event in cycle.events:
+                    if event.kind in ("notice", "acquired"):
+                        say(f"{shot.score.seconds:.1f} s: {event.text}")
+
+            shot.run(show)
+            report(shot.expected_s or shot.score.seconds)
+    except KeyboardInterrupt:
+        say("Interrupted. The head was told to stop.")
+        code = INTERRUPTED
+    except DeviceError as error:
+        if not shot.score.seconds:
+            raise
+        say(f"error: {error}")
+        code = DEVICE_FAILED
+    summary = shot.summary()
+    print(json.dumps(summary) if as_json else _in_words(summary))
+    return code or (TARGET_LOST if summary["lost"] else 0)
+
+
+def _in_words(summary: dict[str, Any]) -> str:
+    judged = "locked_fraction" in summary
+    name, key = ("Pointing error", "") if judged else ("Tracker's own residual", "residual_")
+    lines = {"Run": f"{summary['frames']} frames in {summary['seconds']:.1f} s, {summary['law']} law"}
+    if summary[f"{key}rms_px"] is not None:
+        rms, worst = (f"{summary[f'{key}{k}_px']:.2f} px ({summary[f'{key}{k}_deg']:.4f}°)" for k in ("rms", "max"))
+        lines[name] = f"RMS {rms}, worst {worst}"
+    if judged:
+        lines["Locked"] = f"{summary['locked_fraction']:.1%} of the time in view"
+    else:
+        lines["Reported as tracking"] = f"{summary['tracking_fraction']:.1%} of the time"
+    if summary["frames"]:
+        lines["Step time"] = f"p50 {summary['step_ms_p50']:.2f} ms, p99 {summary['step_ms_p99']:.2f} ms"
+    lines |= {label.capitalize(): summary[label] for label in ("recording", "video") if label in summary}
+    lines |= {"Problem": " ".join(summary["problems"])} if summary["problems"] else {}
+    lines["Target"] = ("LOST" if summary["lost"] else "held") + ("" if judged else ", by the tracker's own account")
+    width = max(map(len, lines))
+    return "\n".join(f"{label:{width}}  {text}" for label, text in lines.items())

@@ -1,0 +1,1 @@
+"""One headless shot, from the first box to its score."""

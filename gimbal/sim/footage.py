@@ -1,0 +1,126 @@
+"""Real footage as the simulated world: the simulated head steers a window over a video."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+
+from drivers import DeviceError, Frame
+from gimbal.errors import InputError
+from gimbal.geometry import Optics, Pair, angles, camera_axes, unproject
+from gimbal.rig import Rig
+from gimbal.sim import plant
+from gimbal.sim.clock import Clock
+from gimbal.sim.head import Machine, SimHead
+from gimbal.station.requests import Box
+from gimbal.video import VideoReader
+
+_SMALLEST_SIDE = 64
+_WIDEST_FIELD = 0.35  # the video's long side over the focal length: about 20°
+
+
+@dataclass(frozen=True)
+class WindowTruth:
+    centre: Pair
+    box: Box
+    visible: bool = True
+
+
+def window_rig(rig: Rig, video: VideoReader) -> Rig:
+    """The rig's head and latency, with a camera that sees half the video's width and height."""
+    if min(video.width, video.height) < _SMALLEST_SIDE:
+        raise InputError(f"{video.path}: {video.width}×{video.height} is too small; each side needs {_SMALLEST_SIDE}")
+    focal_px = max(rig.camera.focal_px, max(video.width, video.height) / _WIDEST_FIELD)
+    camera = {"width": video.width // 2, "height": video.height // 2, "fps": min(max(video.fps, 1), 1000)}
+    camera |= {"pixel_size_um": rig.camera.pixel_size_um, "latency_ms": rig.camera.latency_ms}
+    camera["focal_length_mm"] = focal_px * rig.camera.pixel_size_um / 1000
+    # The video has no place in the rig's surroundings, so its limits and keep-outs do not apply.
+    free = {
+        f"head.{axis}.{key}": v
+        for axis in ("azimuth", "pitch")
+        for key, v in (("limits", "continuous"), ("reversed", False))
+    }
+    plain = {"keep_out": (), "alignment": None, "recording_camera": None, "sim.azimuth": {}, "sim.pitch": {}}
+    return rig.changed({"camera": camera} | free | plain)
+
+
+class Footage:
+    """A Camera. The video is what a fixed camera saw at the head's zero; it rests on its first frame until `start`."""
+
+    def __init__(self, rig: Rig, video: VideoReader, box: Box, truth: np.ndarray | None, clock: Clock) -> None:
+        self._spec, self._clock, self._truth = rig.camera, clock, truth
+        self._optics = Optics.of(rig.camera)
+        x, y, w, h = box
+        start = angles(unproject(self._optics, 0.0, 0.0, x + (w - video.width) / 2, y + (h - video.height) / 2))
+        self._machine = Machine(plant.new_plant(rig, *start))
+        self.make_head = partial(SimHead, self._machine, rig.sim, clock)
+        self._video_to_rays = np.linalg.inv(self._rays_to_image(0.0, 0.0, video.width, video.height))
+        self._to_window = self._homography(clock.now())
+        self.first_box = self._in_window(box)
+        self._frames = iter(video)
+        self._upcoming: Frame | None = next(self._frames)
+        self._origin = self._shown_at = clock.now()
+        self._playing = False
+        self._delivered, self.position = 0, 0  # frames so far, and the video's frame last shown
+
+    @property
+    def finished(self) -> bool:
+        return self._upcoming is None
+
+    def start(self) -> None:
+        self._playing, self._origin = True, self._shown_at
+        self._upcoming = next(self._frames, None)
+
+    def open(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def adjust(self, exposure_ms: float | None, gain_db: float | None) -> None:
+        raise DeviceError("a video's exposure cannot be changed")
+
+    def read(self, timeout: float) -> Frame | None:
+        source, latency, now = self._upcoming, self._spec.latency_ms / 1000, self._clock.now()
+        if not self._playing:
+            self._origin = max(self._origin, now - latency)
+        if source is None or (wait := self._origin + source.time + latency - now) > timeout:
+            self._clock.sleep(timeout)
+            return None
+        self._clock.sleep(wait)
+        self._shown_at, self.position = self._origin + source.time, source.index
+        self._to_window = self._homography(self._shown_at)
+        # OpenCV puts pixel centres on whole numbers, half a pixel from ours.
+        half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+        warp, size = np.linalg.inv(half) @ self._to_window @ half, (self._spec.width, self._spec.height)
+        image = cv2.warpPerspective(source.image, warp, size, borderMode=cv2.BORDER_REPLICATE)
+        if self._playing:
+            self._upcoming = next(self._frames, None)
+        else:
+            self._origin += self._spec.period
+        self._delivered += 1
+        return Frame(image=image, time=self._shown_at, index=self._delivered - 1, arrival=self._clock.now())
+
+    def truth(self, _newest: Frame) -> WindowTruth | None:
+        assert self._truth is not None
+        if self.position >= len(self._truth):
+            raise InputError(f"the truth file has {len(self._truth)} boxes, but the video has more frames")
+        if np.isnan(self._truth[self.position]).any():
+            return None
+        x, y, w, h = self._in_window(self._truth[self.position].tolist())
+        return WindowTruth((x + w / 2, y + h / 2), (x, y, w, h))
+
+    def _rays_to_image(self, azimuth: float, pitch: float, width: int, height: int) -> np.ndarray:
+        focal = self._optics.focal_px
+        lens = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+        return lens @ np.array(camera_axes(self._optics, azimuth, pitch))
+
+    def _homography(self, time: float) -> np.ndarray:
+        azimuth, pitch = (plant.motion(axis, float(time))[2] for axis in self._machine.axes)
+        return self._rays_to_image(azimuth, pitch, self._spec.width, self._spec.height) @ self._video_to_rays
+
+    def _in_window(self, box: Box) -> Box:
+        x, y, w, h = box
+        across, down, scale = (self._to_window @ (x + w / 2, y + h / 2, 1)).tolist()
+        return across / scale - w / 2, down / scale - h / 2, w, h
