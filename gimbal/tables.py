@@ -78,11 +78,16 @@ class Table:
 
 
 def read_table(path: Path, max_bytes: int = MAX_BYTES) -> Table:
-    lines = read_text(path, max_bytes).split("\n")
-    first, separator = _first_row(path, lines)
-    width = len(_cells(lines[first], separator))
+    return parse_table(read_text(path, max_bytes), path)
+
+
+def parse_table(text: str, path: Path, header_with: str | None = None) -> Table:
+    """A table that may be empty, or mostly words, is found by the name of one of its columns: `header_with`."""
+    lines = text.split("\n")
+    first, separator = _after_header(path, lines, header_with) if header_with else _first_row(path, lines)
     above = next((n for n in reversed(range(first)) if _is_row(lines[n])), None)
     heading = [] if above is None else _cells(lines[above], separator)
+    width = len(heading if header_with else _cells(lines[first], separator))
     has_header = len(heading) >= width and not _is_title(heading, separator)
     names = [re.sub(r"\s+", "_", name.lower()) for name in heading] if has_header else []
     names = names or [str(n + 1) for n in range(width)]
@@ -95,10 +100,10 @@ def read_table(path: Path, max_bytes: int = MAX_BYTES) -> Table:
         elif not (has_header and above is not None and lines[n] == lines[above]):  # files joined end to end
             numbers.append(n)
     cells = _split(path, [lines[n] for n in numbers], separator, len(names))
-    cells = cells.with_columns(pl.Series(_LINE, numbers) + 1)
+    cells = cells.with_columns(pl.Series(_LINE, numbers, pl.Int64) + 1)
     if (overfull := cells.to_series(len(names)).is_not_null()).any():
         raise InputError(f"{path}, line {numbers[overfull.arg_true()[0]] + 1}: more than {len(names)} cells")
-    return Table(path, [text for note in notes if (text := _note(note, separator))], names, has_header, cells)
+    return Table(path, [kept for note in notes if (kept := _note(note, separator))], names, has_header, cells)
 
 
 def _is_row(line: str) -> bool:
@@ -117,6 +122,15 @@ def _cells(line: str, separator: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _after_header(path: Path, lines: list[str], name: str) -> tuple[int, str]:
+    for n, line in enumerate(lines[:_MAX_NOTE_LINES]):
+        for separator in "\t;," if _is_row(line) else "":
+            cells = _cells(line.lower(), separator)
+            if len(cells) > 2 and name in cells:
+                return n + 1, separator
+    raise InputError(f"{path}: found no header row with a column called {name}")
 
 
 def _first_row(path: Path, lines: list[str]) -> tuple[int, str]:

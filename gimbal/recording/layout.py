@@ -1,8 +1,11 @@
 """The files in a recording's folder, as docs/recording.md describes them."""
 
+import os
 import re
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
+from zlib import crc32
 
 from pydantic import AwareDatetime, Field
 
@@ -10,7 +13,7 @@ from drivers import Settings
 from gimbal.station.telemetry import Row
 
 VERSION = 1
-MANIFEST, RIG = "recording.toml", "rig.toml"
+MANIFEST, RIG, UNFINISHED = "recording.toml", "rig.toml", "UNFINISHED"
 TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.csv", "events.csv"
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
@@ -38,6 +41,11 @@ class Manifest(Settings):
     net: str | None = None  # the user's own; a copy is in NETS
     scenario: str | None = None
     drivers: dict[str, str] = Field(default_factory=dict)
+
+
+def net_copy(law: str, own: Path | None) -> Path:
+    """Where in a recording the net is kept. Users' nets in different folders may share a name."""
+    return Path(NETS, f"{crc32(os.fsencode(own)):08x}-{own.name}" if own else f"shipped-{law}.safetensors")
 
 
 def utc_text(moment: datetime) -> str:

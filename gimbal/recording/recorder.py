@@ -165,8 +165,9 @@ class _ProcessWriter:
         if batch and channel.send(batch, timeout):
             for _ in batch:
                 self._waiting.popleft()
-        for self._answered, status in channel.receive(0.0 if self._waiting else timeout):
-            if self._answered == self._orders:
+        for answered, status in channel.receive(0.0 if self._waiting else timeout):
+            self._answered = answered
+            if answered == self._orders:
                 self.status = status
         if channel.closed:
             self._waiting.clear()

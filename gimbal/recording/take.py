@@ -34,6 +34,7 @@ class Take:
         self.path, self._manifest, self._origin = _claim(path), manifest, origin
         self.seconds, self.lost = 0.0, 0
         self.backlog: deque[tuple[FrameWriter, int]] = deque()  # oldest first, as the ring overwrites them
+        (self.path / layout.UNFINISHED).touch()
         (self.path / layout.RIG).write_text(tomlkit.dumps(rig.model_dump(mode="json", exclude_none=True)), "utf-8")
         self._files = {name: _new_table(self.path / name) for name in layout.COLUMNS}
         self._tables = {name: csv.writer(file, lineterminator="\n") for name, file in self._files.items()}
@@ -42,7 +43,7 @@ class Take:
         self.flush()
         folders = zip((layout.CAMERA, layout.SECOND_CAMERA), rings, strict=False)
         self._cameras = [FrameWriter(self.path / name, ring, origin) for name, ring in folders]
-        self._keep_net(Path(manifest.net) if manifest.net else None)
+        self._keep_net(manifest.law, Path(manifest.net) if manifest.net else None)
         # Last, because this file is what makes the folder a recording.
         (self.path / layout.MANIFEST).write_text(tomlkit.dumps(manifest.model_dump(exclude_none=True)), "utf-8")
         self._closing, self._sync_error = threading.Event(), None
@@ -61,7 +62,7 @@ class Take:
         for event in turn.events:
             self.note(event.time, event.kind, event.text, event.request)
             if isinstance(event.request, SetLaw):
-                self._keep_net(event.request.net)
+                self._keep_net(event.request.law, event.request.net)
         self._write(layout.COMMANDS, (self.seconds, *turn.command, turn.mode, turn.limited_by))
         if row := turn.row:
             times = (time - origin for time in (row.time, row.arrival, row.now, row.sent))
@@ -97,6 +98,7 @@ class Take:
             self.note(self._origin + self.seconds, "end", why)
             self.flush()
             self._sync()
+            (self.path / layout.UNFINISHED).unlink()
         finally:
             for file in self._open_files():
                 with suppress(OSError):
@@ -108,9 +110,8 @@ class Take:
     def _utc(self, time: float) -> str:
         return layout.utc_text(self._manifest.started + timedelta(seconds=time - self._origin))
 
-    def _keep_net(self, net: Path | None) -> None:
-        net = net or shipped("weights", "qnet.safetensors")
-        copy = self.path / layout.NETS / net.name
+    def _keep_net(self, law: str, own: Path | None) -> None:
+        net, copy = own or shipped("nets", f"{law}.safetensors"), self.path / layout.net_copy(law, own)
         if net.is_file() and not copy.exists():
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(net, copy)

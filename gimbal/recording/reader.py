@@ -1,0 +1,164 @@
+"""Opens a recording, finished or not."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Self, get_type_hints
+
+import numpy as np
+
+from drivers import Frame
+from gimbal import toml_file
+from gimbal.errors import InputError
+from gimbal.files import read_text
+from gimbal.recording import layout
+from gimbal.recording.frames import FrameStore, nearest
+from gimbal.recording.request_text import parse_request
+from gimbal.rig import Rig
+from gimbal.station.telemetry import Event, Row
+from gimbal.tables import Table, parse_table
+
+Columns = dict[str, np.ndarray]
+
+MAX_TABLE_BYTES = 1_500_000_000  # some twenty hours at 50 fps
+_TEXT = {name for name, kind in get_type_hints(Row).items() if kind is str} | {"fault"}
+_WORDS = {"mode", "status"}
+_REQUIRED = {"frame", "time", "received"}
+_SHOWN = 8
+
+
+class Recording:
+    """Times are seconds since `started`. Tables are dictionaries of NumPy columns, with NaN where a cell is empty."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = toml_file.load(path / layout.MANIFEST, layout.Manifest, layout.VERSION)
+        self.complete = not (path / layout.UNFINISHED).exists()  # False while it is written, and after a crash
+        for name in (layout.RIG, layout.TELEMETRY):
+            self._file(name)
+        self.rig = Rig.load(path / layout.RIG)
+        truth = layout.TRUTH_FIELDS if self.simulated else ()
+        self.telemetry = self._columns(layout.TELEMETRY, (*Row._fields, *truth))
+        self.telemetry["frame"] = self.telemetry["frame"].astype(np.int64)
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        """`path` is a recording's folder, a file in it, or a folder that holds exactly one recording."""
+        return cls(locate(Path(path)))
+
+    @property
+    def simulated(self) -> bool:
+        """Believe this, not `rig.simulated`: the stored rig names no drivers, so it can never move a head."""
+        return self.manifest.source == "SIMULATED"
+
+    @property
+    def source(self) -> str:
+        return self.manifest.source
+
+    @property
+    def started(self) -> datetime:
+        return self.manifest.started.astimezone(UTC)
+
+    @property
+    def seconds(self) -> float:
+        return float(self.telemetry["sent"][-1]) if len(self) else 0.0
+
+    def __len__(self) -> int:
+        return len(self.telemetry["time"])
+
+    def row(self, position: int) -> Row:
+        return Row._make(self.telemetry[name].item(position) for name in Row._fields)
+
+    def position_at(self, time: float) -> int:
+        """The row nearest to this time."""
+        return nearest(self.telemetry["time"], time)
+
+    def frame(self, position: int) -> Frame | None:
+        """That row's picture, or None if it was lost."""
+        return self.frames.numbered(self.telemetry["frame"][position])
+
+    def true_box(self, position: int) -> list[float] | None:
+        box = [self.telemetry[name].item(position) for name in layout.TRUTH_FIELDS[:4]] if self.simulated else None
+        return box if box and np.isfinite(box).all() else None
+
+    @cached_property
+    def frames(self) -> FrameStore:
+        return FrameStore(self.path / layout.CAMERA)
+
+    @cached_property
+    def second_frames(self) -> FrameStore:
+        """The recording camera's; empty unless it was recorded here."""
+        return FrameStore(self.path / layout.SECOND_CAMERA)
+
+    @cached_property
+    def reports(self) -> Columns:
+        """All that the head reported."""
+        return self._columns(layout.REPORTS, layout.COLUMNS[layout.REPORTS])
+
+    @cached_property
+    def commands(self) -> Columns:
+        """All that was sent to the head."""
+        return self._columns(layout.COMMANDS, layout.COLUMNS[layout.COMMANDS])
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The Station's events and, last in a complete recording, one of kind "end" that says why it ended."""
+        table = self._table(layout.EVENTS)
+        events = []
+        cells = zip(table.numbers("time"), *map(table.text, ("kind", "text", "request")), strict=True)
+        for number, (time, kind, text, request) in enumerate(cells):
+            try:
+                asked = parse_request(request) if request else None
+            except ValueError:
+                where = f"{table.path}, line {table.line_of(number)}"
+                raise InputError(f"{where}: the request {request!r:.60} cannot be read") from None
+            events.append(Event._make((float(time), kind.lower(), layout.from_cell(text), asked)))
+        return sorted(events, key=lambda event: event.time)
+
+    def _file(self, name: str) -> Path:
+        if not (self.path / name).is_file():
+            raise InputError(f"{self.path}: the recording has no {name}")
+        return self.path / name
+
+    def _table(self, name: str) -> Table:
+        path = self._file(name)
+        if self.complete or path.stat().st_size > MAX_TABLE_BYTES:
+            text = read_text(path, MAX_TABLE_BYTES)
+        else:  # a crash can cut the last row short, and a power cut can leave zeros after it
+            text = path.read_bytes().partition(b"\0")[0].rpartition(b"\n")[0].decode("utf-8-sig", "replace")
+        return parse_table(text, path, header_with="time")
+
+    def _columns(self, name: str, wanted: Sequence[str]) -> Columns:
+        table = self._table(name)
+        columns = {
+            column: _text(table, column) if column in _TEXT else table.numbers(column, gaps=column not in _REQUIRED)
+            for column in wanted
+        }
+        keys = columns[wanted[0]]
+        if (np.diff(keys) < 0).any():  # sorted another way in a spreadsheet
+            order = np.lexsort([columns["time"], keys])
+            columns = {column: values[order] for column, values in columns.items()}
+        return columns
+
+
+def _text(table: Table, column: str) -> np.ndarray:
+    cells = table.text(column)
+    meanings = {cell: cell.lower() if column in _WORDS else layout.from_cell(cell) for cell in set(cells)}
+    return np.array([meanings[cell] for cell in cells], object)
+
+
+def locate(path: Path) -> Path:
+    path = path.expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: no such folder")
+    folder = path if path.is_dir() else path.parent
+    if (folder / layout.MANIFEST).is_file():
+        return folder
+    found = sorted(manifest.parent for manifest in path.glob(f"*/{layout.MANIFEST}"))
+    if not found:
+        raise InputError(f"{path}: not a recording, which is a folder with a {layout.MANIFEST}")
+    if len(found) > 1:
+        names = ("..., " if len(found) > _SHOWN else "") + ", ".join(each.name for each in found[-_SHOWN:])
+        raise InputError(f"{path}: holds {len(found)} recordings; name one of them: {names}")
+    return found[0]
