@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Self
 
 from gimbal.processes import Channel, Child
-from gimbal.station.requests import Request, RunJob
+from gimbal.station.requests import Pair, Request, RunJob
 from gimbal.station.ring import FrameRing
 from gimbal.station.setup import Setup
 from gimbal.station.telemetry import Snapshot
@@ -29,6 +29,7 @@ class Welcome:
     scenario: str | None
     simulated: bool
     ring: FrameRing
+    field: tuple[Pair, ...] = ()  # corners of the recording camera's, in pixels at the rig file's focal length
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from dataclasses import replace
 from drivers import DeviceError
 from gimbal.errors import InputError
 from gimbal.processes import Channel
+from gimbal.recording.field import field_corners
 from gimbal.station import requests as r
 from gimbal.station.client import Failed, Heartbeat, Hello, Quit, Stamped, Welcome, addresses, is_ours
 from gimbal.station.jobs import JobCancelled, find_job
@@ -185,4 +186,6 @@ class _Server:
         assert ring
         name = None if isinstance(setup.scenario, str) else setup.scenario.name
         plain = replace(setup, rig=setup.rig.without_drivers(), scenario=name or "uav")
-        self._window.send(Welcome(plain, name, setup.simulated, ring))
+        corners = field_corners(setup.rig)
+        field = () if corners is None else tuple(map(tuple, corners.tolist()))
+        self._window.send(Welcome(plain, name, setup.simulated, ring, field))
