@@ -1,9 +1,11 @@
 """`gimbal SUBCOMMAND`."""
 
+from gimbal.cli import uav
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.track import track
 
 app = new_app(no_args_is_help=True)
+app.add_typer(uav.app, name="uav")
 app.command()(track)
 
 

@@ -1,0 +1,1 @@
+"""The simulated UAV mode: one quadrotor model and two learned flight controllers."""

@@ -1,0 +1,1 @@
+"""Planning a trajectory through waypoints and tracking it with an actor-critic network."""
