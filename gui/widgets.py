@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtGui import QFocusEvent, QWheelEvent
 from PyQt6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
@@ -15,6 +15,8 @@ from PyQt6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QSizePolicy,
+    QSplitter,
     QVBoxLayout,
     QWidget,
 )
@@ -72,6 +74,11 @@ class Number(QDoubleSpinBox):
         self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.setMinimumSize(56, 26)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def focusInEvent(self, event: QFocusEvent | None) -> None:
+        super().focusInEvent(event)
+        QTimer.singleShot(0, self.selectAll)  # after the click that gave it the focus, so that typing replaces it
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event
@@ -108,6 +115,19 @@ class Card(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         if layout is not None:
             self.setLayout(layout)
+
+
+def split(name: str, sizes: dict[QWidget, int], *, vertical: bool = False, grows: QWidget | None = None) -> QSplitter:
+    """Its position is remembered under the name. Spare room goes to `grows`, or to all parts in proportion."""
+    made = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    made.setObjectName(name)
+    made.setHandleWidth(4)
+    made.setChildrenCollapsible(False)
+    for index, part in enumerate(sizes):
+        made.addWidget(part)
+        made.setStretchFactor(index, int(part is grows))
+    made.setSizes(list(sizes.values()))
+    return made
 
 
 def ask_for_path(

@@ -1,0 +1,48 @@
+"""Brings the window up, and keeps it up."""
+
+import gc
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+
+import cv2
+from PyQt6.QtCore import QSettings, QTimer
+from PyQt6.QtWidgets import QApplication
+
+from gimbal.errors import InputError
+from gimbal.station.setup import Setup
+from gui import theme
+from gui.choice import Choice
+from gui.gamepad import Gamepad
+from gui.session import Session
+from gui.window import MainWindow
+
+
+def new_application() -> QApplication:
+    if not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")):
+        raise InputError("there is no display to open a window on; gimbal-run works without one")
+    for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):  # importing cv2 points them at its own Qt 5
+        os.environ.pop(name, None)
+    cv2.setNumThreads(1)  # the other core is the control loop's
+    application = QApplication(["gimbal-gui"])
+    theme.apply(application)
+    return application
+
+
+def run(choice: Choice, setup: Setup | None, recording: Path | None, *, simulated_only: bool) -> None:
+    application, session = new_application(), Session()
+    settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gimbal", "window")
+    window = MainWindow(session, settings, choice, Gamepad())
+    if not session.take_over(simulated_only=simulated_only) and setup:
+        window.station.setup.launch(setup)
+    if recording:
+        window.open_recording(recording)
+    window.show()
+    # PyQt aborts on an uncaught exception, which would take the stop button away in the middle of a shot.
+    sys.excepthook = traceback.print_exception
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+    gc.freeze()
+    application.exec()

@@ -1,0 +1,58 @@
+"""The keys, on one card."""
+
+from collections.abc import Callable
+
+from PyQt6.QtWidgets import QDialog, QGridLayout, QWidget
+
+from gui import theme
+from gui.widgets import STRETCH, button, column, heading, label, row
+
+_SECTIONS = {
+    "HEAD": {
+        "Space, Esc": "Stop and disarm",
+        "A": "Arm",
+        "Arrows": "Jog; with Shift, four times as fast",
+        "H": "Go home",
+    },
+    "TARGET": {
+        "Drag, click": "Track this",
+        "S": "Track what is under the crosshair",
+        "T, X": "Resume; release",
+        "Q, Shift-drag": "Acquire automatically; in one region",
+        "Ctrl+arrows, Ctrl-click": "Move the aim point",
+        "C": "Put the aim point back",
+        "F5": "Restart the scenario",
+    },
+    "RECORDING": {"R, Shift+R": "Start; end", "M": "Mark", "F": "Fire the recording camera"},
+    "VIEW": {
+        "Wheel, +, −, 0": "Zoom; drag with the right button to pan",
+        "I": "Show or hide the inset",
+        "F11": "Full screen",
+    },
+    "REPLAY": {"Ctrl+O": "Open a recording", "P": "Play or pause", "Left, Right": "One frame; with Shift, one second"},
+    "GAMEPAD": {
+        "Left stick": "Jog; with the right bumper, four times as fast",
+        "B, Start": "Stop; arm",
+        "A, X": "Track what is under the crosshair; mark",
+    },
+}
+
+
+class HelpCard(QDialog):
+    def __init__(self, parent: QWidget, reset_layout: Callable[[], object]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys")
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(18)
+        grid.setVerticalSpacing(3)
+        for title, keys in _SECTIONS.items():
+            top = grid.rowCount()
+            grid.addWidget(heading(title), top, 0)
+            for line, (key, meaning) in enumerate(keys.items(), top):
+                name = label(key)
+                name.setFont(theme.font(13, bold=True))
+                grid.addWidget(name, line, 1)
+                grid.addWidget(label(meaning), line, 2)
+            grid.setRowMinimumHeight(grid.rowCount(), 6)
+        buttons = row(button("Reset the layout", reset_layout), STRETCH, button("Close", self.close))
+        self.setLayout(column(grid, buttons, margin=14))

@@ -1,0 +1,60 @@
+"""`gimbal-gui`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gimbal.cli.console import new_app, run_app
+from gimbal.cli.run import Law, Protocol
+from gimbal.errors import InputError
+
+app = new_app()
+
+
+@app.command()
+def open_window(
+    recording: Annotated[Path | None, Argument(metavar="[RECORDING]", help="A recording's folder, to replay.")] = None,
+    rig: Annotated[str | None, Option(help="A rig file, or a shipped rig's name.  [default: demo]")] = None,
+    sim: Annotated[bool, Option("--sim", help="Simulate the rig. No device is opened.")] = False,
+    scenario: Annotated[str | None, Option(help="A scenario file, or a shipped one's name.  [default: uav]")] = None,
+    via: Annotated[
+        Protocol | None, Option(case_sensitive=False, help="Reach the simulated head through this protocol.")
+    ] = None,
+    law: Annotated[Law, Option(case_sensitive=False)] = "predictive",
+    gamma: Annotated[float | None, Option(help="A fixed γ in place of the Q-net.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+) -> None:
+    """The operator's window. With no arguments it opens on the simulator."""
+    if gamma is not None and not 0 < gamma <= 1:
+        raise InputError(f"--gamma must be above 0 and at most 1, not {gamma:g}")
+    if gamma is not None and law == "pid":
+        raise InputError("--gamma does not go with --law pid, which has no γ")
+    if recording:
+        from gimbal.recording.reader import locate
+
+        recording = locate(recording)
+
+    from gimbal.station.requests import SetLaw
+    from gui.choice import DEFAULT_RIG, DEFAULT_SCENARIO, Choice
+
+    choice = Choice(
+        rig=str(Path(rig).resolve()) if rig and Path(rig).is_file() else rig or DEFAULT_RIG,
+        simulate=sim or not rig,
+        scenario=scenario or DEFAULT_SCENARIO,
+        via=via,
+        law=SetLaw(law, gamma),
+        seed=seed,
+    )
+    setup = choice.setup()
+    if not setup.simulated and (scenario or via):
+        raise InputError(f"{'--via' if via else '--scenario'} needs --sim, because this rig file names real devices")
+
+    from gui.application import run
+
+    only_replay = recording is not None and not (rig or sim or scenario or via)
+    run(choice, None if only_replay else setup, recording, simulated_only=sim)
+
+
+def main() -> None:
+    run_app(app)

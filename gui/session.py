@@ -1,0 +1,100 @@
+"""The window's one connection to a Station, as Qt signals."""
+
+import time
+from dataclasses import replace
+
+from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
+
+from gimbal.station.client import DEFAULT_NAME, StationClient, Welcome
+from gimbal.station.requests import Request, RunJob
+from gimbal.station.setup import Setup
+from gimbal.station.telemetry import Snapshot
+from gui.background import in_background
+
+_POLL_MS = 20
+_SILENT_S = 1.0
+_HANDOVER_S = 15.0  # for the last Station to let go of its devices
+
+
+class Session(QObject):
+    changed = pyqtSignal()  # a Station began to start, came up or ended
+    updated = pyqtSignal(Snapshot)  # with all rows and events since the last
+    ticked = pyqtSignal()
+    told = pyqtSignal(str)  # a remark of the window's own for the operator
+
+    def __init__(self, clients: type[StationClient] = StationClient, name: str = DEFAULT_NAME) -> None:
+        super().__init__()
+        self._clients, self._name = clients, name
+        self._client: StationClient | None = None
+        self.starting: Setup | None = None
+        self.welcome: Welcome | None = None
+        self.snapshot: Snapshot | None = None
+        self.failure = ""
+        self._heard_at = time.monotonic()
+        self.timer = QTimer(self)
+        self.timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self.timer.timeout.connect(self.poll)
+        self.timer.start(_POLL_MS)
+
+    @property
+    def silence(self) -> float:
+        """Seconds since the Station last spoke, or began to start."""
+        return time.monotonic() - self._heard_at
+
+    @property
+    def silent(self) -> bool:
+        return self.welcome is not None and self.silence > _SILENT_S
+
+    def take_over(self, *, simulated_only: bool) -> bool:
+        """Attaches to a Station that has lost its window, if there is one."""
+        self._client = self._clients.attach(self._name, simulated_only=simulated_only)
+        if self._client:
+            self.poll()
+            self.told.emit("A station was running without a window. This window has taken it over.")
+        return self._client is not None
+
+    def open(self, setup: Setup) -> None:
+        """Ends the present Station, and starts one."""
+        old, self._client = self._client, None
+        self._become(starting=setup)
+
+        def launch(_: object = None) -> None:
+            if self.starting is setup:
+                self._client = self._clients.launch(setup, self._name)
+
+        if old:
+            in_background(self, lambda: old.close(_HANDOVER_S), launch, launch)
+        else:
+            launch()
+
+    def close(self) -> None:
+        """Stops the head and ends the Station."""
+        if self._client:
+            self._client.close()
+        self._client = None
+        self._become()
+
+    def send(self, request: Request | RunJob) -> None:
+        if self._client and self.welcome:
+            self._client.send(request)
+
+    def poll(self) -> None:
+        if client := self._client:
+            snapshots = client.poll()
+            if client.welcome is not self.welcome:
+                self._become(welcome=client.welcome)
+            if snapshots:
+                rows = [row for snapshot in snapshots for row in snapshot.rows]
+                events = [event for snapshot in snapshots for event in snapshot.events]
+                self.snapshot, self._heard_at = replace(snapshots[-1], rows=rows, events=events), time.monotonic()
+                self.updated.emit(self.snapshot)
+            if client.failure:
+                client.close()
+                self._client = None
+                self._become(failure=client.failure)
+        self.ticked.emit()
+
+    def _become(self, *, starting: Setup | None = None, welcome: Welcome | None = None, failure: str = "") -> None:
+        self.starting, self.welcome, self.failure, self.snapshot = starting, welcome, failure, None
+        self._heard_at = time.monotonic()
+        self.changed.emit()

@@ -1,0 +1,129 @@
+"""The sky from above, in the head's angles: the zenith in the middle and zero azimuth at the top."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PyQt6.QtWidgets import QWidget
+
+from gimbal.rig import KeepOut, Pair, Rig
+from gui import theme
+
+_NOWHERE = (math.nan, math.nan)
+
+
+def cone_outline(cone: KeepOut) -> tuple[np.ndarray, np.ndarray]:
+    """Azimuths and pitches round the edge of a cone."""
+    turn, pitch, radius = np.linspace(0, 2 * np.pi, 73), math.radians(cone.pitch), math.radians(cone.radius)
+    aside, above = math.sin(radius) * np.sin(turn), math.sin(radius) * np.cos(turn)
+    ahead = math.cos(radius) * math.cos(pitch) - above * math.sin(pitch)
+    up = math.cos(radius) * math.sin(pitch) + above * math.cos(pitch)
+    return cone.azimuth + np.degrees(np.arctan2(aside, ahead)), np.degrees(np.arctan2(up, np.hypot(aside, ahead)))
+
+
+class SkyView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setMinimumSize(150, 150)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setToolTip("White: within the travel limits. Red: keep-outs. Green: the target's track. Blue: the head.")
+        self._rig: Rig | None = None
+        self._cones: Sequence[KeepOut] = ()
+        self._chart: QPixmap | None = None
+        self.track = np.empty((0, 2))
+        self._head: Pair = _NOWHERE
+        self._goal: Pair | None = None
+
+    def set_site(self, rig: Rig | None, cones: Sequence[KeepOut] = ()) -> None:
+        if rig is not self._rig or cones != self._cones:
+            self._rig, self._cones, self._chart = rig, cones, None
+            self.update()
+
+    def show_state(self, head: Pair, track: ArrayLike, goal: Pair | None = None) -> None:
+        self._head, self.track, self._goal = head, np.reshape(track, (-1, 2)), goal
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self._chart = None
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        self._chart = self._chart or self._draw_chart()
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._chart)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(QColor(theme.GREEN), 1))
+            track = self._path(*self.track.T)
+            for shift in ((0, 0), (1, 0), (0, 1)):  # three hairlines cost far less than one wide line
+                painter.drawPath(track.translated(*shift))
+            if self._goal:
+                painter.setPen(QPen(QColor(theme.PURPLE), 2))
+                painter.drawRect(QRectF(-4, -4, 8, 8).translated(self._point(*self._goal)))
+            if all(map(math.isfinite, self._head)):
+                painter.setPen(QPen(QColor(theme.BLUE), 1))
+                painter.drawLine(self._point(0, 90), self._point(*self._head))
+                painter.setPen(QPen(QColor(theme.BLUE), 2))
+                painter.drawEllipse(self._point(*self._head), 5, 5)
+
+    @property
+    def _rim_pitch(self) -> float:
+        return max(min(self._rig.head.pitch.travel[0], 0.0), -90.0) if self._rig else 0.0
+
+    def _xy(self, azimuth: ArrayLike, pitch: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        scale = (min(self.width(), self.height()) / 2 - 15) / (90 - self._rim_pitch)
+        radius, turn = scale * (90 - np.maximum(pitch, self._rim_pitch)), np.radians(azimuth)
+        return self.width() / 2 + radius * np.sin(turn), self.height() / 2 - radius * np.cos(turn)
+
+    def _point(self, azimuth: float, pitch: float) -> QPointF:
+        return QPointF(*map(float, self._xy(azimuth, pitch)))
+
+    def _path(self, azimuths: ArrayLike, pitches: ArrayLike) -> QPainterPath:
+        return pg.arrayToQPath(*self._xy(azimuths, pitches), connect="finite")
+
+    def _draw_chart(self) -> QPixmap:
+        chart = QPixmap(self.size() * self.devicePixelRatioF())
+        chart.setDevicePixelRatio(self.devicePixelRatioF())
+        chart.fill(QColor(theme.PANEL))
+        circle = np.linspace(0, 360, 121)
+        with QPainter(chart) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(theme.font(11))
+            painter.fillPath(self._path(circle, self._rim_pitch), QColor("#b4bdc7"))
+            if self._rig:
+                painter.fillPath(self._travel(self._rig), QColor(theme.PANEL))
+            painter.setPen(QColor("#c5cdd5"))
+            for azimuth in range(0, 360, 30):
+                painter.drawLine(self._point(azimuth, 60), self._point(azimuth, self._rim_pitch))
+            for pitch, colour in ((60, "#c5cdd5"), (30, "#c5cdd5"), (0, theme.MUTED), (self._rim_pitch, theme.MUTED)):
+                painter.strokePath(self._path(circle, pitch), QColor(colour))
+            painter.setPen(QColor(theme.MUTED))
+            for azimuth, shift in ((0, (0, -8)), (90, (15, 0)), (180, (0, 8)), (-90, (-18, 0))):
+                _centred(painter, self._point(azimuth, self._rim_pitch) + QPointF(*shift), f"{azimuth}°")
+            for pitch in (0, 30, 60):
+                _centred(painter, self._point(-135, pitch), str(pitch))
+            for cone in self._cones:
+                outline = self._path(*cone_outline(cone))
+                painter.fillPath(outline, QColor(208, 17, 27, 70))
+                painter.strokePath(outline, QColor(theme.RED))
+                painter.setPen(QColor(theme.INK))
+                _centred(painter, self._point(cone.azimuth, cone.pitch), cone.name[:16])
+            painter.setFont(theme.font(11, bold=True))
+            painter.setPen(QColor(theme.MUTED))
+            painter.drawText(8, 16, "SKY")
+        return chart
+
+    def _travel(self, rig: Rig) -> QPainterPath:
+        (left, right), (low, high) = (axis.travel for axis in rig.head.axes)
+        sweep = np.linspace(*((left, right) if right - left < 360 else (0, 360)), 121)
+        reach = self._path(np.r_[sweep, sweep[::-1]], np.repeat([max(low, -90), min(high, 90)], len(sweep)))
+        if high > 90:  # over the top, it looks the other way
+            beyond = np.full(len(sweep), min(high, 180 - self._rim_pitch))
+            reach = reach.united(self._path(np.r_[sweep, 0], np.r_[beyond, 90]))
+        return reach
+
+
+def _centred(painter: QPainter, at: QPointF, text: str) -> None:
+    painter.drawText(QRectF(at.x() - 60, at.y() - 10, 120, 20), Qt.AlignmentFlag.AlignCenter, text)
