@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from drivers import HeadState
+from gimbal import geometry
 from gimbal.geometry import Pair
 from gimbal.rig import KeepOut, Rig
 from gimbal.safety.axis import MARGIN, AxisGate, Span
@@ -31,6 +32,7 @@ class Gate:
         self._needs_position = rig.reports_position
         self._position: tuple[float, Pair] | None = None
         self._homed = True
+        geometry.wrap(0.0)  # compiles now, not while the head is moving
 
     def observe(self, state: HeadState) -> None:
         self._homed = state.homed

@@ -81,7 +81,12 @@ class _Server:
         report(0.0)
         self._station.note("request", repr(job))
         try:
-            self._job = JobStatus(job.name, 1.0, find_job(job.name)(self._station, report, **job.options), "done")
+            self._station.request(r.Stop())  # importing the job takes longer than a command lasts
+            routine = find_job(job.name)
+            self._heard_at = time.monotonic()
+            self._station.cycle()  # the operator may have cancelled meanwhile
+            self._station.require(r.Arm())
+            self._job = JobStatus(job.name, 1.0, routine(self._station, report, **job.options), "done")
         except JobCancelled:
             self._job = JobStatus(job.name, 0.0, "Cancelled.", "cancelled")
         except Exception as error:  # a fault in a job must not take the Station with it
@@ -135,6 +140,8 @@ class _Server:
         if isinstance(request, r.RunJob):
             if self._job_running:
                 self._station.note("refused", "Another job is running. Stop it first.")
+            elif not self._station.mode.armed:
+                self._station.note("refused", "Arm the head first: this job moves it.")
             else:
                 self._next_job = request
             return False
