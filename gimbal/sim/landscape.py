@@ -67,7 +67,6 @@ def _strip(image: np.ndarray, scale: float, top: float, halvings: int) -> Landsc
     tile = TILE >> halvings
     image = np.concatenate([image, image[: -tile // 2 - 1 : -1], image[-tile // 2 :][:1]])
     image[:2] = 0
-    image[..., :3] = np.minimum(image[..., :3], image[..., 3:]) if halvings else image[..., :3]
     words = image.view(np.uint32)[..., 0]
     highest = (words > 0).argmax(axis=0).reshape(-1, 1 << SKYLINE_SHIFT).min(axis=1)
     skyline = np.min([np.roll(highest, shift) for shift in (-1, 0, 1)], axis=0) - 2.0
@@ -115,8 +114,9 @@ def _scenery(kind: str, tall_trees: tuple[TallTree, ...]) -> np.ndarray:
     _tree_row(image, random, count=85, height=1.4, base=-0.2, haze=0.2)
     _tree_row(image, random, count=30, height=1.95, base=-0.36, haze=0.06)
     for tree in tall_trees:
-        column, size = WIDTH / 2 + tree.azimuth * SCALE, np.array([tree.width, tree.height + 0.8]) * SCALE
-        _stamp_round(image, _tree(random, column % WIDTH, HORIZON + 0.8 * SCALE, *size, haze=0.0, leaf=3.6))
+        column, foot = (WIDTH / 2 + tree.azimuth * SCALE) % WIDTH, HORIZON + 0.8 * SCALE
+        wide, tall = tree.width * SCALE, (tree.height + 0.8) * SCALE
+        _stamp_round(image, _tree(random, column, foot, wide, tall, haze=0.0, leaf=3.6))
     return image
 
 
@@ -132,7 +132,7 @@ def _hazy(colour: np.ndarray, haze: float) -> np.ndarray:
 
 
 def _hills(image: np.ndarray, random: np.random.Generator, height: float, haze: float) -> None:
-    relief = sum(_wavy(random, 1, 8 << n, 1)[0] * 0.42**n for n in range(7))
+    relief = np.sum([_wavy(random, 1, 8 << n, 1)[0] * 0.42**n for n in range(7)], axis=0)
     ridge = HORIZON - height * SCALE * (1 + 0.2 * relief)
     colour = _hazy(np.array([60.0, 84.0, 62.0]), haze)
     rows = slice(int(ridge.min()) - 2, int(HORIZON) + 4)

@@ -144,6 +144,7 @@ class Renderer:
     def _developed(self) -> np.ndarray:
         """The canvas as a new image of the camera's size and format."""
         rows, columns = (math.ceil(side / self._shrink) for side in self._shape)
+        image: np.ndarray
         if self._bayer:
             image = np.empty((self._spec.height, 2 * columns), np.uint8)
             raster.mosaic(image.view(np.uint16), self._canvas, self._tile)
