@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import pytest
 
@@ -53,7 +54,7 @@ def test_a_jog_overrides_tracking_and_hands_back_without_a_jump(operate):
     assert op.station.mode == Mode.TRACKING
     assert math.hypot(*op.offset) < 3
     speeds = [cycle.command.pitch_speed for cycle in op.cycles[first - 1 :]]
-    assert max(abs(a - b) for a, b in zip(speeds, speeds[1:], strict=False)) <= 2 * 200 * 0.02 + 1e-9
+    assert max(abs(a - b) for a, b in pairwise(speeds)) <= 2 * 200 * 0.02 + 1e-9
 
 
 @pytest.mark.parametrize("changes", [{}, {"head.speed_step": 0.25, "sim.report_period_ms": 100}])

@@ -1,4 +1,4 @@
-"""Random rigs, faults and operator actions. `pytest tests/gimbal/station/test_stress.py --stress-runs 1000` runs more."""
+"""Random rigs, faults and operator actions. `--stress-runs 1000` makes more of them."""
 
 import random
 

@@ -1,0 +1,21 @@
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+SOURCES = [
+    path.relative_to(ROOT)
+    for top in ("drivers", "gimbal", "gui", "tracker")
+    for path in (ROOT / top).rglob("*")
+    if path.is_file() and "__pycache__" not in path.parts
+]
+
+
+def test_the_wheel_gets_every_package():
+    assert {".".join(path.parent.parts) for path in SOURCES} | {"gimbal.data"} == set(SETTINGS["packages"])
+
+
+def test_the_wheel_gets_every_file_that_is_not_python():
+    for path in SOURCES:
+        patterns = SETTINGS["package-data"].get(".".join(path.parent.parts), [])
+        assert any(path.match(pattern) for pattern in ["*.py", "py.typed", *patterns]), path
