@@ -81,9 +81,7 @@ def _apply(station: Station, request: r.Request) -> None:
                 raise InputError('The rig file has no trigger that fires on "key".')
             station.fire("key")
         case r.Restart():
-            if not station.simulation:
-                raise InputError("Only a simulated scenario can be restarted.")
-            station.simulation.start(station.clock.now())
+            _restart(station, request)
         case _:
             assert_never(request)
 
@@ -176,6 +174,17 @@ def _resume(station: Station) -> None:
         station.follower.resume(station.clock.now())
         station.step, station.message = None, ""
         station.follow()
+
+
+def _restart(station: Station, restart: r.Restart) -> None:
+    if not station.simulation:
+        raise InputError("Only a simulated scenario can be restarted.")
+    station.simulation.start(math.inf if restart.held else station.clock.now())
+    if restart.held:
+        _apply(station, r.CancelAcquire())
+        _apply(station, r.Release())
+        if station.mode.armed:
+            station.request(r.GoTo(*station.simulation.start_angles))
 
 
 def _record(station: Station, record: r.Record) -> None:

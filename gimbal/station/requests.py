@@ -113,6 +113,8 @@ class Fire:
 class Restart:
     """Runs the simulated scenario from its beginning."""
 
+    held: bool = False  # it waits there instead, with no target, and an armed head goes back to where it began
+
 
 Request = (
     Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust

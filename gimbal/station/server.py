@@ -149,7 +149,8 @@ class _Server:
         if takes_over:
             self._next_job = None
         if not (self._job_running and isinstance(request, r.Jog) and not takes_over):
-            self._scenario_started |= isinstance(request, r.Restart)
+            if isinstance(request, r.Restart):
+                self._scenario_started = not request.held
             self._station.request(request)
         return takes_over
 
