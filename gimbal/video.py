@@ -64,8 +64,9 @@ class VideoReader:
 class VideoWriter:
     """Writes BGR images as H.264 in MP4, in one-second fragments so that a cut-off file still plays."""
 
-    def __init__(self, path: Path, fps: float, quality: int = 20) -> None:
-        self._path, self._fps, self._quality = path, fps, quality
+    def __init__(self, path: Path, fps: float, quality: int = 20, *, fragmented: bool = True) -> None:
+        """Some players cannot seek in fragments, so a file that is written in one go is better without them."""
+        self._path, self._fps, self._quality, self._fragmented = path, fps, quality, fragmented
         if not path.resolve().parent.is_dir():
             raise InputError(f"{path}: there is no folder {path.parent}")
         self._container: av.container.OutputContainer | None = None
@@ -83,7 +84,8 @@ class VideoWriter:
 
     def _open(self, width: int, height: int) -> av.container.OutputContainer:
         fragments = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
-        container = av.open(str(self._path.resolve()), "w", format="mp4", options=fragments)
+        muxing = fragments if self._fragmented else {"movflags": "faststart"}
+        container = av.open(str(self._path.resolve()), "w", format="mp4", options=muxing)
         options = {"crf": str(self._quality), "preset": "superfast", "tune": "zerolatency"}
         stream = container.add_stream("libx264", Fraction(self._fps).limit_denominator(1001), options)
         stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"

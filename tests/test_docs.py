@@ -1,4 +1,4 @@
-"""Runs the manual. Blocks fenced as python or sh are executed; bash blocks are slow or need hardware, and are parsed."""
+"""Runs the manual. Python and sh blocks are executed; bash blocks are slow or need hardware, and are parsed."""
 
 import os
 import re
