@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal
 
 from drivers.emulators.plant import Plant
+from drivers.heads.speeds import spread_speeds
 from drivers.specs import AxisSpec
 
 BAUD = 9600
@@ -45,3 +46,30 @@ class Device(ABC):
 
     def _timeouts(self, **default_ms: float) -> dict[str, float]:
         return {} if self.patience == 1 else {key: self.patience * value for key, value in default_ms.items()}
+
+
+class CodedDevice(Device):
+    """A head that is told its speeds by code. It runs at the rig's speed tables, or else at `spread_speeds`."""
+
+    speed_codes: ClassVar[tuple[int, int]]
+    needs_position = False
+
+    def __init__(self, plant: Plant, patience: float = 1.0) -> None:
+        super().__init__(plant, patience)
+        self.speed_tables = self._speed_tables(*plant.axes)
+
+    @classmethod
+    def speed_settings(cls, azimuth: AxisSpec, pitch: AxisSpec) -> dict[str, Any]:
+        azimuth_speeds, pitch_speeds = cls._speed_tables(azimuth, pitch)
+        return {"head.speed_step": 0.0, "head.azimuth.speeds": azimuth_speeds, "head.pitch.speeds": pitch_speeds}
+
+    @classmethod
+    def _speed_tables(cls, *axes: AxisSpec) -> list[list[float]]:
+        return [
+            list(axis.speeds if 0 < len(axis.speeds) <= codes else spread_speeds(axis.max_speed, codes))
+            for axis, codes in zip(axes, cls.speed_codes, strict=True)
+        ]
+
+    def _common_table(self) -> dict[str, Any]:
+        blind = {} if self.plant.reports_position else {"position_queries": False}
+        return blind | self._timeouts(reply_ms=80, timeout_ms=500)

@@ -5,15 +5,24 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from drivers.emulators.ads import AdsDevice
+from drivers.emulators.akd import AkdDevice
 from drivers.emulators.device import Device
+from drivers.emulators.pelco_d import PelcoDDevice
 from drivers.emulators.plant import Plant
 from drivers.emulators.ports import Port, SerialPort, TcpPort, UdpPort
+from drivers.emulators.ptu import PtuDevice
 from drivers.emulators.server import Emulator
+from drivers.emulators.visca import ViscaDevice, ViscaUdpDevice
 from drivers.protocols import DeviceError, Head
 from drivers.specs import AxisSpec
 
 PROTOCOLS: dict[str, type[Device]] = {
     "ads": AdsDevice,
+    "akd": AkdDevice,
+    "pelco-d": PelcoDDevice,
+    "visca": ViscaDevice,
+    "visca-udp": ViscaUdpDevice,
+    "ptu": PtuDevice,
 }
 
 

@@ -22,3 +22,8 @@ def table_index(speed: float, axis: AxisSpec) -> int | None:
     allowed = [0.0, *(level for level in axis.speeds if level <= axis.max_speed)]
     nearest = min(range(len(allowed)), key=lambda index: abs(allowed[index] - abs(speed)))
     return nearest - 1 if nearest else None
+
+
+def spread_speeds(fastest: float, count: int) -> tuple[float, ...]:
+    """A likely speed table: even steps from a crawl at first, then each a fixed share above the last."""
+    return (*(round(fastest * math.sinh(4 * code / count) / math.sinh(4), 3) for code in range(1, count)), fastest)

@@ -1,0 +1,297 @@
+"""What Pelco-D, VISCA and PTU heads share: a slow line with one request on it at a time, and no watchdog."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from drivers.heads.positions import Angles, newest_time, report
+from drivers.heads.speeds import AXIS_NAMES, clamped
+from drivers.heads.wire import Wire
+from drivers.protocols import DeviceError, HeadCommand, HeadState
+from drivers.specs import AxisSpec, HeadSettings
+from drivers.timing import Silence
+
+Baud = Literal[2400, 4800, 9600, 19200, 38400, 57600, 115200]
+Readings = dict[int, float]  # the device's degrees, by axis
+
+_SLICE = 0.025  # the longest that an exchange blocks
+_REFRESH = 0.2  # speeds are repeated this often, in case they were lost
+_LONGEST_REPLY = 16  # bytes
+_LONGEST_THINKING = 0.008  # a reply that is later than twice this was held up on its way, not before the reading
+_REFUSALS = 3  # within a second are a fault
+
+
+class PolledSettings(HeadSettings):
+    most_speeds: ClassVar[int] = 0  # how many speed codes the protocol has; 0 if it has none
+
+    azimuth_zero: float = Field(default=0, ge=-720, le=720, description="The head's own pan angle at azimuth 0")
+    pitch_zero: float = Field(default=0, ge=-720, le=720, description="The head's own tilt angle when level")
+    reply_ms: float = Field(default=80, ge=5, le=2000, description="A reply that takes longer counts as lost")
+    timeout_ms: float = Field(default=500, ge=50, le=10_000, description="No good reply for this long is a fault")
+
+    @property
+    def period(self) -> float:
+        return 0.005  # the line itself sets the pace
+
+    def check_axes(self, azimuth: AxisSpec, pitch: AxisSpec) -> None:
+        for name, axis in zip(AXIS_NAMES, (azimuth, pitch), strict=True):
+            if self.most_speeds and not 0 < len(axis.speeds) <= self.most_speeds:
+                raise ValueError(f"{name}.speeds must list 1 to {self.most_speeds} speeds, not {len(axis.speeds)}")
+
+
+@dataclass(frozen=True)
+class Query:
+    request: bytes
+    read: Callable[[bytes], Readings | None]  # None for a packet that is not its reply
+
+
+@dataclass
+class _Pending:
+    role: Literal["move", "position", "fence"]
+    received: float  # when the head has all of the request
+    deadline: float
+
+
+class PolledHead(ABC):
+    """Nothing is ever queued: when the line falls free, it gets the newest speeds or else a position query.
+
+    Replies carry no number, so after one is missed the next might be that one, late. Heads answer in order,
+    so a query of another kind is then sent as a fence, and positions are believed again once it is answered.
+    """
+
+    acknowledges_moves: ClassVar[bool] = True
+    angles_wrap: ClassVar[bool] = False
+    move_pause = 0.0
+
+    def __init__(self, settings: PolledSettings, azimuth: AxisSpec, pitch: AxisSpec) -> None:
+        settings.check_axes(azimuth, pitch)
+        self._common = settings
+        self._axes = (azimuth, pitch)
+        self._angles = (  # they outlive a connection, which keeps the count of turns
+            Angles(azimuth, settings.azimuth_zero, wraps=self.angles_wrap),
+            Angles(pitch, settings.pitch_zero, wraps=self.angles_wrap),
+        )
+        self._wire: Wire | None = None
+        self._enabled = False
+
+    @abstractmethod
+    def _connect(self) -> Wire: ...
+
+    @abstractmethod
+    def _move(self, azimuth_speed: float, pitch_speed: float) -> bytes: ...
+
+    @abstractmethod
+    def _queries(self) -> tuple[Query, ...]:
+        """Together they read both axes."""
+
+    @abstractmethod
+    def _fence(self) -> Query:
+        """A query whose reply cannot be taken for that of `self._query`."""
+
+    @staticmethod
+    @abstractmethod
+    def split(received: bytes) -> tuple[list[bytes], bytes]:
+        """The whole packets, and what may be the start of another."""
+
+    @abstractmethod
+    def _silence_advice(self) -> str: ...
+
+    def _prepare(self) -> None:
+        """Sets the head up, and stops it."""
+        self.stop()
+
+    def _is_acknowledgement(self, packet: bytes) -> bool:
+        return False
+
+    def _refusal(self, packet: bytes) -> str | None:
+        return None
+
+    def open(self) -> None:
+        self.close()
+        self._received = self._moved = b""
+        self._pending: _Pending | None = None
+        self._free_at = self._moved_at = -math.inf
+        self._asked_since_move = True
+        self._refusals: deque[float] = deque(maxlen=_REFUSALS)
+        self._turn = self._fences_sent = self._fences_heard = 0
+        self._fences_needed = 1
+        try:
+            self._wire = self._connect()
+        except OSError as error:
+            raise self._error(f"cannot connect ({error.strerror or error})") from None
+        try:
+            self._prepare()
+            self._await_contact()
+        except DeviceError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._wire is None:
+            return
+        self._enabled = False
+        for _ in range(2):  # on a half-duplex line the first may run into a reply
+            time.sleep(min(max(self._free_at - time.monotonic(), 0), 0.1))
+            self.stop()
+        with suppress(OSError):
+            self._wire.close()
+        self._wire = None
+
+    def enable(self) -> None:
+        self._enabled = True
+
+    def disable(self) -> None:
+        self._enabled = False
+        self.stop()
+
+    def reset(self) -> None:
+        self.disable()
+
+    def exchange(self, command: HeadCommand) -> HeadState:
+        if self._wire is None:
+            raise self._error("not connected")
+        try:
+            self._advance(self._move(*(clamped(command, self._axes) if self._enabled else (0, 0))))
+        except DeviceError:
+            self.disable()
+            raise
+        if not self._common.reports_position:
+            return HeadState(time=time.monotonic(), enabled=self._enabled)
+        return report(self._angles, enabled=self._enabled)
+
+    def stop(self) -> None:
+        if self._wire is None:
+            return
+        halt = self._move(0, 0)
+        if self._moved == halt and time.monotonic() < self._moved_at:
+            return  # one is on the wire now, and more would make a queue
+        with suppress(DeviceError):
+            self._moved, self._moved_at = halt, self._write(halt)
+
+    @property
+    def _query(self) -> Query:
+        queries = self._queries()
+        return queries[self._turn % len(queries)]
+
+    def _await_contact(self) -> None:
+        settings, opened = self._common, time.monotonic()
+        wire_time = 4 * _LONGEST_REPLY * self._line.byte_time
+        self._silence = Silence(2 * (settings.timeout_ms / 1000 + wire_time))
+        self._contact, self._moved = -math.inf, b""
+        while self._contact < opened and (settings.reports_position or self.acknowledges_moves):
+            self._advance(self._move(0, 0))
+            time.sleep(0.001)
+        self._silence = Silence(settings.timeout_ms / 1000)
+
+    def _advance(self, move: bytes) -> None:
+        now = time.monotonic()
+        self._listen(now)
+        due = move != self._moved or now > self._moved_at + _REFRESH
+        moving = due and not self._pending and self._asked_since_move
+        if moving:
+            self._moved, self._moved_at = move, self._send(move, "move")
+            self._asked_since_move = not self._common.reports_position
+            self._listen(now + _SLICE)
+        if not self._pending and self._common.reports_position:
+            self._asked_since_move = True
+            if self._fences_heard < self._fences_needed:
+                self._fences_sent += 1
+                self._send(self._fence().request, "fence")
+            else:
+                self._send(self._query.request, "position")
+        if not moving:
+            self._listen(now + _SLICE)
+        if (self._common.reports_position or self.acknowledges_moves) and self._silence.too_long():
+            raise self._error(f"no good reply for {self._common.timeout_ms:g} ms; {self._silence_advice()}")
+
+    def _send(self, request: bytes, role: Literal["move", "position", "fence"]) -> float:
+        received = self._write(request)
+        unanswered = role == "move" and not self.acknowledges_moves
+        self._pending = _Pending(role, received, received + (self.move_pause if unanswered else self._reply_time))
+        return received
+
+    @property
+    def _reply_time(self) -> float:
+        return self._common.reply_ms / 1000 + _LONGEST_REPLY * self._line.byte_time
+
+    def _listen(self, until: float) -> None:
+        """Takes what has arrived, and waits for the pending request's reply, but not beyond `until`."""
+        while True:
+            packets = self._read(min(until, self._pending.deadline) if self._pending else 0)
+            now = time.monotonic()
+            for packet in packets:
+                self._take(packet, now)
+            if self._pending and now >= self._pending.deadline:
+                if self._pending.role == "position":
+                    self._fences_needed = self._fences_sent + 1
+                self._pending = None
+            if not self._pending or now >= until:
+                return
+
+    def _take(self, packet: bytes, now: float) -> None:
+        pending = self._pending
+        role = pending and pending.role
+        if refusal := self._refusal(packet):
+            self._moved = b""  # it is still running at the speeds before
+            self._refusals.append(now)
+            if len(self._refusals) == _REFUSALS and now - self._refusals[0] < 1:
+                raise self._error(refusal)
+            self._pending = None if role == "move" else pending
+        elif self._is_acknowledgement(packet):
+            if role == "move":
+                self._pending = None
+            if not self._common.reports_position:
+                self._heard(now)
+        elif self._fences_heard < self._fences_sent and self._fence().read(packet) is not None:
+            self._fences_heard += 1
+            self._pending = None if role == "fence" else pending
+        elif pending and role == "position" and (readings := self._query.read(packet)) is not None:
+            self._pending, self._fences_heard = None, self._fences_sent
+            self._turn += 1
+            if now <= pending.deadline:
+                thinking = now - len(packet) * self._line.byte_time - pending.received
+                self._record(min(pending.received + min(max(thinking / 2, 0), _LONGEST_THINKING), now), readings)
+
+    def _record(self, sampled: float, readings: Readings) -> None:
+        for axis, angle in readings.items():
+            self._angles[axis].add(sampled, angle)
+        if newest_time(self._angles) > self._contact:
+            self._heard(newest_time(self._angles))
+
+    def _heard(self, when: float) -> None:
+        self._contact = when
+        self._silence.broken()
+
+    def _read(self, until: float) -> list[bytes]:
+        try:
+            data = self._line.read(max(until - time.monotonic(), 0))
+        except OSError:
+            raise self._error("the link was closed") from None
+        packets, rest = self.split(self._received + data)
+        self._received = rest[-256:]
+        return packets
+
+    def _write(self, data: bytes) -> float:
+        """Returns when the last byte will have left."""
+        wire, start = self._line, max(time.monotonic(), self._free_at)
+        try:
+            wire.write(data)
+        except OSError:
+            raise self._error("the link was closed") from None
+        self._free_at = start + len(data) * wire.byte_time
+        return self._free_at
+
+    @property
+    def _line(self) -> Wire:
+        assert self._wire
+        return self._wire
+
+    def _error(self, problem: str) -> DeviceError:
+        return DeviceError(f"head at {self._common.address}: {problem}")

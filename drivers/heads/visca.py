@@ -1,0 +1,161 @@
+"""A Sony VISCA camera or head, on a serial line or UDP."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from drivers.heads.polled import Baud, PolledHead, PolledSettings, Query, Readings
+from drivers.heads.speeds import table_index
+from drivers.heads.visca_udp import UdpWire
+from drivers.heads.wire import SerialWire, Wire, serial_address
+from drivers.specs import AxisSpec, Host
+
+DRIVE, POSITION_INQUIRY, POWER_INQUIRY = b"\x01\x06\x01", b"\x09\x06\x12", b"\x09\x04\x00"
+ADDRESS_SET = b"\x88\x30\x01\xff"
+DIRECTIONS = ((0x01, 0x02), (0x02, 0x01))  # (left, right), (down, up)
+STILL = 0x03
+_PACKET = re.compile(rb"[\x80-\xfe][\x00-\x7f]{1,14}\xff")
+_ERRORS = {
+    0x02: "it refuses a command as malformed; does a speed table have more entries than the head has codes?",
+    0x03: "it refuses commands because it is busy",
+    0x41: "it refuses to move; is it in standby, or showing its menu?",
+}
+_EVI_D100 = (
+    2.0,
+    2.4,
+    3.0,
+    3.7,
+    4.7,
+    6.1,
+    7.4,
+    9.1,
+    11,
+    14,
+    18,
+    22,
+    27,
+    34,
+    42,
+    52,
+    65,
+    81,
+    100,
+    125,
+    155,
+    190,
+    240,
+    300,
+)
+
+
+class ViscaSettings(PolledSettings):
+    needs_speed_table = True
+    most_speeds = 0x18
+    example_speeds = (_EVI_D100, _EVI_D100[:20])
+
+    port: str | None = Field(default=None, description="The serial port; or give host", examples=["/dev/ttyUSB0"])
+    baud: Baud = Field(default=9600, description="Bits per second, 8N1")
+    host: Host | None = Field(default=None, description="For VISCA over IP; or give port", examples=["192.0.2.30"])
+    udp_port: int = Field(default=52381, ge=1, le=65535, description="The camera's UDP port")
+    local_port: int = Field(default=0, ge=0, le=65535, description="52381 for a camera that always replies to it")
+    udp_header: bool = Field(default=True, description="false for a camera that takes bare VISCA, as on port 1259")
+    device_address: int = Field(default=1, ge=1, le=7, description="Its place in the daisy chain")
+    degrees_per_count: float | None = Field(
+        default=None, gt=0, le=10, description="The unit of positions, from the manual", examples=[0.075]
+    )
+    tilt_degrees_per_count: float | None = Field(
+        default=None, gt=0, le=10, description="The same for tilt, if it differs", examples=[0.075]
+    )
+    pan_digits: Literal[4, 5] = Field(default=4, description="Hexadecimal digits of a reported pan position")
+    pan_counts_left: bool = Field(default=False, description="The reported pan falls when it is told to go right")
+    position_queries: bool = Field(default=True, description="false for a head that does not report its position")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.port) == bool(self.host):
+            raise ValueError("give either port (serial) or host (UDP)")
+        if self.position_queries and self.degrees_per_count is None:
+            raise ValueError("degrees_per_count is missing; it differs by model (0.075 on an EVI-D70)")
+        return self
+
+    @property
+    def address(self) -> str:
+        return serial_address(self.port) if self.port else f"udp://{self.host}:{self.udp_port}"
+
+    @property
+    def reports_position(self) -> bool:
+        return self.position_queries
+
+
+class ViscaHead(PolledHead):
+    Settings = ViscaSettings
+
+    def __init__(self, settings: ViscaSettings, azimuth: AxisSpec, pitch: AxisSpec) -> None:
+        self._settings = settings
+        self._pan_sign = -1 if settings.pan_counts_left else 1
+        super().__init__(
+            settings.model_copy(update={"azimuth_zero": self._pan_sign * settings.azimuth_zero}), azimuth, pitch
+        )
+        self._sender = 0x80 + 0x10 * settings.device_address
+        self._where = Query(self._packet(POSITION_INQUIRY), self._position)
+        self._power = Query(self._packet(POWER_INQUIRY), self._power_state)
+
+    def _connect(self) -> Wire:
+        settings = self._settings
+        if settings.host:
+            return UdpWire(settings.host, settings.udp_port, settings.local_port, settings.udp_header)
+        return SerialWire(str(settings.port), settings.baud)
+
+    def _prepare(self) -> None:
+        if self._settings.port:
+            self._write(ADDRESS_SET)  # a chain has no addresses until it is given them
+        self.stop()
+
+    def _packet(self, body: bytes) -> bytes:
+        return bytes([0x80 + self._settings.device_address]) + body + b"\xff"
+
+    def _move(self, azimuth_speed: float, pitch_speed: float) -> bytes:
+        codes, directions = [1, 1], [STILL, STILL]
+        for axis, speed in enumerate((azimuth_speed, pitch_speed)):
+            if (index := table_index(speed, self._axes[axis])) is not None:
+                codes[axis], directions[axis] = index + 1, DIRECTIONS[axis][speed > 0]
+        return self._packet(DRIVE + bytes(codes + directions))
+
+    def _queries(self) -> tuple[Query, ...]:
+        return (self._where,)
+
+    def _fence(self) -> Query:
+        return self._power
+
+    def _position(self, packet: bytes) -> Readings | None:
+        settings, digits = self._settings, packet[2:-1]
+        if packet[:2] != bytes([self._sender, 0x50]) or len(digits) != settings.pan_digits + 4 or max(digits) > 15:
+            return None
+        assert settings.degrees_per_count
+        return {
+            0: _signed(digits[:-4]) * settings.degrees_per_count * self._pan_sign,
+            1: _signed(digits[-4:]) * (settings.tilt_degrees_per_count or settings.degrees_per_count),
+        }
+
+    def _power_state(self, packet: bytes) -> Readings | None:
+        return {} if len(packet) == 4 and packet[:2] == bytes([self._sender, 0x50]) else None
+
+    def _is_acknowledgement(self, packet: bytes) -> bool:
+        return len(packet) == 3 and packet[0] == self._sender and packet[1] >> 4 in (4, 5)
+
+    def _refusal(self, packet: bytes) -> str | None:
+        is_error = len(packet) == 4 and packet[0] == self._sender and packet[1] >> 4 == 6
+        return _ERRORS.get(packet[2]) if is_error else None
+
+    @staticmethod
+    def split(received: bytes) -> tuple[list[bytes], bytes]:
+        return _PACKET.findall(received), received[received.rfind(b"\xff") + 1 :]
+
+    def _silence_advice(self) -> str:
+        return f"check power, {'baud' if self._settings.port else 'local_port, udp_header'} and pan_digits"
+
+
+def _signed(digits: bytes) -> int:
+    value, bits = int("".join(f"{digit:x}" for digit in digits), 16), 4 * len(digits)
+    return value - (value >> (bits - 1) << bits)

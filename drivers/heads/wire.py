@@ -1,0 +1,43 @@
+"""Moves a serial head's bytes. Failures are OSError."""
+
+import os
+import select
+from pathlib import Path
+from typing import Protocol
+
+import serial
+
+
+class Wire(Protocol):
+    byte_time: float  # seconds that one byte takes
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self, timeout: float) -> bytes:
+        """What has arrived, waiting up to `timeout` for the first of it."""
+
+    def close(self) -> None: ...
+
+
+def serial_address(port: str) -> str:
+    """The same for /dev/ttyUSB0 and its link in /dev/serial/by-id."""
+    return str(Path(port).resolve())
+
+
+class SerialWire:
+    def __init__(self, port: str, baud: int) -> None:
+        self.byte_time = 10 / baud  # 8N1
+        try:
+            self._serial = serial.Serial(port, baud, timeout=0, write_timeout=0.05)
+        except serial.SerialException as error:
+            raise OSError(error.errno, os.strerror(error.errno) if error.errno else "not a serial port") from None
+
+    def write(self, data: bytes) -> None:
+        self._serial.write(data)
+
+    def read(self, timeout: float) -> bytes:
+        ready, _, _ = select.select([self._serial], [], [], timeout)
+        return self._serial.read(4096) if ready else b""
+
+    def close(self) -> None:
+        self._serial.close()
