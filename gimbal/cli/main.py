@@ -2,11 +2,15 @@
 
 from gimbal.cli import uav
 from gimbal.cli.console import new_app, run_app
+from gimbal.cli.recordings import export, replay, report
 from gimbal.cli.track import track
 
 app = new_app(no_args_is_help=True)
 app.add_typer(uav.app, name="uav")
 app.command()(track)
+app.command()(replay)
+app.command()(report)
+app.command()(export)
 
 
 @app.callback()

@@ -79,6 +79,7 @@ class FrameStore:
         self._index = index[self._intact(index)]
         self.numbers: np.ndarray = self._index["frame"].copy()  # as in the telemetry's `frame` column
         self.times: np.ndarray = self._index["time"].copy()
+        self.focal_lengths_mm: np.ndarray = self._index["focal_length_mm"]  # NaN where as in the rig file
 
     def _intact(self, index: np.ndarray) -> np.ndarray:
         """A power cut or a broken copy can leave entries that are blank, or whose pixels never landed."""

@@ -18,7 +18,7 @@ TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.cs
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
 REPORT_FIELDS = ("time", "azimuth", "pitch", "azimuth_speed", "pitch_speed", "enabled", "homed", "fault")
-TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h", "true_error")  # NaN on a LIVE recording
+TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {
     TELEMETRY: ("utc", *Row._fields, *TRUTH_FIELDS, "source"),
     REPORTS: ("received", *REPORT_FIELDS),

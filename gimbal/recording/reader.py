@@ -21,6 +21,7 @@ from gimbal.tables import Table, parse_table
 
 Columns = dict[str, np.ndarray]
 
+BOX = ("box_x", "box_y", "box_w", "box_h")
 MAX_TABLE_BYTES = 1_500_000_000  # some twenty hours at 50 fps
 _TEXT = {name for name, kind in get_type_hints(Row).items() if kind is str} | {"fault"}
 _WORDS = {"mode", "status"}
@@ -70,6 +71,14 @@ class Recording:
     def row(self, position: int) -> Row:
         return Row._make(self.telemetry[name].item(position) for name in Row._fields)
 
+    def stack(self, *names: str) -> np.ndarray:
+        """These columns of the telemetry side by side."""
+        return np.column_stack([self.telemetry[name] for name in names])
+
+    def row_of(self, frame: Frame) -> Row | None:
+        position = int(np.searchsorted(self.telemetry["frame"], frame.index))
+        return self.row(position) if position < len(self) and self.telemetry["frame"][position] == frame.index else None
+
     def position_at(self, time: float) -> int:
         """The row nearest to this time."""
         return nearest(self.telemetry["time"], time)
@@ -79,8 +88,18 @@ class Recording:
         return self.frames.numbered(self.telemetry["frame"][position])
 
     def true_box(self, position: int) -> list[float] | None:
-        box = [self.telemetry[name].item(position) for name in layout.TRUTH_FIELDS[:4]] if self.simulated else None
+        box = [self.telemetry[name].item(position) for name in layout.TRUTH_FIELDS] if self.simulated else None
         return box if box and np.isfinite(box).all() else None
+
+    def require_video(self) -> None:
+        if not len(self) or not len(self.frames):
+            raise InputError(f"{self.path}: holds no video")
+
+    def files(self) -> list[Path]:
+        """All that the recorder wrote."""
+        folders = layout.CAMERA, layout.SECOND_CAMERA, layout.NETS
+        inner = [file for folder in folders for file in self.path.glob(f"{folder}/*")]
+        return [self.path / name for name in (layout.MANIFEST, layout.RIG, *layout.COLUMNS)] + inner
 
     @cached_property
     def frames(self) -> FrameStore:

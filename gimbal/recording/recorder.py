@@ -54,9 +54,7 @@ class Recorder:
 
     def add(self, cycle: Cycle) -> None:
         """Call for every cycle, recording or not, once its frame is in the ring."""
-        truth = None
-        if self._simulation and cycle.frame and (seen := self._simulation.truth(cycle.frame)):
-            truth = *map(float, seen.box or (math.nan,) * 4), float(seen.error)
+        truth = self._simulation.truth(cycle.frame).box if self._simulation and cycle.frame else None
         reports = [_report_fields(report) for report in cycle.reports]
         second = self._second.new_frames(cycle.time) if self._second else []
         sent = cycle.time, cycle.mode.value, _command_fields(cycle.command), cycle.limited_by

@@ -28,5 +28,20 @@ def parse_request(text: str) -> Request:
     return _READERS[name].validate_python(fields)
 
 
+def in_words(request: Request) -> str:
+    given = (
+        f"{name.replace('_', ' ')} {_short(value)}" for name, value in asdict(request).items() if value is not None
+    )
+    return ": ".join(filter(None, [type(request).__name__, "; ".join(given)]))
+
+
+def _short(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(_short, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.5g}" if isinstance(value, float) else value.name if isinstance(value, Path) else str(value)
+
+
 def _plain(value: object) -> object:
     return str(value) if isinstance(value, Path) or not hasattr(value, "tolist") else value.tolist()
