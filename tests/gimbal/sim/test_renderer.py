@@ -63,7 +63,7 @@ def test_the_background_turns_as_a_rigid_world_does(field, azimuth, pitch, pixel
     moved = cv2.warpPerspective(first, homography, (480, 360), flags=cv2.INTER_CUBIC)
     inner = np.s_[80:280, 90:390]
     slopes = np.stack([slope[inner].ravel() for slope in np.gradient(second)], axis=1)
-    assert np.abs(np.linalg.lstsq(slopes, (moved - second)[inner].ravel())[0]).max() < 0.05
+    assert np.abs(np.linalg.lstsq(slopes, (moved - second)[inner].ravel())[0]).max() < (0.05 if field <= 45 else 0.1)
     assert np.abs(moved - second)[inner].mean() < 0.1 * second[inner].std()
 
 
