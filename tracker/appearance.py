@@ -19,7 +19,7 @@ _MOST_SIGHTINGS = 4
 _FAINTEST = -5.0  # log likelihood ratio
 
 
-@dataclass
+@dataclass(eq=False)
 class Sighting:
     """One peak of the likelihood."""
 
@@ -50,7 +50,7 @@ class Survey:
 
 def step_for(size: np.ndarray) -> np.ndarray:
     """Frame pixels per window pixel, for a target of this size."""
-    return np.maximum(size, max(_LEAST_SPAN, max(size) / 4)) / TARGET
+    return np.maximum(size, max(P.get("ls", 10), max(size) / 4)) / TARGET
 
 
 @njit(cache=True)
@@ -93,12 +93,13 @@ class Appearance:
     def __init__(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey | None = None) -> None:
         self._net = shipped_net()
         template = view.window(centre, step_for(size), TEMPLATE)
-        self._first_palette = self._palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
-        self._first_look = self._look = self._late_look = self._net.look(cues(template, self._palette))
+        self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
+        self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
 
-    def survey(self, view: View, centre: np.ndarray, size: np.ndarray, side: int = WINDOW) -> Survey:
+    def survey(self, view: View, centre: np.ndarray, size: np.ndarray, side: int = 0) -> Survey:
+        side = side or P.get("win", 80)
         step = step_for(size)
-        reading = self._net.read(self._net.features(cues(view.window(centre, step, side), self._palette)), self._look)
+        reading = self._net.read(self._net.features(cues(view.window(centre, step, side), self.palette)), self._look)
         peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
         # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
         sightings = [
@@ -112,8 +113,8 @@ class Appearance:
         self._late_palette = _blend(
             self._late_palette, palette(template, _outline(centre, size, seen_in)), rate * P.get("prate", 1)
         )
-        self._palette = _blend(self._late_palette, self._first_palette, P.get("pfirst", 0.25))
-        self._late_look = _blend(self._late_look, self._net.look(cues(template, self._palette)), rate)
+        self.palette = _blend(self._late_palette, self._first_palette, P.get("pfirst", 0.25))
+        self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), rate)
         self._look = _blend(self._late_look, self._first_look, P.get("first", 0.35))
         if P.get("norm", 1):
             self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)

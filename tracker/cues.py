@@ -36,6 +36,12 @@ def palette(window: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return _histogram(_colour_bins(window, _HUE_BIN), mask.ravel())
 
 
+def likeness(window: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
+    """0..1 for each pixel: high where its colour is common on the target and rare in the window."""
+    bins = _colour_bins(window, _HUE_BIN)
+    return (target_palette / (target_palette + 2 * _histogram(bins, None) + np.float32(1e-5))).take(bins)
+
+
 def box_mask() -> np.ndarray:
     """A stand-in for the target's outline in a template window, until the net has drawn one."""
     across = np.clip(1 - (np.arange(TEMPLATE, dtype=np.float32) - TEMPLATE // 2) ** 2 / (TARGET / 2) ** 2, 0, None)
@@ -62,9 +68,7 @@ _SUM = np.ones((1, 3), np.float32)
 
 def cues(window: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
     """Height × width × CHANNELS. Contrast is normalised locally, so a faint speck counts beside a hard skyline."""
-    bins = _colour_bins(window, _HUE_BIN)
-    share = target_palette / (target_palette + 2 * _histogram(bins, None) + np.float32(1e-5))
     colour = cv2.transform(window.astype(np.float32), _OPPONENT)
     detail = colour - cv2.blur(colour, _NEIGHBOURHOOD)
     energy = cv2.blur(cv2.transform(detail * detail, _SUM), _NEIGHBOURHOOD)
-    return _stack(colour, detail, energy, share.take(bins))
+    return _stack(colour, detail, energy, likeness(window, target_palette))

@@ -33,7 +33,7 @@ class Particles:
         self.velocities = np.zeros((COUNT, 2))
         self._manoeuvres = np.ones((COUNT, 1))
         # Mostly gentle, now and then violent.
-        self._tail = np.exp(np.interp(np.arange(COUNT) / COUNT, [0, 0.6, 0.9, 1], [-0.7, 0, 0.8, 1.8]))[:, None]
+        self._tail = np.exp(np.interp(np.arange(COUNT) / COUNT, [0, 0.6, 0.9, 1], [-0.7, 0, 0.8, P.get("tail", 2.2)]))[:, None]
 
     @property
     def centre(self) -> np.ndarray:
@@ -48,8 +48,14 @@ class Particles:
         self._manoeuvres = (agility * self._rng.permutation(self._tail)) ** 2
         return self.centre
 
-    def weigh(self, sightings: list[Sighting], span: float, hidden_odds: float) -> Belief:
-        """Weight by the likelihood and resample. `hidden_odds` are the prior odds that the target cannot be seen."""
+    def favourite(self, sightings: list[Sighting], span: float) -> Sighting:
+        """The sighting that the posterior would favour, without committing to it."""
+        if len(sightings) == 1:
+            return sightings[0]
+        return sightings[self._hypotheses(sightings, span)[0][1:].sum(1).argmax()]
+
+    def _hypotheses(self, sightings: list[Sighting], span: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each sighting and particle: a weight, and the mean and variance of the particle's move."""
         # Hypothesis 0 is "hidden": a peak so broad that it says nothing.
         centres = np.array([self.centre, *(each.centre for each in sightings)])[:, None]
         noises = np.array([(1e9, 1e9), *(each.noise for each in sightings)])[:, None] ** 2
@@ -57,11 +63,14 @@ class Particles:
         surprises, spreads = centres - self.positions, noises + self._manoeuvres
         squares = surprises**2 / spreads
         weights = odds * np.exp(-0.5 * (squares[..., 0] + squares[..., 1])) / np.sqrt(spreads[..., 0] * spreads[..., 1])
+        gains = self._manoeuvres / spreads
+        return weights, gains * surprises, gains * noises
+
+    def weigh(self, sightings: list[Sighting], span: float, hidden_odds: float) -> Belief:
+        """Weight by the likelihood and resample. `hidden_odds` are the prior odds that the target cannot be seen."""
+        weights, moves, variances = self._hypotheses(sightings, span)
         weights[0] = hidden_odds
         weights /= weights.sum()
-        gains = self._manoeuvres / spreads
-        moves, variances = gains * surprises, gains * noises
-
         shares = weights.sum(1)
         best = int(shares.argmax())
         within = weights[best] / shares[best]

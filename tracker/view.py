@@ -8,7 +8,6 @@ import numpy as np
 
 from tracker.bayer import Bayer, to_bgr
 
-_MOST_SAMPLES = 3  # along each side of a window's pixel; beyond that, the frame's pixels are skipped
 
 
 class View:
@@ -31,9 +30,12 @@ class View:
         self.height, self.width = image.shape[:2]
         self.size = np.array([self.width, self.height], float)
 
-    def window(self, centre: np.ndarray, step: np.ndarray, side: int) -> np.ndarray:
-        """A square BGR window whose pixels are `step` apart in the frame. The frame's edge repeats outwards."""
-        across, down = (min(math.ceil(each - 0.3), _MOST_SAMPLES) or 1 for each in step)
+    def window(self, centre: np.ndarray, step: np.ndarray, side: int, samples: int = 3) -> np.ndarray:
+        """A square BGR window whose pixels are `step` apart in the frame. The frame's edge repeats outwards.
+
+        A window pixel averages at most `samples` × `samples` of the frame's.
+        """
+        across, down = (min(math.ceil(each - 0.3), samples) or 1 for each in step)
         step_x, step_y = step[0] / across, step[1] / down
         columns, rows = side * across, side * down
         left, top = centre[0] - step_x * (columns - 1) / 2, centre[1] - step_y * (rows - 1) / 2

@@ -1,0 +1,54 @@
+"""Look-alikes that were seen beside the target, so that one is not taken for it when it hides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracker.appearance import Sighting
+
+_MEMORY = 100  # frames
+_CONVINCING = 2.0  # log odds
+_MOST = 6
+
+
+@dataclass
+class _Rival:
+    offset: np.ndarray  # from the target, which makes it independent of the head's slew
+    velocity: np.ndarray
+    sightings: int = 1
+    unseen: int = 0
+
+
+class Rivals:
+    def __init__(self) -> None:
+        self._rivals: list[_Rival] = []
+
+    def predict(self) -> None:
+        for rival in self._rivals:
+            rival.offset = rival.offset + rival.velocity
+            rival.unseen += 1
+        self._rivals = [rival for rival in self._rivals if rival.unseen < min(_MEMORY, 10 * rival.sightings)]
+
+    def claims(self, sighting: Sighting, target: np.ndarray, span: float) -> bool:
+        """Whether this is much more like a known look-alike's place than the target's."""
+        rival = self._nearest(sighting.centre - target, span)
+        return rival is not None and rival.sightings > 1
+
+    def note(self, others: list[Sighting], target: np.ndarray, span: float) -> None:
+        """Follow the `others` that a frame showed besides the target."""
+        for sighting in others:
+            offset = sighting.centre - target
+            if sighting.odds < _CONVINCING or np.hypot(*offset) < 0.7 * span:
+                continue
+            rival = self._nearest(offset, span)
+            if rival is None and len(self._rivals) < _MOST:
+                self._rivals.append(_Rival(offset, np.zeros(2)))
+            elif rival is not None and rival.unseen:
+                rival.velocity = rival.velocity + (offset - rival.offset) / rival.unseen * max(1 / rival.sightings, 0.3)
+                rival.offset, rival.sightings, rival.unseen = offset, rival.sightings + 1, 0
+
+    def _nearest(self, offset: np.ndarray, span: float) -> _Rival | None:
+        for rival in sorted(self._rivals, key=lambda rival: np.hypot(*(offset - rival.offset))):
+            if np.hypot(*(offset - rival.offset)) < min(0.6 * np.hypot(*offset), span * (1 + 0.05 * rival.unseen)):
+                return rival
+        return None
