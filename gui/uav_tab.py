@@ -1,4 +1,4 @@
-"""The simulated UAV following a ground target: its camera, both tracks and the errors. The user may steer the target."""
+"""The simulated UAV following a ground target, which the user may steer: the camera, both tracks and the errors."""
 
 from typing import Any
 

@@ -74,7 +74,6 @@ class TrainingRun:
         # These networks are too small to gain from more threads, and one thread repeats exactly.
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
-        torch.set_flush_denormal(True)  # a sharp softmax makes many, and they are slow
 
     @property
     def cpu_seconds(self) -> float:

@@ -17,7 +17,7 @@ from gimbal.uav.wind import GUST_SHARE
 PILOTS: dict[str, Callable[[], PilotMaker]] = {
     "SAC, default recipe": lambda: load_pilot(Recipe.DEFAULT),
     "SAC, paper recipe": lambda: load_pilot(Recipe.PAPER),
-    **{f"{name} with particle tracker": (lambda name=name: BASELINES[name]) for name in BASELINES},  # type: ignore[misc]
+    **{f"{name} with particle tracker": (lambda name=name: BASELINES[name]) for name in BASELINES},
 }
 STEERING_SPEED = 1.0
 _KEPT_PERIODS = 900

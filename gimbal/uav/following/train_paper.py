@@ -1,5 +1,8 @@
 """The paper's recipe: five networks, each with its own convolutions, learning from pictures and reward alone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -49,7 +52,7 @@ class Backbone(nn.Module):
         return (logits.mT.softmax(dim=2) @ self.grid).flatten(1)
 
 
-def _pictures(states: Tensor) -> Tensor:
+def as_input(states: Tensor) -> Tensor:
     return states.float().mul_(PAPER_INPUT_SCALE).permute(0, 3, 1, 2)
 
 
@@ -60,9 +63,20 @@ def new_learner() -> SoftActorCritic:
 
 def learn_from(replay: Replay, learner: SoftActorCritic, optimiser: torch.optim.Optimizer, run: TrainingRun) -> None:
     batch = replay.sample(BATCH_SIZE, run.rng, run.device)
-    learner.update(batch._replace(state=_pictures(batch.state), next_state=_pictures(batch.next_state)), optimiser)
+    learner.update(batch._replace(state=as_input(batch.state), next_state=as_input(batch.next_state)), optimiser)
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """A sharp softmax makes many of them, and some CPUs are very slow at them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def train(run: TrainingRun) -> dict[str, Array]:
     """Algorithm 1: one update for each step. Gives the actor's weights."""
     learner = new_learner().to(run.device)
@@ -72,7 +86,7 @@ def train(run: TrainingRun) -> dict[str, Array]:
     state, earned, note = paper_state(task.world.view().image), 0.0, ""
     while run.done < run.steps:
         with torch.no_grad():
-            action = learner.actor(_pictures(run.tensor(state)))[0].cpu().numpy()
+            action = learner.actor(as_input(run.tensor(state)))[0].cpu().numpy()
         reward, lost, timed_out = task.step(MAX_SPEED * action)
         next_state = paper_state(task.world.view().image)
         replay.add(state, action, (_REWARD_SCALE * reward).astype(np.float32), next_state, lost)

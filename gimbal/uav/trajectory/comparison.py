@@ -1,4 +1,4 @@
-"""Flies a planned trajectory with several controllers, in several conditions, and scores each flight as the paper does."""
+"""Flies a trajectory with several controllers in several conditions, and scores each flight as the paper does."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -13,6 +13,7 @@ from gimbal.uav.wind import Wind
 
 HOVER_WRENCH = np.array([MASS * GRAVITY, 0.0, 0.0, 0.0])
 MAX_DELAY_PERIODS = 5
+_BLOCK = 100  # periods of the reference worked out at a time
 # For each metre of position noise: velocity (m/s), acceleration (m/s²), attitude (rad) and body rates (rad/s).
 _NOISE_SHARES = np.array([1.0, 0.5, 10.0, 0.2, 2.0])[:, None, None]
 
@@ -140,11 +141,14 @@ def fly(
     times = np.arange(0, seconds, CONTROL_PERIOD)
     position, position_error, velocity_error = np.empty((3, len(times), count, 3))
     power = np.empty((len(times), count))
-    for n, time in enumerate(times):
-        desired = reference(np.full(count, time))
-        position[n], power[n] = craft.position, shaft_power(craft.rotor_speeds)
-        position_error[n], velocity_error[n] = craft.position - desired.position, craft.velocity - desired.velocity
-        airspace.step(controller.wrench(desired, airspace.sense()))
-        if n % 100 == 0:
-            report(n / len(times))
+    for first in range(0, len(times), _BLOCK):
+        report(first / len(times))
+        block = [
+            np.broadcast_to(rows, (len(rows), count, *rows.shape[2:]))
+            for rows in reference(times[first : first + _BLOCK, None])
+        ]
+        for n, desired in enumerate(map(Desired, *block), first):
+            position[n], power[n] = craft.position, shaft_power(craft.rotor_speeds)
+            position_error[n], velocity_error[n] = craft.position - desired.position, craft.velocity - desired.velocity
+            airspace.step(controller.wrench(desired, airspace.sense()))
     return FlightLog(times, position, position_error, velocity_error, power)

@@ -56,11 +56,13 @@ class Trajectory:
         clipped = times.clip(0, self.duration)
         progress = self.pace(clipped)
         point, tangent, bend, twist = (self.curve.spline(progress, order) for order in range(4))
-        rate, push, jolt = ((self.pace(clipped, order) * (times == clipped))[:, None] for order in (1, 2, 3))
+        rate, push, jolt = ((self.pace(clipped, order) * (times == clipped))[..., None] for order in (1, 2, 3))
         velocity = tangent * rate
         acceleration = bend * rate**2 + tangent * push
         jerk = twist * rate**3 + 3 * bend * rate * push + tangent * jolt
-        return Desired(point[:, :3], velocity[:, :3], acceleration[:, :3], jerk[:, :3], point[:, 3], velocity[:, 3])
+        return Desired(
+            point[..., :3], velocity[..., :3], acceleration[..., :3], jerk[..., :3], point[..., 3], velocity[..., 3]
+        )
 
     def demands(self, times: Array) -> Array:
         """Speed, acceleration, jerk and yaw rate, one row an instant."""
@@ -105,7 +107,7 @@ def _on_schedule(curve: Curve, limits: Limits) -> Trajectory:
         name, unit = _QUANTITIES[worst]
         needed, limit = np.array([demands[instant, worst], limits.bounds[worst]]) * (180 / np.pi if "°" in unit else 1)
         reason = f"its times need {name} of {needed:.3g} {unit}, and the limit is {limit:.3g}; allow it more time"
-        raise cannot_fly(curve.leg_at(times[instant]), reason)
+        raise cannot_fly(curve.leg_at(float(times[instant])), reason)
     return trajectory
 
 

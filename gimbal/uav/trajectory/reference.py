@@ -38,14 +38,19 @@ class Sinusoids:
     phase: Array
 
     def at(self, times: Array) -> Desired:
-        angle = self.frequency * times[:, None, None] + self.phase
+        angle = self.frequency * times[..., None, None] + self.phase
         sine, cosine = self.amplitude * np.sin(angle), self.amplitude * self.frequency * np.cos(angle)
         fall = -(self.frequency**2)
         position, velocity, acceleration, jerk = (
-            np.einsum("ptc->pc", terms) for terms in (sine, cosine, fall * sine, fall * cosine)
+            np.einsum("...tc->...c", terms) for terms in (sine, cosine, fall * sine, fall * cosine)
         )
         return Desired(
-            position[:, :3], velocity[:, :3], acceleration[:, :3], jerk[:, :3], position[:, 3], velocity[:, 3]
+            position[..., :3],
+            velocity[..., :3],
+            acceleration[..., :3],
+            jerk[..., :3],
+            position[..., 3],
+            velocity[..., 3],
         )
 
     @classmethod

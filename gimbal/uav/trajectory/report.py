@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -55,7 +56,7 @@ def _figure(comparison: Comparison, route: Route, obstacles: Obstacles) -> Figur
     )
     _draw_route(panels["map"], comparison.trajectory, route, obstacles)
     for n, (name, log) in enumerate(comparison.logs.items()):
-        style = {"color": f"C{n}", "linewidth": 1.0, "zorder": 10 - n}
+        style: dict[str, Any] = {"color": f"C{n}", "linewidth": 1.0, "zorder": 10 - n}
         panels["map"].plot(*log.position[:, hardest, :2].T, label=name, **style)
         curves = {
             "height": log.position[:, hardest, 2],
@@ -69,7 +70,7 @@ def _figure(comparison: Comparison, route: Route, obstacles: Obstacles) -> Figur
         for measure in ("position_l1_m", "velocity_l1_mps", "energy_j"):
             heights = [getattr(comparison.score(name, k), measure) for k in range(len(conditions))]
             panels[measure].bar(np.arange(len(conditions)) - 0.4 + (n + 0.5) * width, heights, width, color=f"C{n}")
-    panels["map"].legend()
+    figure.legend(loc="outside lower center", ncols=6)
     over_time = {
         "height": "height (m)",
         "position": "L1 position error (m)",
