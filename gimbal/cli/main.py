@@ -2,6 +2,8 @@
 
 from gimbal.cli import uav
 from gimbal.cli.console import new_app, run_app
+from gimbal.cli.emulate import emulate
+from gimbal.cli.learning import collect, train
 from gimbal.cli.recordings import export, replay, report
 from gimbal.cli.track import track
 
@@ -11,6 +13,9 @@ app.command()(track)
 app.command()(replay)
 app.command()(report)
 app.command()(export)
+app.command()(collect)
+app.command()(train)
+app.command()(emulate)
 
 
 @app.callback()

@@ -1,0 +1,76 @@
+"""Random rigs, flights and trackers, so that one net can serve rigs that it never saw."""
+
+import math
+
+import numpy as np
+
+from gimbal.control.state import dead_time
+from gimbal.rig import Rig
+from gimbal.sim.fast import Vision
+from gimbal.sim.scenario import Scenario
+
+MISSTATED_SHARE = 0.35  # of rigs, whose true delays differ from their file's
+MOST_MISSTATED = 0.2
+PAPER_FOCAL_PX = 50_000 / 5.5
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(f"{math.exp(rng.uniform(math.log(low), math.log(high))):.3g}")
+
+
+def random_rig(rng: np.random.Generator, name: str, size: tuple[int, int] | None = None) -> Rig:
+    """Anything from a direct-drive mount with a machine-vision camera to a geared head with a network camera."""
+    slowness = rng.random()
+
+    def between(quick: float, slow: float) -> float:
+        return round(quick * (slow / quick) ** slowness * log_uniform(rng, 0.65, 1.5), 1)
+
+    width, height = size or ((640, 480), (1280, 720), (1920, 1080), (2048, 2048))[rng.integers(4)]
+    axis = {"max_speed": round(rng.uniform(40, 120)), "max_acceleration": between(300, 100)}
+    camera = {
+        "width": width,
+        "height": height,
+        "pixel_size_um": 5.0,
+        "focal_length_mm": between(50, 15),
+        "fps": min((25, 30, 50, 60, 100), key=lambda fps, wanted=between(70, 22): abs(fps - wanted)),
+        "latency_ms": between(10, 170),
+    }
+    head = {"command_delay_ms": between(5, 45), "response_time_ms": between(9, 75)}
+    sim = {"report_period_ms": between(4, 60), "jitter_ms": between(0.3, 2.5)}
+    if rng.random() < MISSTATED_SHARE:
+        error = 1 + rng.uniform(-MOST_MISSTATED, MOST_MISSTATED)
+        stated = head | {"latency_ms": camera["latency_ms"]}
+        sim |= {key: round(value * error * rng.uniform(0.95, 1.05), 1) for key, value in stated.items()}
+    if rng.random() < slowness**2:
+        sim |= {"encoder_step": log_uniform(rng, 0.002, 0.015), "backlash": log_uniform(rng, 0.001, 0.015)}
+        head["speed_step"] = log_uniform(rng, 0.05, 0.4)
+    axes = {"azimuth": axis | {"limits": "continuous"}, "pitch": axis | {"limits": (-40.0, 90.0)}}
+    return Rig.model_validate({"name": name, "camera": camera, "head": head | axes, "sim": sim})
+
+
+def random_vision(rng: np.random.Generator) -> Vision:
+    return Vision(noise_px=log_uniform(rng, 0.03, 0.3), wander_px=log_uniform(rng, 0.05, 0.6))
+
+
+def paper_flight(rig: Rig, speed: float) -> Scenario:
+    """The paper's UAV. A rig with a longer lens than the paper's sees it from further away, at the same size."""
+    farther = max(rig.camera.focal_px / PAPER_FOCAL_PX, 1.0)
+    return Scenario.load("uav").at_speed(speed).changed({"objects.uav.shuttle.centre": (0, 100 * farther, 8 * farther)})
+
+
+def weaving_flight(rig: Rig, speed: float, rng: np.random.Generator) -> Scenario:
+    """The same flight with sways on top, from hardly any up to what the rig can just follow."""
+    flight = paper_flight(rig, speed)
+    metres_per_px = max(100 / rig.camera.focal_px, 100 / PAPER_FOCAL_PX)
+    bearable = 0.05 * min(rig.camera.width, rig.camera.height) * metres_per_px / dead_time(rig) ** 2
+    agility = min(log_uniform(rng, 0.4, 8), bearable / 3)  # m/s² of each sway
+    sways = []
+    for period in (rng.uniform(5, 9), rng.uniform(2.8, 5), rng.uniform(1.5, 2.8)):
+        metres = agility * (period / math.tau) ** 2 * rng.uniform(0.2, 1, 3) * (1, 0.3, 0.5)
+        sways.append({"amplitude": metres.tolist(), "period_s": period, "phase": rng.uniform(0, 360)})
+    height = flight.positions(0.0)[0, 1:] * (1, rng.uniform(1.5, 3))
+    return flight.changed({"objects.uav.sway": sways, "objects.uav.shuttle.centre": (0, *height.tolist())})
+
+
+def hover(rig: Rig) -> Scenario:
+    return paper_flight(rig, 0.0).changed({"objects.uav.sway": ()})

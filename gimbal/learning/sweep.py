@@ -1,0 +1,70 @@
+"""Flies the runs of a sweep that its folder does not hold yet."""
+
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from gimbal.errors import InputError
+from gimbal.learning.logs import Flown, write_log
+from gimbal.learning.plan import Ending, Run, Sweep
+
+_HEADER_BYTES = 2000
+
+
+@dataclass
+class Collection:
+    """Making one checks the folder, which is best done before a head is armed."""
+
+    sweep: Sweep
+    folder: Path
+    rows: int = 0
+    endings: Counter[Ending] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{self.folder}: not a folder")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=self.folder).close()
+        runs, fingerprint = self.sweep.runs, self.sweep.fingerprint.encode()
+        self.total, self.pending = len(runs), []
+        for run in runs:
+            if not self._path(run).exists():
+                self.pending.append(run)
+                continue
+            with self._path(run).open("rb") as log:
+                if fingerprint not in log.read(_HEADER_BYTES):
+                    raise InputError(
+                        f"{self._path(run)}: from a sweep with another rig, law, vision, target, length or seed; "
+                        "choose another folder"
+                    )
+
+    def collect(self, fly: Callable[[Run], Flown], report: Callable[[int, str], None] = lambda *_: None) -> None:
+        # A log is written while the next run is flown: an armed head cannot wait for a disk.
+        with ThreadPoolExecutor(1) as writer:
+            written: Future[None] | None = None
+            for done, run in enumerate(self.pending, self.total - len(self.pending)):
+                report(done, str(run))
+                flown = fly(run)
+                if written:
+                    written.result()
+                written = writer.submit(write_log, self._path(run), run, flown)
+                self.rows += int(flown.seen.sum())
+                self.endings[flown.ended] += 1
+        if written:
+            written.result()
+        report(self.total, "")
+
+    def __str__(self) -> str:
+        flown = self.endings.total()
+        lines = [f"Logged {flown} runs ({self.rows:,} rows) in {self.folder}."]
+        if earlier := self.total - len(self.pending):
+            lines.append(f"{earlier} were there already.")
+        if flown > self.endings["complete"]:
+            lines.append(f"Ended early: {self.endings['rang']} rang and {self.endings['lost']} lost the target.")
+        return " ".join(lines)
+
+    def _path(self, run: Run) -> Path:
+        return self.folder / f"{run.name}.txt"
