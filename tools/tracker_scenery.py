@@ -123,7 +123,7 @@ def poses(rng: Random) -> list[Sprite]:
         lit = image.astype(np.float32)
         lit[..., :3] *= (1 + grain + shade * fractal(rng, side, 0.4))[..., None]
         small = cv2.resize(np.clip(lit, 0, image[..., 3:]), (SPRITE, SPRITE), interpolation=cv2.INTER_AREA)
-        hull = cv2.convexHull(cv2.findNonZero((small[..., 3] > 50).astype(np.uint8))).reshape(-1, 2)
+        hull = cv2.convexHull(cv2.findNonZero((small[..., 3] > 80).astype(np.uint8))).reshape(-1, 2)
         sprites.append(Sprite(small.astype(np.uint8), hull.astype(float)))
         change = rng.normal(0, limber, parts.shape)
         parts = parts + change * (2, 2, 0, 0, 0.2)

@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +36,8 @@ class Net(nn.Module):
         self.fine = nn.Sequential(_layer(CHANNELS, 16, stride=2), _layer(16, 32, stride=2), _layer(32, 32))
         self.coarse = nn.Sequential(_layer(32, 64, stride=2), _layer(64, 64))
         self.embed = nn.Conv2d(64, 64, 1)
-        self.head = nn.Sequential(_layer(128, 64, side=1), _layer(64, 64), _layer(64, 64))
+        self.motion = nn.Sequential(_layer(2, 16, stride=2), _layer(16, 16, stride=2))
+        self.head = nn.Sequential(_layer(3 * 64 + 16, 80, side=1), _layer(80, 64), _layer(64, 64))
         self.votes = nn.Conv2d(64, 7, 1)
         self.mask_coarse, self.mask_fine, self.mask = (
             nn.Conv2d(64, 64, 1),
@@ -45,13 +48,16 @@ class Net(nn.Module):
     def _embedded(self, coarse: Tensor) -> Tensor:
         return functional.normalize(self.embed(coarse).permute(0, 2, 3, 1).float(), dim=3)
 
-    def forward(self, template: Tensor, window: Tensor) -> tuple[Tensor, Tensor]:
-        # Cell i is centred on pixel 8i, so the template's middle four cells straddle the target.
-        look = self._embedded(self.coarse(self.fine(template))[:, :, 1:5, 1:5])
+    def forward(self, first: Tensor, recent: Tensor, window: Tensor, motion: Tensor) -> tuple[Tensor, Tensor]:
+        # Cell i is centred on pixel 8i, so a template's middle four cells straddle the target.
+        looks = self._embedded(self.coarse(self.fine(torch.cat([first, recent])))[:, :, 1:5, 1:5])
         fine = self.fine(window)
         coarse = self.coarse(fine)
-        match = _Correlation.apply(self._embedded(coarse), look).permute(0, 3, 1, 2) * 4
-        head = self.head(torch.cat([coarse, match.to(coarse.dtype)], 1))
+        embedded = self._embedded(coarse)
+        matches = [
+            _Correlation.apply(embedded, 4 * look).permute(0, 3, 1, 2).to(coarse.dtype) for look in looks.chunk(2)
+        ]
+        head = self.head(torch.cat([coarse, *matches, self.motion(motion)], 1))
         mask = self.mask(torch.relu(functional.pixel_shuffle(self.mask_coarse(head), 2) + self.mask_fine(fine)))
         return self.votes(head).float(), functional.pixel_shuffle(mask, 2)[:, 0].float()
 
@@ -108,6 +114,21 @@ def _orthogonal(step: Tensor) -> Tensor:
     return rows.view(step.shape)
 
 
+def _batches(examples: Examples) -> Iterator[list[Tensor]]:
+    """Drawing costs as much as learning, so each batch comes back once more, turned by a right angle."""
+    waiting: deque[list[Tensor]] = deque()
+    while True:
+        columns = zip(*(examples.draw() for _ in range(BATCH)), strict=True)
+        *images, mask, box = (torch.from_numpy(np.stack(column)) for column in columns)
+        waiting.append([*(image.bfloat16() for image in images), mask, box])
+        yield waiting[-1]
+        if len(waiting) > 30:
+            *maps, box = waiting.popleft()
+            x, y, width, height, seen = box.T
+            turned = [each.transpose(1, 2).flip(1).contiguous() for each in maps]
+            yield [*turned, torch.stack([y, WINDOW - 1 - x, height, width, seen], 1)]
+
+
 def export(net: Net, path: Path, about: dict[str, object]) -> None:
     """Fold the batch norms in, and lay each kernel out as (row, column, input, output)."""
     tensors = {}
@@ -125,33 +146,32 @@ def export(net: Net, path: Path, about: dict[str, object]) -> None:
 
 def main(
     out: Annotated[Path, typer.Option(help="Where to write the weights.")] = Path("tracker/likelihood.safetensors"),
-    steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} fresh examples.")] = 12000,
+    steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} examples.")] = 16000,
     seed: int = 0,
 ) -> None:
     """Train the tracker's likelihood net. The default takes about 20 minutes on one core."""
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(seed)
-    examples = Examples(seed, backdrops=min(2 + steps // 8, 1200), objects=min(2 + steps // 3, 4000))
+    examples = Examples(seed, backdrops=min(2 + steps // 8, 1400), objects=min(2 + steps // 3, 5000))
     net = Net().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = {p: torch.zeros_like(p) for p in net.parameters() if p.ndim == 4 and len(p) > 8}
     adam = torch.optim.AdamW([p for p in net.parameters() if p not in kernels], weight_decay=0, fused=True)
-    recent = []
+    batches, recent = _batches(examples), []
     for step in range(1, steps + 1):
-        batch = zip(*(examples.draw() for _ in range(BATCH)), strict=True)
-        template, window, box, true_mask = (torch.from_numpy(np.stack(column)) for column in batch)
+        *images, true_mask, box = next(batches)
         with torch.autocast("cpu", torch.bfloat16):
-            votes, mask = net(template.permute(0, 3, 1, 2), window.permute(0, 3, 1, 2))
+            votes, mask = net(*(image.permute(0, 3, 1, 2) for image in images))
         parts = losses(votes, mask, box, true_mask)
         net.zero_grad()
         (parts @ torch.tensor([1, 3, 0.2, 8])).backward()
-        pace = min(step / 50, 1, 1.4 * (1.01 - step / steps))
+        pace = min(step / 50, 1, 1.15 * (1.01 - step / steps))
         adam.param_groups[0]["lr"] = 4e-3 * pace
         adam.step()
         with torch.no_grad():
             for kernel, momentum in kernels.items():
                 momentum.lerp_(kernel.grad, 0.08)
-                kernel.mul_(1 - 4e-4 * pace).sub_(_orthogonal(kernel.grad.lerp(momentum, 0.92)), alpha=0.015 * pace)
+                kernel.mul_(1 - 4e-4 * pace).sub_(_orthogonal(kernel.grad.lerp(momentum, 0.92)), alpha=0.01 * pace)
         recent.append(parts.detach().numpy())
         if step % 250 == 0 or step == steps:
             scores = dict(zip(LOSSES, np.mean(recent[-250:], 0, float).round(4).tolist(), strict=True))

@@ -1,6 +1,7 @@
 """Image in, box out."""
 
+from tracker.acquirer import Acquirer
 from tracker.boxes import Box
 from tracker.particle_tracker import ParticleTracker
 
-__all__ = ["Box", "ParticleTracker"]
+__all__ = ["Acquirer", "Box", "ParticleTracker"]

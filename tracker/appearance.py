@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numba import njit
 
-from tracker.cues import TARGET, TEMPLATE, box_mask, cues, palette
+from tracker.backdrop import Backdrop
+from tracker.cues import TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette
 from tracker.net import STRIDE, Reading, shipped_net
 from tracker.view import View
 
@@ -96,10 +97,17 @@ class Appearance:
         self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
         self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
 
-    def survey(self, view: View, centre: np.ndarray, size: np.ndarray, side: int = 0) -> Survey:
+    def survey(
+        self, view: View, centre: np.ndarray, size: np.ndarray, side: int = 0, backdrop: Backdrop | None = None
+    ) -> Survey:
         side = side or P.get("win", 80)
         step = step_for(size)
-        reading = self._net.read(self._net.features(cues(view.window(centre, step, side), self.palette)), self._look)
+        window = view.window(centre, step, side)
+        half = halved(window)
+        motion = motion_cues(
+            half, backdrop.earlier(half, centre, 2 * step) if backdrop and P.get("motion", 1) else None
+        )
+        reading = self._net.read(self._net.features(cues(window, self.palette)), self._first_look, self._look, motion)
         peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
         # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
         sightings = [
@@ -113,9 +121,9 @@ class Appearance:
         self._late_palette = _blend(
             self._late_palette, palette(template, _outline(centre, size, seen_in)), rate * P.get("prate", 1)
         )
-        self.palette = _blend(self._late_palette, self._first_palette, P.get("pfirst", 0.25))
+        self.palette = _blend(self._late_palette, self._first_palette, P.get("pfirst", 0.3))
         self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), rate)
-        self._look = _blend(self._late_look, self._first_look, P.get("first", 0.35))
+        self._look = _blend(self._late_look, self._first_look, P.get("first", 0))
         if P.get("norm", 1):
             self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)
 

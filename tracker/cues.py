@@ -72,3 +72,32 @@ def cues(window: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
     detail = colour - cv2.blur(colour, _NEIGHBOURHOOD)
     energy = cv2.blur(cv2.transform(detail * detail, _SUM), _NEIGHBOURHOOD)
     return _stack(colour, detail, energy, likeness(window, target_palette))
+
+
+@njit(cache=True, fastmath=True)
+def _change(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    side = len(now)
+    out = np.zeros((side, side, 2), np.float32)
+    for y in range(1, side - 1):
+        for x in range(1, side - 1):
+            if before[y, x, 0] < 0:
+                continue
+            difference, slope = np.float32(0), np.float32(0)
+            for c in range(3):
+                difference += abs(now[y, x, c] - before[y, x, c])
+                slope += abs(now[y, x + 1, c] - now[y, x - 1, c]) + abs(now[y + 1, x, c] - now[y - 1, x, c])
+            out[y, x, 0] = 4 * difference / (difference + slope / 4 + 8)
+            out[y, x, 1] = 2 * slope / (slope + 40)
+    return out
+
+
+def halved(window: np.ndarray) -> np.ndarray:
+    return cv2.resize(window.astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def motion_cues(now: np.ndarray, before: np.ndarray | None) -> np.ndarray:
+    """What changed between two `halved` windows whose backdrops are aligned, and where a change would have shown.
+
+    `before` is negative where it is unknown.
+    """
+    return np.zeros((len(now), len(now), 2), np.float32) if before is None else _change(now, before)

@@ -73,7 +73,9 @@ def _backdrop(patch: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @njit(cache=True, fastmath=True)
-def _doubt(state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: np.ndarray, k: float, k2: float) -> np.ndarray:
+def _doubt(
+    state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: np.ndarray, k: float, k2: float
+) -> np.ndarray:
     """Each pixel's variance: from the sensor, a rough backdrop, and an outline not yet seen against this backdrop."""
     variance = np.empty_like(clear)
     for y in range(clear.shape[0]):
@@ -82,7 +84,12 @@ def _doubt(state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: 
             for c in range(3):
                 novelty += (behind[y, x, c] - state[y, x, _BEHIND + c]) ** 2
             unsure = 3 / (state[y, x, _VARIANCE] + state[y, x, _PRIOR_WEIGHT])
-            variance[y, x] = _SENSOR_VARIANCE + k * (clear[y, x] ** 2 + 0.02) * roughness[y, x] + novelty * unsure + k2 * state[y, x, _SCATTER]
+            variance[y, x] = (
+                _SENSOR_VARIANCE
+                + k * (clear[y, x] ** 2 + 0.02) * roughness[y, x]
+                + novelty * unsure
+                + k2 * state[y, x, _SCATTER]
+            )
     return variance
 
 
@@ -126,7 +133,12 @@ def _first_outline(patch: np.ndarray, inside: np.ndarray, hint: np.ndarray) -> n
 
 class Matte:
     def __init__(
-        self, view: View, centre: np.ndarray, size: np.ndarray, mark: np.ndarray, hint: Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+        self,
+        view: View,
+        centre: np.ndarray,
+        size: np.ndarray,
+        mark: np.ndarray,
+        hint: Callable[[np.ndarray, np.ndarray, int], np.ndarray],
     ) -> None:
         """Cut out the target in a box. `hint` is a rough mask of it, laid out like `View.window`."""
         self.first_scale = self.scale = max(math.sqrt(size.prod()) / _SPAN, max(size) / (2 * _SPAN), 1.0)
@@ -141,7 +153,16 @@ class Matte:
         self._clear = 1 - _first_outline(patch, self._inside, hint(centre, step, side)[middle].copy())
         behind, _ = _backdrop(patch, self._backdrop_weight(1))
         unsure = cv2.dilate(1 - self._clear, _NEIGHBOURS) - cv2.erode(1 - self._clear, _NEIGHBOURS)
-        self._state = np.dstack([patch, behind, np.zeros((rows, columns, 2), np.float32), self._clear, P.get("pw", 100) / (1 + 2 * unsure), 0 * unsure])
+        self._state = np.dstack(
+            [
+                patch,
+                behind,
+                np.zeros((rows, columns, 2), np.float32),
+                self._clear,
+                P.get("pw", 100) / (1 + 2 * unsure),
+                0 * unsure,
+            ]
+        )
         self._cutout = patch - self._clear[..., None] * behind
         self._weight = self._backdrop_weight(1)
 

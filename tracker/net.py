@@ -28,15 +28,13 @@ class Reading(NamedTuple):
 
 
 @njit(cache=True, fastmath=True)
-def _beside_match(coarse: np.ndarray, embedded: np.ndarray, look: np.ndarray) -> np.ndarray:
-    """`coarse`, followed by each channel of `embedded` correlated with the same channel of the 4×4 `look`."""
-    height, width, depth = coarse.shape
-    out = np.zeros((height, width, 2 * depth), np.float32)
+def _match(embedded: np.ndarray, look: np.ndarray) -> np.ndarray:
+    """Each channel of `embedded` correlated with the same channel of the 4×4 `look`."""
+    height, width, depth = embedded.shape
+    out = np.zeros((height, width, depth), np.float32)
     for y in range(height):
         for x in range(width):
-            match = out[y, x, depth:]
-            for channel in range(depth):
-                out[y, x, channel] = coarse[y, x, channel]
+            match = out[y, x]
             for row in range(max(y - 1, 0), min(y + 3, height)):
                 for column in range(max(x - 1, 0), min(x + 3, width)):
                     here, wanted = embedded[row, column], look[row - y + 1, column - x + 1]
@@ -66,6 +64,7 @@ class Net:
 
             self._fine = [layer("fine.0", 2), layer("fine.1", 2), layer("fine.2")]
             self._coarse = [layer("coarse.0", 2), layer("coarse.1")]
+            self._motion = [layer("motion.0", 2), layer("motion.1", 2)]
             self._head = [layer(f"head.{n}") for n in range(3)]
             self._embed, self._votes, self._mask_coarse, self._mask_fine, self._mask = (
                 layer(name, rectified=False) for name in ("embed", "votes", "mask_coarse", "mask_fine", "mask")
@@ -83,8 +82,9 @@ class Net:
         """What to remember of the object in the middle of a template. Looks can be averaged."""
         return self.features(template_cues).embedded[1:5, 1:5].copy()
 
-    def read(self, features: Features, look: np.ndarray) -> Reading:
-        head = _through(self._head, _beside_match(features.coarse, features.embedded, look))
+    def read(self, features: Features, first_look: np.ndarray, recent_look: np.ndarray, motion: np.ndarray) -> Reading:
+        matches = [_match(features.embedded, look) for look in (first_look, recent_look)]
+        head = _through(self._head, np.concatenate([features.coarse, *matches, _through(self._motion, motion)], 2))
         return Reading(self._votes(head), features.fine, head)
 
     def mask(self, reading: Reading) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tracker.appearance import P, Appearance, Sighting, Survey
+from tracker.backdrop import Backdrop
 from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.matte import Fit, Matte
@@ -35,13 +36,16 @@ class ParticleTracker:
         self._rng = np.random.default_rng(self._seed)
         self._particles = Particles(drawn_centre, self._rng)
         self._search, self._rivals = Search(self._rng), Rivals()
-        low, high = np.maximum(drawn_centre - drawn_size / 2, centre - 0.75 * size), np.minimum(drawn_centre + drawn_size / 2, centre + 0.75 * size)
+        low, high = (
+            np.maximum(drawn_centre - drawn_size / 2, centre - 0.75 * size),
+            np.minimum(drawn_centre + drawn_size / 2, centre + 0.75 * size),
+        )
         self._matte = Matte(view, (low + high) / 2, high - low, drawn_centre, survey.mask)
         self._misfit, self._usual_misfit, self._unfitted = 0.0, 0.2, 0
         self._usual_odds = 4.0
         self._surprise = 0.3 * math.sqrt(drawn_size.prod())
         self._missed = self._frames = 0
-        self._lead = None
+        self._lead, self._backdrop = None, Backdrop()
         self._box = box
         self.confidence, self.reason, self.noise_px = 1.0, "", 0.1
 
@@ -49,8 +53,10 @@ class ParticleTracker:
         self.init(image, box_at(View(image, bayer), numbers(point, "the point", "x, y")), bayer=bayer)
         return self._box
 
-    def _survey(self, view, centre):
-        survey = self._appearance.survey(view, np.clip(centre - self._offset * self._size, 0, view.size), self._size)
+    def _survey(self, view, centre, backdrop=None):
+        survey = self._appearance.survey(
+            view, np.clip(centre - self._offset * self._size, 0, view.size), self._size, 0 if backdrop else 48, backdrop
+        )
         return survey, self._shifted(survey.sightings)
 
     def _shifted(self, sightings):
@@ -70,7 +76,9 @@ class ParticleTracker:
         span = math.sqrt(self._size.prod())
         self._frames += 1
         agility = math.hypot(P.get("ag", 0.08) * span, P.get("ag0", 1.0), P.get("ags", 1.0) * self._surprise)
-        predicted = self._particles.predict(agility, None if expected is None else numbers(expected, "expected", "x, y"))
+        predicted = self._particles.predict(
+            agility, None if expected is None else numbers(expected, "expected", "x, y")
+        )
         self._rivals.predict()
         fit = survey = seen = None
         sightings = []
@@ -80,11 +88,24 @@ class ParticleTracker:
             if fit.misfit > 0.05:
                 fit = None if fit.misfit > 0.5 else fit
         if not (fit and rigid and fit.misfit < 0.05 and self._frames % 3):
-            survey, sightings = self._survey(view, predicted)
-            if not (fit and fit.misfit < 0.05) and max((each.odds for each in sightings), default=-9) < min(self._usual_odds - 3, P.get("weak", 1)):
-                radius = 2 * span + 20 + self._missed * (0.3 * span + 3) if uncertainty is None else 3 * span + 4 * uncertainty
+            survey, sightings = self._survey(view, predicted, self._backdrop)
+            if not (fit and fit.misfit < 0.05) and max((each.odds for each in sightings), default=-9) < min(
+                self._usual_odds - 3, P.get("weak", 1)
+            ):
+                radius = (
+                    2 * span + 20 + self._missed * (0.3 * span + 3)
+                    if uncertainty is None
+                    else 3 * span + 4 * uncertainty
+                )
                 far = self._shifted(self._search.scan(view, self._appearance, predicted, self._size, radius))
-                far = [each for each in far if all(np.hypot(*(each.centre - other.centre)) > 0.4 * span or each.odds > other.odds + 2 for other in sightings)]
+                far = [
+                    each
+                    for each in far
+                    if all(
+                        np.hypot(*(each.centre - other.centre)) > 0.4 * span or each.odds > other.odds + 2
+                        for other in sightings
+                    )
+                ]
                 sightings = sightings + far
             else:
                 self._search.restart()
@@ -107,7 +128,7 @@ class ParticleTracker:
                 self._lead = best.centre - predicted, 1
         if sightings:
             seen = self._particles.favourite(sightings, span)
-            if not (fit and fit.misfit < 0.05) and seen.odds > -2 and P.get('matte', 1):
+            if not (fit and fit.misfit < 0.05) and seen.odds > -2 and P.get("matte", 1):
                 turn = self._rng.normal(0, 0.3) * (self._unfitted % 2)
                 again = self._matte.fit(view, seen.centre, turn)
                 fit = again if fit is None or again.misfit < fit.misfit else fit
@@ -117,7 +138,9 @@ class ParticleTracker:
                 odds = max(seen.odds if near else -9, 8 - 30 * fit.misfit if rigid else -9)
                 noise = math.hypot(fit.noise, 0.01, P.get("mn", 0.1) * span * fit.misfit)
                 sharp = Sighting(fit.centre, np.full(2, noise), self._size, 1.0, odds)
-                sightings = [each for each in sightings if np.hypot(*(each.centre - sharp.centre)) > 0.4 * span] + [sharp]
+                sightings = [each for each in sightings if np.hypot(*(each.centre - sharp.centre)) > 0.4 * span] + [
+                    sharp
+                ]
                 seen = seen if near else None
             else:
                 fit = None
@@ -135,7 +158,9 @@ class ParticleTracker:
         if fit is None or belief.sighting is not sharp:
             fit, seen = None, belief.sighting
         if not self._missed:
-            self._surprise = math.sqrt(self._surprise**2 + 0.15 * (((belief.centre - predicted) ** 2).mean() - self._surprise**2))
+            self._surprise = math.sqrt(
+                self._surprise**2 + 0.15 * (((belief.centre - predicted) ** 2).mean() - self._surprise**2)
+            )
         else:
             self._unfitted = min(self._unfitted, 1)
         self._missed, self._lead = 0, None
@@ -169,10 +194,17 @@ class ParticleTracker:
             sure = seen.odds > min(P.get("lo", 2), self._usual_odds) and seen.odds > self._usual_odds - P.get("drop", 9)
             self._usual_odds += 0.05 * (seen.odds - self._usual_odds)
             if (self._frames % 2 == 0) and (sure or self._misfit < 0.05):
-                self._appearance.learn(view, belief.centre - self._offset * self._size, self._size, survey, P.get("rate", 0.1))
-            stale = self._unfitted > (15 if rigid else P.get("stale", 4)) or not 0.4 < self._matte.scale / self._matte.first_scale < 3.5
-            if sure and stale and P.get('matte', 1):
-                self._matte = Matte(view, belief.centre - self._offset * self._size, self._size * 1.1, belief.centre, survey.mask)
+                self._appearance.learn(
+                    view, belief.centre - self._offset * self._size, self._size, survey, P.get("rate", 0.1)
+                )
+            stale = (
+                self._unfitted > (15 if rigid else P.get("stale", 4))
+                or not 0.4 < self._matte.scale / self._matte.first_scale < 3.5
+            )
+            if sure and stale and P.get("matte", 1):
+                self._matte = Matte(
+                    view, belief.centre - self._offset * self._size, self._size * 1.1, belief.centre, survey.mask
+                )
                 self._unfitted = 0
         grown = (self._size / self._first_size) ** P.get("mg", 0.5)
         self._box = Box.around(belief.centre, np.maximum(self._size + self._margin * grown, 2))

@@ -33,7 +33,9 @@ class Particles:
         self.velocities = np.zeros((COUNT, 2))
         self._manoeuvres = np.ones((COUNT, 1))
         # Mostly gentle, now and then violent.
-        self._tail = np.exp(np.interp(np.arange(COUNT) / COUNT, [0, 0.6, 0.9, 1], [-0.7, 0, 0.8, P.get("tail", 2.2)]))[:, None]
+        self._tail = np.exp(np.interp(np.arange(COUNT) / COUNT, [0, 0.6, 0.9, 1], [-0.7, 0, 0.8, P.get("tail", 2.2)]))[
+            :, None
+        ]
 
     @property
     def centre(self) -> np.ndarray:

@@ -32,10 +32,10 @@ def tighten(view: View, box: Box, growth: float = 1.0, rounds: int = 3) -> Selec
     return Selection(centre, size, appearance, survey)
 
 
-def box_at(view: View, point: np.ndarray) -> Box:
+def box_at(view: View, point: np.ndarray, boxes: list[Box] | None = None) -> Box:
     """The box of the most distinct object under a click, from guesses of every size."""
     sides = np.geomspace(10, max(min(view.size) / 2, 20), 6)
-    guesses = [tighten(view, Box.around(point, (side, side)), growth=3) for side in sides]
+    guesses = [tighten(view, box, growth=3) for box in boxes or [Box.around(point, (side, side)) for side in sides]]
     best = max(guesses, key=lambda guess: _merit(view, guess, point))
     return Box.around(best.centre, best.size)
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tracker.bayer import Bayer, to_bgr
-
+from tracker.boxes import Box
 
 
 class View:
@@ -46,6 +46,25 @@ class View:
         if across * down > 1:
             window = cv2.resize(window, (side, side), interpolation=cv2.INTER_AREA)
         return to_bgr(window)
+
+    def reduced(self, region: Box, factor: int) -> tuple[np.ndarray, int, int, int]:
+        """A region in grey, smaller by about `factor`. Returns it, its corner in the frame, and the true factor."""
+        if self.bayer or factor > 1:
+            factor = 2 ** max(math.ceil(math.log2(factor)), 1)
+        while factor > 2 and min(self.size) < 2 * factor:
+            factor //= 2
+        # The corner snaps to whole blocks, so that a region that follows something samples the same blocks.
+        columns, rows = (
+            max(min(int(want), int(have)) // factor, 2) for want, have in zip(region[2:], self.size, strict=True)
+        )
+        x = min(int(region.x) // factor, self.width // factor - columns) * factor
+        y = min(int(region.y) // factor, self.height // factor - rows) * factor
+        image = self.image[y : y + rows * factor, x : x + columns * factor]
+        if image.ndim == 3:
+            image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        while len(image) > rows:  # halving is OpenCV's fast path
+            image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return image, x, y, factor
 
     def _crop(
         self, left: float, top: float, right: float, bottom: float, step: float

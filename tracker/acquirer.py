@@ -1,0 +1,159 @@
+"""Automatic acquisition, for what is too quick to box by hand."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tracker.bayer import Bayer
+from tracker.boxes import Box, numbers, visible_part
+from tracker.movers import Movers, mapped
+from tracker.selection import box_at
+from tracker.view import View
+
+_SIGHTINGS = 5  # in a row, before a mover is believed
+_LONGEST_TRAIL = 40
+_LEAST_TRAVEL = 3  # searched pixels
+_STRAIGHT = 0.8  # distance covered over path length; leaves and flags go to and fro
+_RETRY = 15  # frames before a mover of the wrong size is measured again
+
+
+@dataclass
+class _Trail:
+    box: Box
+    from_parent: bool
+    world: list[np.ndarray] = field(default_factory=list)  # places against the background
+    relative: list[np.ndarray] = field(default_factory=list)  # ... and against the parent, if there is one
+    unseen: int = 0
+    resting: int = 0
+
+    @property
+    def velocity(self) -> np.ndarray:
+        recent = self.world[-4:]
+        return (recent[-1] - recent[0]) / max(len(recent) - 1, 1)
+
+
+class Acquirer:
+    """Finds the first thing that travels against the background, or that separates from a tracked parent.
+
+    `region` is (x, y, w, h) and `size_px` bounds the longer side. `direction` is in degrees, 0 to the right and 90 up,
+    give or take `tolerance`: against the background, or against the parent when there is one.
+    """
+
+    def __init__(
+        self,
+        region: Sequence[float] | None = None,
+        size_px: Sequence[float] | None = None,
+        direction: float | None = None,
+        tolerance: float = 45,
+    ) -> None:
+        self._region = None if region is None else visible_part(region, 2**20, 2**20, "the region")
+        self._smallest, self._largest = (0, math.inf) if size_px is None else numbers(size_px, "size_px", "min, max")
+        if not 0 <= self._smallest <= self._largest or self._largest == 0:
+            raise ValueError(f"size_px must be the smallest and then the largest size, not {size_px}")
+        self._direction, self._tolerance = numbers((direction or 0, tolerance), "the direction", "degrees, tolerance")
+        if not 0 < self._tolerance <= 180:
+            raise ValueError(f"the tolerance must be above 0 and at most 180 degrees, not {tolerance}")
+        if direction is None:
+            self._tolerance = 180
+        self._movers = Movers()
+        self._trails: list[_Trail] = []
+        self._parent: Box | None = None
+
+    def update(
+        self,
+        image: np.ndarray,
+        *,
+        bayer: Bayer | None = None,
+        shift: Sequence[float] = (0, 0),
+        parent: Sequence[float] | None = None,
+    ) -> Box | None:
+        """`shift` is roughly how far the background has moved since the last frame, in pixels.
+
+        Once a `parent` has been given, only what separates from it counts, and nothing while it is out of sight.
+        """
+        view, moved = View(image, bayer), numbers(shift, "the shift", "x, y")
+        if parent is not None:
+            self._parent = Box(*numbers(parent, "the parent", "x, y, width, height"))
+        blobs = self._movers.update(view, self._searched(view), moved, self._parent and _padded(self._parent))
+        if self._parent and parent is None:
+            self._trails = []
+            return None
+        self._extend_trails([blob for blob in blobs if not self._region or self._region.contains(blob.centre)])
+        for trail in self._trails:
+            if not trail.unseen and not trail.resting and self._convinces(trail):
+                box = self._measure(view, trail.box)
+                if self._smallest <= max(box.w, box.h) <= self._largest:
+                    return box
+                trail.resting = _RETRY
+                break  # one measurement a frame bounds the time
+        return None
+
+    def _searched(self, view: View) -> Box:
+        region = visible_part(self._region or (0, 0, *view.size), view.width, view.height, "the region")
+        if self._parent is None or self._region:
+            return region
+        side = 4 * max(self._parent.w, self._parent.h) + 200
+        return visible_part(
+            Box.around(np.clip(self._parent.centre, 0, view.size), (side, side)), view.width, view.height
+        )
+
+    def _extend_trails(self, blobs: list[Box]) -> None:
+        resolution = self._movers.resolution
+        places = list(mapped(self._movers.to_world, np.array([blob.centre for blob in blobs]).reshape(-1, 2)))
+        for trail in self._trails:  # the oldest choose first
+            trail.unseen, trail.resting = trail.unseen + 1, max(trail.resting - 1, 0)
+            expected = trail.world[-1] + trail.velocity * trail.unseen
+            slack = 40 * resolution if len(trail.world) == 1 else 3 * resolution + 0.4 * np.hypot(*trail.velocity)
+            misses = [math.dist(expected, place) for place in places]
+            if misses and min(misses) < slack + 0.4 * max(trail.box[2:]):
+                nearest = int(np.argmin(misses))
+                self._add(trail, blobs.pop(nearest), places.pop(nearest))
+        self._trails = [trail for trail in self._trails if trail.unseen < min(len(trail.world), 3)]
+        for blob, place in zip(blobs, places, strict=True):
+            self._trails.append(_Trail(blob, self._parent is not None and _gap(self._parent, blob) < 1))
+            self._add(self._trails[-1], blob, place)
+
+    def _add(self, trail: _Trail, blob: Box, place: np.ndarray) -> None:
+        relative = np.subtract(blob.centre, self._parent.centre) if self._parent else place
+        trail.box, trail.unseen = blob, 0
+        trail.world, trail.relative = (
+            [*trail.world[-_LONGEST_TRAIL:], place],
+            [*trail.relative[-_LONGEST_TRAIL:], relative],
+        )
+
+    def _convinces(self, trail: _Trail) -> bool:
+        if len(trail.world) < _SIGHTINGS or not (self._travels(trail.world) and self._travels(trail.relative)):
+            return False
+        if self._parent:
+            leaving = np.hypot(*trail.relative[-1]) > np.hypot(*trail.relative[0])
+            # Until it is clear of the parent, part of it is still masked.
+            if not (trail.from_parent and leaving and _gap(_padded(self._parent), trail.box) > 0.03):
+                return False
+        right, down = trail.relative[-1] - trail.relative[0]
+        return bool(
+            abs((math.degrees(math.atan2(-down, right)) - self._direction + 180) % 360 - 180) <= self._tolerance
+        )
+
+    def _travels(self, places: list[np.ndarray]) -> bool:
+        steps = np.hypot(*np.diff([*places[:-2:2], places[-1]], axis=0).T)
+        distance = math.dist(places[0], places[-1])
+        return distance >= _LEAST_TRAVEL * self._movers.resolution + steps.max() and distance >= _STRAIGHT * steps.sum()
+
+    def _measure(self, view: View, blob: Box) -> Box:
+        """Only the edges of a slow mover change, so the object may be much larger than its blob."""
+        guesses = [Box.around(blob.centre, np.array(blob[2:]) * 1.2 + 2)]
+        if self._parent is None:
+            guesses += [Box.around(blob.centre, (side, side)) for side in max(blob[2:]) * np.array([2.0, 5.0])]
+        return box_at(view, np.array(blob.centre), guesses)
+
+
+def _padded(box: Box) -> Box:
+    return Box.around(box.centre, np.array(box[2:]) + 0.12 * max(box[2:]) + 6)
+
+
+def _gap(parent: Box, other: Box) -> float:
+    """The clear space between two boxes, in lengths of the parent."""
+    apart = np.abs(np.subtract(other.centre, parent.centre)) - np.add(other[2:], parent[2:]) / 2
+    return float(apart.max() / max(*parent[2:], 30))

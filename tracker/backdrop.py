@@ -1,0 +1,78 @@
+"""Lines up the backdrop of the last window with this one's, so that what moves against it shows."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+from tracker.cues import TARGET
+
+_REACH = 7  # halved window pixels either side of the last shift
+_OUTLIER = 150.0  # squared grey levels
+_GREY = np.array([[0.25, 0.5, 0.25]], np.float32)
+
+
+@njit(cache=True, fastmath=True)
+def _best_shift(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """`before` is wider by _REACH all round, and negative where unknown. The middle, where the target is, is left out."""
+    side, count = len(now), 2 * _REACH + 1
+    counted = np.ones((side, side), np.float32)
+    low = side // 2 - TARGET // 3
+    counted[low : side - low, low : side - low] = 0
+    costs = np.empty((count, count))
+    row, column = 0, 0
+    for down in range(count):
+        for across in range(count):
+            total, weight = np.float32(_OUTLIER), np.float32(1)
+            for y in range(0, side, 2):
+                old, new, wanted = before[y + down, across:], now[y], counted[y]
+                for x in range(side):
+                    known = wanted[x] * np.float32(old[x] >= 0)
+                    total += known * min((new[x] - old[x]) ** 2, np.float32(_OUTLIER))
+                    weight += known
+            # On a plain backdrop, keep the shift as it was.
+            costs[down, across] = (total / weight + 1) * (1 + 0.02 * np.hypot(down - _REACH, across - _REACH))
+            if costs[down, across] < costs[row, column]:
+                row, column = down, across
+    shift = np.array([column - _REACH, row - _REACH], np.float64)
+    if 0 < row < count - 1 and 0 < column < count - 1:
+        least = costs[row, column]
+        west, east, north, south = (
+            costs[row, column - 1],
+            costs[row, column + 1],
+            costs[row - 1, column],
+            costs[row + 1, column],
+        )
+        shift[0] += (west - east) / (2 * (west + east - 2 * least) + 1e-9)
+        shift[1] += (north - south) / (2 * (north + south - 2 * least) + 1e-9)
+    return shift
+
+
+class Backdrop:
+    def __init__(self) -> None:
+        self._last: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._drift = np.zeros(2)  # where the backdrop was in the last window's frame, from where it is now
+
+    def earlier(self, now: np.ndarray, centre: np.ndarray, step: np.ndarray) -> np.ndarray | None:
+        """The last window given, lined up with `now`; negative where unknown. `step` is that of the halved window."""
+        last, self._last = self._last, (now, centre, step)
+        if last is None:
+            return None
+        self._drift *= 0.9
+        wider = _moved(*last, centre + self._drift, step, len(now) + 2 * _REACH)
+        self._drift += step * _best_shift(cv2.transform(now, _GREY), cv2.transform(wider, _GREY))
+        before = _moved(*last, centre + self._drift, step, len(now))
+        if (before[..., 0] >= 0).mean() > 0.4:
+            return before
+        self._drift[:] = 0
+        return None
+
+
+def _moved(
+    image: np.ndarray, old_centre: np.ndarray, old_step: np.ndarray, centre: np.ndarray, step: np.ndarray, side: int
+) -> np.ndarray:
+    scale = step / old_step
+    shift = (centre - old_centre) / old_step + (len(image) - 1) / 2 - scale * (side - 1) / 2
+    matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
+    return cv2.warpAffine(
+        image, matrix, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=(-1e6,) * 3
+    )
