@@ -41,6 +41,7 @@ class HeadState:
     enabled: bool = True
     homed: bool = True
     fault: str | None = None  # in words
+    focal_length_mm: float | None = None  # of a zoom lens that the head controls
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

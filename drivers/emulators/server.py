@@ -40,7 +40,7 @@ class Emulator:
             name: text for name, text in FAULTS.items() if device.has_drive_status or name not in _NEED_DRIVE_STATUS
         }
         self.plant = device.plant
-        self._device, self._ports = device, ports
+        self.device, self._ports = device, ports
         self._random = random.Random(seed)
         self._byte_time = 10 / BAUD if device.medium == "serial" else 0.0
         self._faults: list[frozenset[str]] = [frozenset()] * len(ports)
@@ -105,7 +105,7 @@ class Emulator:
                 port.plug()
                 self._plugged[unit] = True
         self.plant.faults = frozenset().union(*self._faults)
-        self._device.cycle(now, elapsed)
+        self.device.cycle(now, elapsed)
         self.plant.tick()
         with self._turned:
             self._turns += 1
@@ -121,15 +121,15 @@ class Emulator:
         for file in select.select(list(units), [], [], max(until - time.monotonic(), 0))[0]:
             unit = units[file]
             peer = self._ports[unit].read(file)
-            while peer and peer.received and (length := self._device.request_length(peer.received)):
+            while peer and peer.received and (length := self.device.request_length(peer.received)):
                 request, peer.received = peer.received[:length], peer.received[length:]
                 self._inward_free[unit] = max(self._inward_free[unit], time.monotonic()) + length * self._byte_time
                 self._schedule(self._inward_free[unit], unit, partial(self._answer, request, unit, peer))
 
     def _answer(self, request: bytes, unit: int, peer: Peer) -> None:
         faults = self._faults[unit]
-        ready = time.monotonic() + self._device.reply_delay + LATENESS * ("late" in faults)
-        for reply in self._device.answer(request, unit):
+        ready = time.monotonic() + self.device.reply_delay + LATENESS * ("late" in faults)
+        for reply in self.device.answer(request, unit):
             if "mute" in faults or ("flaky" in faults and self._random.random() < 0.05):
                 continue
             if "noise" in faults:

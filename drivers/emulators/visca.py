@@ -5,7 +5,7 @@ from typing import Any
 
 from drivers.emulators.device import CodedDevice
 from drivers.emulators.ports import LOOPBACK
-from drivers.heads.visca import ADDRESS_SET, DIRECTIONS, DRIVE, POSITION_INQUIRY, POWER_INQUIRY
+from drivers.heads.visca import ADDRESS_SET, DIRECTIONS, DRIVE, POSITION_INQUIRY, POWER_INQUIRY, ZOOM_INQUIRY
 from drivers.heads.visca_udp import CONTROL, CONTROL_REPLY, HEADER, REPLY, RESET
 
 DEGREES_PER_COUNT = 0.01
@@ -18,6 +18,7 @@ class ViscaDevice(CodedDevice):
     reply_delay = 0.002
     added_delay_ms = 20.0
     speed_codes = (24, 20)
+    zoom_position = 0
 
     def table(self, ports: list[Any]) -> dict[str, Any]:
         return {"port": ports[0], "degrees_per_count": DEGREES_PER_COUNT} | self._common_table()
@@ -33,6 +34,8 @@ class ViscaDevice(CodedDevice):
             return []
         if body == POWER_INQUIRY:
             return [b"\x90\x50\x02\xff"]
+        if body == ZOOM_INQUIRY:
+            return [b"\x90\x50" + _nibbles(self.zoom_position) + b"\xff"]
         if body == POSITION_INQUIRY and self.plant.reports_position:
             return [b"\x90\x50" + self._digits(0) + self._digits(1) + b"\xff"]
         if body.startswith(DRIVE) and len(body) == 7 and self._drive(body[3:5], body[5:7]):
@@ -52,7 +55,7 @@ class ViscaDevice(CodedDevice):
         # Sixteen bits hold ±327°, so a head that turns further has to wrap.
         if max(map(abs, self.plant.axes[axis].travel)) > 320:
             angle = math.remainder(angle, 360)
-        return bytes(int(digit, 16) for digit in f"{round(angle / DEGREES_PER_COUNT) & 0xFFFF:04x}")
+        return _nibbles(round(angle / DEGREES_PER_COUNT))
 
 
 class ViscaUdpDevice(ViscaDevice):
@@ -73,3 +76,7 @@ class ViscaUdpDevice(ViscaDevice):
             return [HEADER.pack(CONTROL_REPLY, 1, sequence) + RESET]
         replies = super().answer(request[HEADER.size :], unit)
         return [HEADER.pack(REPLY, len(reply), sequence) + reply for reply in replies]
+
+
+def _nibbles(value: int) -> bytes:
+    return bytes(int(digit, 16) for digit in f"{value & 0xFFFF:04x}")

@@ -66,7 +66,7 @@ class PelcoDHead(PolledHead):
         zeros = {"azimuth_zero": self._signs[0] * settings.azimuth_zero}
         zeros["pitch_zero"] = self._signs[1] * settings.pitch_zero
         super().__init__(settings.model_copy(update=zeros), azimuth, pitch)
-        self.move_pause = settings.pause_ms / 1000
+        self._move_pause = settings.pause_ms / 1000
         self._both = tuple(
             Query(frame(settings.device_address, QUERIES[axis]), partial(self._position, axis)) for axis in (0, 1)
         )

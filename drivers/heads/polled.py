@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -17,9 +17,11 @@ from drivers.heads.wire import Wire
 from drivers.protocols import DeviceError, HeadCommand, HeadState
 from drivers.specs import AxisSpec, HeadSettings
 from drivers.timing import Silence
+from drivers.zoom import ZoomTable, focal_length_mm
 
 Baud = Literal[2400, 4800, 9600, 19200, 38400, 57600, 115200]
-Readings = dict[int, float]  # the device's degrees, by axis
+Readings = dict[int, float]  # the device's degrees by axis, and the lens's position under ZOOM
+ZOOM = 2
 
 _SLICE = 0.025  # the longest that an exchange blocks
 _REFRESH = 0.2  # speeds are repeated this often, in case they were lost
@@ -68,7 +70,8 @@ class PolledHead(ABC):
 
     acknowledges_moves: ClassVar[bool] = True
     angles_wrap: ClassVar[bool] = False
-    move_pause = 0.0
+    _move_pause = 0.0
+    _zoom_table: ZoomTable = ()
 
     def __init__(self, settings: PolledSettings, azimuth: AxisSpec, pitch: AxisSpec) -> None:
         settings.check_axes(azimuth, pitch)
@@ -80,6 +83,7 @@ class PolledHead(ABC):
         )
         self._wire: Wire | None = None
         self._enabled = False
+        self._focal_length: float | None = None
 
     @abstractmethod
     def _connect(self) -> Wire: ...
@@ -89,7 +93,7 @@ class PolledHead(ABC):
 
     @abstractmethod
     def _queries(self) -> tuple[Query, ...]:
-        """Together they read both axes."""
+        """Asked in turn. Together they read both axes."""
 
     @abstractmethod
     def _fence(self) -> Query:
@@ -164,7 +168,7 @@ class PolledHead(ABC):
             raise
         if not self._common.reports_position:
             return HeadState(time=time.monotonic(), enabled=self._enabled)
-        return report(self._angles, enabled=self._enabled)
+        return replace(report(self._angles, enabled=self._enabled), focal_length_mm=self._focal_length)
 
     def stop(self) -> None:
         if self._wire is None:
@@ -214,7 +218,7 @@ class PolledHead(ABC):
     def _send(self, request: bytes, role: Literal["move", "position", "fence"]) -> float:
         received = self._write(request)
         unanswered = role == "move" and not self.acknowledges_moves
-        self._pending = _Pending(role, received, received + (self.move_pause if unanswered else self._reply_time))
+        self._pending = _Pending(role, received, received + (self._move_pause if unanswered else self._reply_time))
         return received
 
     @property
@@ -260,8 +264,11 @@ class PolledHead(ABC):
                 self._record(min(pending.received + min(max(thinking / 2, 0), _LONGEST_THINKING), now), readings)
 
     def _record(self, sampled: float, readings: Readings) -> None:
-        for axis, angle in readings.items():
-            self._angles[axis].add(sampled, angle)
+        for key, value in readings.items():
+            if key == ZOOM:
+                self._focal_length = focal_length_mm(self._zoom_table, value)
+            else:
+                self._angles[key].add(sampled, value)
         if newest_time(self._angles) > self._contact:
             self._heard(newest_time(self._angles))
 

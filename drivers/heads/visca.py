@@ -5,13 +5,15 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from drivers.heads.polled import Baud, PolledHead, PolledSettings, Query, Readings
+from drivers.heads.polled import ZOOM, Baud, PolledHead, PolledSettings, Query, Readings
 from drivers.heads.speeds import table_index
 from drivers.heads.visca_udp import UdpWire
 from drivers.heads.wire import SerialWire, Wire, serial_address
 from drivers.specs import AxisSpec, Host
+from drivers.zoom import ZoomTable
 
 DRIVE, POSITION_INQUIRY, POWER_INQUIRY = b"\x01\x06\x01", b"\x09\x06\x12", b"\x09\x04\x00"
+ZOOM_INQUIRY = b"\x09\x04\x47"
 ADDRESS_SET = b"\x88\x30\x01\xff"
 DIRECTIONS = ((0x01, 0x02), (0x02, 0x01))  # (left, right), (down, up)
 STILL = 0x03
@@ -70,6 +72,9 @@ class ViscaSettings(PolledSettings):
     pan_digits: Literal[4, 5] = Field(default=4, description="Hexadecimal digits of a reported pan position")
     pan_counts_left: bool = Field(default=False, description="The reported pan falls when it is told to go right")
     position_queries: bool = Field(default=True, description="false for a head that does not report its position")
+    zoom_table: ZoomTable = Field(
+        default=(), description="[zoom position, focal length in mm] pairs", examples=[[[0, 4.1], [16384, 73.8]]]
+    )
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -77,6 +82,8 @@ class ViscaSettings(PolledSettings):
             raise ValueError("give either port (serial) or host (UDP)")
         if self.position_queries and self.degrees_per_count is None:
             raise ValueError("degrees_per_count is missing; it differs by model (0.075 on an EVI-D70)")
+        if self.zoom_table and not self.position_queries:
+            raise ValueError("zoom_table needs position_queries")
         return self
 
     @property
@@ -98,7 +105,10 @@ class ViscaHead(PolledHead):
             settings.model_copy(update={"azimuth_zero": self._pan_sign * settings.azimuth_zero}), azimuth, pitch
         )
         self._sender = 0x80 + 0x10 * settings.device_address
-        self._where = Query(self._packet(POSITION_INQUIRY), self._position)
+        self._zoom_table = settings.zoom_table
+        where = Query(self._packet(POSITION_INQUIRY), self._position)
+        zoom = Query(self._packet(ZOOM_INQUIRY), self._zoom)
+        self._round = (zoom, where, where, where) if settings.zoom_table else (where,)
         self._power = Query(self._packet(POWER_INQUIRY), self._power_state)
 
     def _connect(self) -> Wire:
@@ -123,7 +133,7 @@ class ViscaHead(PolledHead):
         return self._packet(DRIVE + bytes(codes + directions))
 
     def _queries(self) -> tuple[Query, ...]:
-        return (self._where,)
+        return self._round
 
     def _fence(self) -> Query:
         return self._power
@@ -137,6 +147,12 @@ class ViscaHead(PolledHead):
             0: _signed(digits[:-4]) * settings.degrees_per_count * self._pan_sign,
             1: _signed(digits[-4:]) * (settings.tilt_degrees_per_count or settings.degrees_per_count),
         }
+
+    def _zoom(self, packet: bytes) -> Readings | None:
+        digits = packet[2:-1]
+        if packet[:2] != bytes([self._sender, 0x50]) or len(digits) != 4 or max(digits) > 15:
+            return None
+        return {ZOOM: _signed(digits) % 0x10000}
 
     def _power_state(self, packet: bytes) -> Readings | None:
         return {} if len(packet) == 4 and packet[:2] == bytes([self._sender, 0x50]) else None

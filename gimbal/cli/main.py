@@ -3,7 +3,7 @@
 from gimbal.cli import uav
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.emulate import emulate
-from gimbal.cli.learning import collect, train
+from gimbal.cli.learning import collect, experiments, train
 from gimbal.cli.recordings import export, replay, report
 from gimbal.cli.track import track
 
@@ -15,6 +15,7 @@ app.command()(report)
 app.command()(export)
 app.command()(collect)
 app.command()(train)
+app.command()(experiments)
 app.command()(emulate)
 
 

@@ -1,8 +1,26 @@
-"""The simulated rig behind real protocols."""
+"""The simulated rig behind real protocols, so that a rig file with real drivers can be rehearsed against it."""
 
-from drivers.emulators import rig_changes
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import tomlkit
+
+from drivers import CameraSpec
+from drivers.emulators import Emulator, emulate, rig_changes
+from drivers.registry import driver_class
+from gimbal.errors import InputError
 from gimbal.rig import Rig
+from gimbal.sim.clock import RealClock
+from gimbal.sim.scenario import Scenario
 from gimbal.sim.settings import true_value
+from gimbal.sim.simulation import Simulation
+from gimbal.sim.video_server import VideoChannel, serve_video
+from gimbal.station.keeper import as_driven
+
+_LOOPBACK_MB_PER_MS = 1.0  # how fast frames get from the simulator to the stream driver
 
 
 def wired(rig: Rig, protocol: str) -> Rig:
@@ -15,3 +33,122 @@ def wired(rig: Rig, protocol: str) -> Rig:
         "sim.report_period_ms": 1,
     }
     return rig.changed(rig_changes(protocol, *rig.head.axes, rig.head.command_delay_ms) | own)
+
+
+@dataclass(frozen=True)
+class ServedRig:
+    simulation: Simulation
+    emulator: Emulator
+    video: VideoChannel  # the tracking camera's
+    urls: dict[str, str]  # by the dotted name of each camera's table
+
+    @property
+    def faults(self) -> dict[str, str]:
+        video = {"lost-video": "no frames arrive", "frozen-video": "frames arrive, but all show the same picture"}
+        return self.emulator.known_faults | video
+
+    def inject(self, fault: str) -> None:
+        if fault not in self.faults:
+            raise InputError(f"there is no fault {fault!r}; expected one of {', '.join(self.faults)}")
+        video: dict[str, Callable[[], None]] = {
+            "lost-video": self.simulation.lose_video,
+            "frozen-video": self.simulation.freeze_video,
+        }
+        video.get(fault, partial(self.emulator.inject, fault))()
+
+    def heal(self) -> None:
+        self.emulator.heal()
+        self.simulation.lose_video(0)
+        self.simulation.freeze_video(0)
+
+    def start(self) -> None:
+        self.simulation.start(self.simulation.clock.now())
+
+    def target_box(self) -> tuple[float, float, float, float] | None:
+        """Where the target is in the picture now, if it is in it."""
+        frame = self.video.glimpse()
+        truth = frame and self.simulation.truth(frame)
+        return truth.box if truth and truth.in_frame else None
+
+    def connection_lines(self) -> str:
+        """The part of a rig file that reaches the emulated devices."""
+        return tomlkit.dumps(_merged({}, self._connections()))
+
+    def rig_file(self) -> str:
+        """A whole rig file, which tells nothing of the simulator's hidden values."""
+        rig = self.simulation.rig
+        table = rig.model_dump(mode="json", exclude_none=True, exclude={"sim", "calibrated"})
+        table["name"] = f"{rig.name} (emulated)"
+        if not driver_class("heads", self.emulator.driver).Settings.has_trigger:
+            table.get("recording_camera", {}).pop("trigger", None)
+        for dotted, spec in _cameras(rig).items():
+            megabytes = spec.width * spec.height * (3 if spec.pixel_format == "bgr" else 1) / 1e6
+            camera = _table_at(table, dotted)
+            camera["latency_ms"] = round(spec.latency_ms + megabytes / _LOOPBACK_MB_PER_MS, 1)
+            for key in ("exposure_ms", "gain_db"):  # a stream's cannot be set
+                camera.pop(key, None)
+        if not rig.reports_position:
+            _merged(table, {"head.azimuth.limits": "continuous", "head.pitch.limits": "continuous"})
+        heading = "# Written by `gimbal emulate`. It reaches simulated devices, and only while that command runs.\n"
+        return heading + tomlkit.dumps(_merged(table, self._connections()))
+
+    def _connections(self) -> dict[str, Any]:
+        values: dict[str, Any] = {
+            "head.driver": self.emulator.driver,
+            f"head.{self.emulator.driver}": self.emulator.table,
+        }
+        for name, axis in zip(("azimuth", "pitch"), self.simulation.rig.head.axes, strict=True):
+            if axis.speeds:
+                values[f"head.{name}.speeds"] = list(axis.speeds)
+        for dotted, url in self.urls.items():
+            values |= {f"{dotted}.driver": "stream", f"{dotted}.stream.url": url}
+        return values
+
+
+@contextmanager
+def serve(
+    protocol: str,
+    rig: Rig,
+    scenario: Scenario,
+    seed: int = 0,
+    *,
+    port: int = 0,
+    video_port: int = 0,
+    patience: float = 1,
+) -> Iterator[ServedRig]:
+    rig = wired(rig.without_drivers(), protocol)
+    with closing(Simulation(rig, scenario, seed, RealClock())) as simulation:
+        # A PLC's limits are set for the way that its axes really turn, whatever the rig file believes.
+        azimuth, pitch = (
+            as_driven(axis.model_copy(update={"reversed": bool(sign < 0)}))
+            for axis, sign in zip(rig.head.axes, simulation.mount.signs, strict=True)
+        )
+        sources = (camera for camera in (simulation.camera, simulation.second_camera) if camera)
+        cameras = {name: VideoChannel(next(sources), spec) for name, spec in _cameras(rig).items()}
+        for channel in cameras.values():
+            channel.glimpse()  # compiles now, rather than while a viewer waits
+        with (
+            emulate(
+                protocol, simulation.make_head(), azimuth, pitch, port=port, seed=seed, patience=patience
+            ) as emulator,
+            serve_video(cameras, video_port) as urls,
+        ):
+            yield ServedRig(simulation, emulator, cameras["camera"], urls)
+
+
+def _cameras(rig: Rig) -> dict[str, CameraSpec]:
+    second = rig.recording_camera and rig.recording_camera.camera
+    return {"camera": rig.camera} | ({"recording_camera.camera": second} if second else {})
+
+
+def _table_at(table: dict[str, Any], dotted: str) -> dict[str, Any]:
+    for section in dotted.split("."):
+        table = table.setdefault(section, {})
+    return table
+
+
+def _merged(table: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    for dotted, value in values.items():
+        section, _, key = dotted.rpartition(".")
+        _table_at(table, section)[key] = value
+    return table
