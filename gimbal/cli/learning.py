@@ -151,6 +151,30 @@ def train(
     print(f"Saved {out}.")
 
 
+def experiments(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the plots.")] = Path("experiments"),
+    rig: Annotated[str, Option(help=f"{RIG_HELP} It is simulated.")] = "paper",
+    seed: Seed = 0,
+    force: Annotated[bool, Option("--force", help="Replace plots that are there.")] = False,
+) -> None:
+    """Repeat the pan-tilt paper's experiments on the simulator, as plots and a table."""
+    from gimbal.files import refuse_existing
+    from gimbal.learning import plots
+    from gimbal.learning.experiments import run_experiments
+    from gimbal.rig import Rig
+
+    simulated = Rig.load(rig).without_drivers()
+    for name in plots.EXPERIMENT_FIGURES:
+        refuse_existing(out / name, force)
+    out.mkdir(parents=True, exist_ok=True)
+    with progress("Flying", 1) as report:
+        results = run_experiments(simulated, seed, report)
+    print_table(*results.table())
+    for name, draw in plots.EXPERIMENT_FIGURES.items():
+        plots.save(draw(results), out / name)
+    print(f"The plots are in {out}.")
+
+
 def _net_at(out: Path, law: str, force: bool, inputs: list[Path]) -> QNet | None:
     """The net that a new one must beat. Whatever would stop it being saved is refused now, before training."""
     from gimbal.control.qnet import QNet

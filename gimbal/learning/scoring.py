@@ -43,15 +43,18 @@ class Course:
     hover: Scenario
 
     def score(self, make: Callable[[Rig], Controller]) -> Score:
+        off = (jump_degrees(self.rig), 0.0)
+        jump = fast.fly(make(self.rig), self.hover.positions, JUMP_SECONDS, vision=JUMP_VISION, start_off=off)
+        return Score(*self.tracking(make), min(jump.settled_at(JUMP_PX), JUMP_SECONDS))
+
+    def tracking(self, make: Callable[[Rig], Controller]) -> tuple[float, float]:
+        """Mean error and shake. A lost flight counts as an error of at most the frame's width."""
         flights = [
             fast.fly(make(self.rig), trial.flight.positions, SECONDS, vision=trial.vision, seed=trial.seed)
             for trial in self.trials
         ]
         errors = [min(flight.rms_px(SETTLING_SECONDS), self.rig.camera.width) for flight in flights]
-        error, shake = mean([errors, [flight.shake(SETTLING_SECONDS) for flight in flights]], axis=1).tolist()
-        off = (jump_degrees(self.rig), 0.0)
-        jump = fast.fly(make(self.rig), self.hover.positions, JUMP_SECONDS, vision=JUMP_VISION, start_off=off)
-        return Score(error, shake, min(jump.settled_at(JUMP_PX), JUMP_SECONDS))
+        return float(mean(errors)), float(mean([flight.shake(SETTLING_SECONDS) for flight in flights]))
 
 
 def courses(rigs: Sequence[Rig], seed: int) -> list[Course]:

@@ -27,12 +27,13 @@ def random_rig(rng: np.random.Generator, name: str, size: tuple[int, int] | None
 
     width, height = size or ((640, 480), (1280, 720), (1920, 1080), (2048, 2048))[rng.integers(4)]
     axis = {"max_speed": round(rng.uniform(40, 120)), "max_acceleration": between(300, 100)}
+    focal_length_mm, about_fps = between(50, 15), between(70, 22)
     camera = {
         "width": width,
         "height": height,
         "pixel_size_um": 5.0,
-        "focal_length_mm": between(50, 15),
-        "fps": min((25, 30, 50, 60, 100), key=lambda fps, wanted=between(70, 22): abs(fps - wanted)),
+        "focal_length_mm": focal_length_mm,
+        "fps": min((25, 30, 50, 60, 100), key=lambda fps: abs(fps - about_fps)),
         "latency_ms": between(10, 170),
     }
     head = {"command_delay_ms": between(5, 45), "response_time_ms": between(9, 75)}
