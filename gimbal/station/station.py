@@ -243,7 +243,7 @@ class Station:
     def _wanted(self, now: float) -> Pair | None:
         if self.overriding and not self.manual.jogging(now):
             self.overriding = False
-            if self.step and self.step.status != "lost":
+            if not self.step or self.step.status != "lost":  # no step yet: the target was selected just now
                 self.change_mode(Cause.FOLLOW)
         if self.manual.blocked(now):
             self.manual.cancel()
