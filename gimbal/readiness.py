@@ -41,6 +41,7 @@ class Look(NamedTuple):
 
     edge_px: float = math.nan  # width of the sharpest edges
     saturated: float = math.nan  # share of the target's pixels
+    on_target: bool = True
 
 
 _UNKNOWN = Check(Level.UNKNOWN, "–")
@@ -70,7 +71,7 @@ def look_at(frame: Frame, row: Row | None) -> Look:
     """Measures the target or, without one, the middle of the picture."""
     height, width = frame.image.shape[:2]
     if row is None or math.isnan(row.box_x):
-        return Look(_edge_width(_patch(frame, width / 2, height / 2, _PATCH_PX, _PATCH_PX)))
+        return Look(_edge_width(_patch(frame, width / 2, height / 2, _PATCH_PX, _PATCH_PX)), on_target=False)
     x, y = row.box_x + row.box_w / 2, row.box_y + row.box_h / 2
     around = _patch(frame, x, y, min(row.box_w + 16, _PATCH_PX), min(row.box_h + 16, _PATCH_PX))
     core = _patch(frame, x, y, min(row.box_w / 2, _PATCH_PX), min(row.box_h / 2, _PATCH_PX))
@@ -156,7 +157,9 @@ def _drops(snapshot: Snapshot, recent: Sequence[int]) -> Check:
 
 def _focus(look: Look) -> Check:
     advice = "The picture is soft. Focus the lens, or shorten the exposure."
-    return _graded(look.edge_px, 6.5, 11.0, f"{look.edge_px:.1f} px", advice)
+    check = _graded(look.edge_px, 6.5, 11.0, f"{look.edge_px:.1f} px", advice)
+    # Clouds are soft in any lens, so without a target a soft picture proves nothing.
+    return check if look.on_target or check.level <= Level.GO else Check(Level.UNKNOWN, check.value)
 
 
 def _saturation(look: Look) -> Check:
@@ -170,7 +173,7 @@ def _disk(snapshot: Snapshot) -> Check:
         return _UNKNOWN
     minutes = status.minutes_left
     value = f"{minutes / 60:,.0f} h" if minutes >= 600 else f"{minutes:.0f} min"
-    room = _graded(-minutes, -10, -2, value, "Free some disk space, or name another folder in the rig file.")
+    room = _graded(-minutes, -5, -1, value, "Free some disk space, or name another folder in the rig file.")
     if status.problem:
         return Check(max(room.level, Level.CAUTION), room.value, status.problem)
     if status.active and status.lost and room.level <= Level.GO:

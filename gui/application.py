@@ -31,15 +31,24 @@ def new_application() -> QApplication:
     return application
 
 
-def run(choice: Choice, setup: Setup | None, recording: Path | None, *, simulated_only: bool) -> None:
-    application, session = new_application(), Session()
-    settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gimbal", "window")
-    window = MainWindow(session, settings, choice, Gamepad())
+def user_settings() -> QSettings:
+    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gimbal", "window")
+
+
+def open_window(
+    session: Session, choice: Choice, setup: Setup | None, recording: Path | None = None, *, simulated_only: bool
+) -> MainWindow:
+    """Takes over a Station that has lost its window or, failing that, starts the one that was asked for."""
+    window = MainWindow(session, user_settings(), choice, Gamepad())
     if not session.take_over(simulated_only=simulated_only) and setup:
         window.station.setup.launch(setup)
     if recording:
         window.open_recording(recording)
     window.show()
+    return window
+
+
+def run(application: QApplication, window: MainWindow) -> None:
     # PyQt aborts on an uncaught exception, which would take the stop button away in the middle of a shot.
     sys.excepthook = traceback.print_exception
     for number in (signal.SIGINT, signal.SIGTERM):

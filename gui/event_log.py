@@ -21,6 +21,8 @@ def in_words(event: Event) -> str:
             return f"Mark: {event.text}" if event.text else "Mark"
         case "trigger", _:
             return f"Trigger fired on {event.text}"
+        case "request", r.Acquire():
+            return "Acquiring"
         case "request", r.Select():
             return "Target selected"
         case "request", r.Release():
@@ -31,8 +33,8 @@ def in_words(event: Event) -> str:
             return f"Law: {law}" + ("" if gamma is None else f", γ = {gamma:g}")
         case "request", r.GoTo(azimuth=azimuth, pitch=pitch):
             return f"Go to {azimuth:g}°, {pitch:g}°"
-        case "request", r.Restart():
-            return "Scenario started"
+        case "request", r.Restart(held=held):
+            return "Scenario rewound" if held else "Scenario started"
         case "request", _:
             return ""
     return event.text

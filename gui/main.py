@@ -13,7 +13,7 @@ app = new_app()
 
 
 @app.command()
-def open_window(
+def gui(
     recording: Annotated[Path | None, Argument(metavar="[RECORDING]", help="A recording's folder, to replay.")] = None,
     rig: Annotated[str | None, Option(help="A rig file, or a shipped rig's name.  [default: demo]")] = None,
     sim: Annotated[bool, Option("--sim", help="Simulate the rig. No device is opened.")] = False,
@@ -50,10 +50,12 @@ def open_window(
     if not setup.simulated and (scenario or via):
         raise InputError(f"{'--via' if via else '--scenario'} needs --sim, because this rig file names real devices")
 
-    from gui.application import run
+    from gui.application import new_application, open_window, run
+    from gui.session import Session
 
     only_replay = recording is not None and not (rig or sim or scenario or via)
-    run(choice, None if only_replay else setup, recording, simulated_only=sim)
+    application = new_application()
+    run(application, open_window(Session(), choice, None if only_replay else setup, recording, simulated_only=sim))
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ class OperatePanel(Card):
 
         self.resume = button("Resume", lambda: send(r.Resume()), "Follow the selected target (T)")
         self.release = button("Release", lambda: send(r.Release()), "Forget the target and halt (X)")
-        self.restart = button("Restart", lambda: send(r.Restart()), "Run the scenario from its beginning (F5)")
+        self.restart = button("Restart", self.rewind, "Put the scenario and the head back to the beginning (F5)")
         tip = "Lock on to what moves, or to what separates from the target (Q). Shift-drag to watch one region."
         self.acquire = button("Acquire", self.toggle_acquire, tip)
         self.direction, self.size_px = Chooser(*_DIRECTIONS), Chooser(*_SIZES)
@@ -74,6 +74,9 @@ class OperatePanel(Card):
         jog = column(
             self.jog_note, self.jog_rate, self.gamepad, STRETCH, row(self.home, self.presets, spacing=4), spacing=3
         )
+        go_to = row(label("Az"), self.azimuth, label("Pitch"), self.pitch, self.go, spacing=4)
+        for number in (self.azimuth, self.pitch):
+            go_to.setStretchFactor(number, 1)
         sections = (
             heading("TARGET"),
             row(self.resume, self.release, self.restart, spacing=4),
@@ -81,7 +84,7 @@ class OperatePanel(Card):
             row(label("Aim"), *self.nudges.values(), self.centre, spacing=4),
             heading("HEAD"),
             row(self.pad, jog, spacing=8),
-            row(label("Az"), self.azimuth, label("Pitch"), self.pitch, self.go, spacing=4),
+            go_to,
             heading("RECORDING"),
             row(self.record, self.mark, self.fire, spacing=4),
             self.note,
@@ -111,6 +114,11 @@ class OperatePanel(Card):
         if welcome := self._session.welcome:
             presets = {name.lower(): angles for name, angles in welcome.setup.rig.presets.items()}
             self._session.send(r.GoTo(*presets.get("home", (0.0, 0.0))))
+
+    def rewind(self) -> None:
+        if self._session.welcome and self._session.welcome.simulated:
+            self._session.send(r.Arm())
+            self._session.send(r.Restart(held=True))
 
     def add_mark(self) -> None:
         self._session.send(r.Mark(self.note.text()))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -26,15 +27,17 @@ class _Quantity(NamedTuple):
     least: float  # the plot reaches at least this far from zero
     behind: str = ""  # drawn pale, under the field
     signed: bool = True
+    of_target: bool = True  # means nothing without one
 
 
 _QUANTITIES = (
     _Quantity("θ  deviation, °", "deviation_{}", 0.02),
     _Quantity("ω  relative speed, °/s", "omega_{}", 0.5),
-    _Quantity("Speed, °/s (pale: command)", "head_{}_speed", 1.0, behind="command_{}"),
+    _Quantity("Speed, °/s (pale: command)", "head_{}_speed", 1.0, behind="command_{}", of_target=False),
     _Quantity("γ  gain", "gamma_{}", 1.0, signed=False),
 )
 FIELDS = [name.format(axis) for q in _QUANTITIES for name in (q.field, q.behind) if name for axis in _AXES]
+_values = attrgetter(*FIELDS)
 
 
 class Plot(Card):
@@ -54,11 +57,12 @@ class Plot(Card):
             axis.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.chart.getAxis("left").setWidth(38)
         self.curves: dict[str, pg.PlotDataItem] = {}
-        for field, alpha in ((quantity.behind, 90), (quantity.field, 255)):
+        for field, lightness, width in ((quantity.behind, 205, 5), (quantity.field, 105, 2)):
             for name, colour in _AXES.items() if field else ():
-                ink = QColor(colour)
-                ink.setAlpha(alpha)
-                self.curves[field.format(name)] = self.chart.plot(pen=pg.mkPen(ink, width=1), connect="finite")
+                ink = QColor.fromHsl(QColor(colour).hslHue(), 240, lightness)
+                # The two γ are often equal, and the one underneath must still show.
+                pen = pg.mkPen(ink, width=4 if field == "gamma_{}" and name == "azimuth" else width)
+                self.curves[field.format(name)] = self.chart.plot(pen=pen, connect="finite")
         title = label(quantity.title)
         title.setFont(theme.font(12, bold=True))
         self._readouts = {name: _readout(colour) for name, colour in _AXES.items()}
@@ -69,12 +73,16 @@ class Plot(Card):
 
     def draw(self, times: np.ndarray, columns: Columns) -> None:
         for field, curve in self.curves.items():
-            curve.setData(times, columns[field])
-        self._scale(max(np.fmax.reduce(np.abs(columns[field]), initial=0.0) for field in self.curves))
+            curve.setData(
+                times, np.where(columns["idle"], np.nan, columns[field]) if self._quantity.of_target else columns[field]
+            )
+        self.fit(-math.inf, math.inf)
 
     def read_out(self, latest: Row | None) -> None:
         for axis, readout in self._readouts.items():
             value = getattr(latest, self._quantity.field.format(axis), math.nan)
+            if latest and latest.status == "lost" and self._quantity.of_target:
+                value = math.nan
             style = ".1f" if not self._quantity.signed else "+.3f" if self._quantity.least < 0.1 else "+.2f"
             readout.setText(f"{axis.removesuffix('imuth')} {format(value, style) if math.isfinite(value) else '–'}")
 
@@ -119,12 +127,12 @@ class LivePlots(_Plots):
         super().__init__()
         self._turns = cycle(self.plots)
         for plot in self.plots:
-            plot.chart.setXRange(-SPAN_S, 0, padding=0.04)
-            plot.chart.getAxis("bottom").setTicks([[(-SPAN_S, "−10 s"), (-SPAN_S / 2, "−5"), (0, "0")]])
+            plot.chart.setXRange(-SPAN_S + 0.3, 0, padding=0.03)
+            plot.chart.getAxis("bottom").setTicks([[(-8, "−8 s"), (-6, "−6"), (-4, "−4"), (-2, "−2"), (0, "0")]])
         self.clear()
 
     def clear(self) -> None:
-        self._table = np.empty((0, 1 + len(FIELDS)))
+        self._table = np.empty((0, 2 + len(FIELDS)))
         self._fresh: list[Row] = []
         self._latest: Row | None = None
 
@@ -137,12 +145,12 @@ class LivePlots(_Plots):
         """Draws one plot, so that the work is spread evenly between video frames."""
         self._file()
         plot, times = next(self._turns), self._table[:, 0]
-        plot.draw(times - times[-1:].sum(), dict(zip(FIELDS, self._table.T[1:], strict=True)))
+        plot.draw(times - times[-1:].sum(), dict(zip(("idle", *FIELDS), self._table.T[1:], strict=True)))
         plot.read_out(self._latest)
 
     def _file(self) -> None:
         if self._fresh:
-            fresh = [[getattr(each, field) for field in ("time", *FIELDS)] for each in self._fresh]
+            fresh = [(each.time, each.status == "lost", *_values(each)) for each in self._fresh]
             self._latest, self._fresh = self._fresh[-1], []
             table = np.vstack([self._table, fresh])
             self._table = table[table[:, 0] >= table[-1, 0] - SPAN_S]
@@ -176,7 +184,7 @@ class ReplayPlots(_Plots):
         self.sought.emit(chart.getViewBox().mapSceneToView(at).x())
 
     def load(self, times: np.ndarray, columns: Columns) -> None:
-        end = max(float(times[-1]), 0.1)
+        end, columns = max(float(times[-1]), 0.1), {**columns, "idle": columns["status"] == "lost"}
         for plot in self.plots:
             plot.chart.setLimits(xMin=0, xMax=end, minXRange=0.05)
             plot.chart.setXRange(0, end, padding=0)

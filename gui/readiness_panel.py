@@ -56,7 +56,10 @@ class ReadinessPanel(QWidget):
         width, worst = self.width() - 16, max(self.checks.values(), key=lambda check: check.level)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.PANEL))
-            _chip(painter, QRectF(8, 6, width, 24), readiness.verdict(self.checks), 15)
+            painter.setFont(theme.font(11, bold=True))
+            painter.setPen(QColor(theme.MUTED))
+            painter.drawText(QRectF(8, 6, width, 24), _Align.AlignVCenter, "GO / NO-GO")
+            _chip(painter, QRectF(width - 122, 6, 130, 24), readiness.verdict(self.checks), 15)
             for line, (name, check) in enumerate(self.checks.items()):
                 top = _TITLE_PX + line * _LINE_PX
                 _chip(painter, QRectF(8 + width - 52, top + 1, 52, _LINE_PX - 2), check.level, 11)

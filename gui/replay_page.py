@@ -14,6 +14,7 @@ from gimbal.recording.disk import default_folder
 from gui import theme
 from gui.background import in_background
 from gui.event_log import TIME, EventLog
+from gui.exports import Exports
 from gui.keys import Binding, Key, Modifier
 from gui.plots import ReplayPlots
 from gui.session import Session
@@ -42,7 +43,7 @@ class ReplayPage(QWidget):
         self.facts, self.clock = label(wrap=True), label()
         self.latest = button("Open the latest", self._open_latest, "The last recording that this station made")
         self.play = button("Play", self._played, "P")
-        self.rate = Chooser(*_RATES)
+        self.rate, self.exports = Chooser(*_RATES), Exports()
         self._lay_out()
         self.timeline.valueChanged.connect(lambda milliseconds: self.seek(milliseconds / 1000))
         self.plots.sought.connect(self.seek)
@@ -64,9 +65,11 @@ class ReplayPage(QWidget):
         self._transport = Card(row(self.play, *steps, self.rate, self.timeline, self.clock, margin=6))
         self._transport.setEnabled(False)
         openers = row(button("Open…", self.browse, "Ctrl+O", "primary"), self.latest, spacing=4)
-        side = Card(column(heading("RECORDING"), openers, self.facts, heading("EVENTS"), self.log, margin=8))
+        side = Card(
+            column(heading("RECORDING"), openers, self.facts, self.exports, heading("EVENTS"), self.log, margin=8)
+        )
         side.setMinimumWidth(240)
-        upper = split("replay-picture", {self.video: 800, Card(column(self.sky)): 260}, grows=self.video)
+        upper = split("replay-picture", {self.video: 800, Card(column(self.sky)): 260})
         lower = QWidget()
         lower.setLayout(column(self._transport, self.plots, spacing=4))
         self._transport.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -130,6 +133,7 @@ class ReplayPage(QWidget):
             return
         self.take = take
         self.facts.setText(take.summary)
+        self.exports.offer(take.recording.path)
         self.log.clear()
         for event in take.events:
             if self.log.count() < _MOST_EVENTS:

@@ -67,10 +67,10 @@ class Session(QObject):
         else:
             launch()
 
-    def close(self) -> None:
-        """Stops the head and ends the Station."""
+    def close(self, patience: float = 0.0) -> None:
+        """Stops the head and ends the Station, waiting up to `patience` seconds for it to finish."""
         if self._client:
-            self._client.close()
+            self._client.close(patience)
         self._client = None
         self._become()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from PyQt6.QtCore import QSettings, Qt
-from PyQt6.QtWidgets import QFormLayout, QLayout, QProgressBar, QWidget
+from PyQt6.QtWidgets import QFormLayout, QLayout, QProgressBar, QSizePolicy, QWidget
 
 from gimbal.cli.run import Law, Protocol
 from gimbal.files import shipped_names
@@ -60,6 +60,9 @@ class SetupPanel(Card):
         self.simulate = button("Simulate", lambda: self.open(simulate=True), "No device is opened", "primary")
         self.live = button("Open live", lambda: self.open(simulate=False), "Connect to the rig's devices, disarmed")
 
+        self.problem = label(wrap=True)
+        self.problem.setStyleSheet(f"color: {theme.RED};")
+
         self.law, self.gain_source = Chooser(*get_args(Law)), Chooser(_NET, _FIXED, _OWN_NET)
         self.gamma = Number(0.01, 1.0, 0.5, decimals=2)
         self.law.activated.connect(lambda: self._set_law(net=None))  # a net is trained for one law
@@ -76,7 +79,11 @@ class SetupPanel(Card):
         self.sweep = button("Sweep γ", lambda: session.send(r.RunJob("sweep")), "Try each γ in turn. Arm first.")
         self.progress, self.outcome = QProgressBar(), label(wrap=True)
         self.progress.setTextVisible(False)
-        self.outcome.setFont(theme.font(12))
+        for text in (self.problem, self.outcome):
+            text.setFont(theme.font(12))
+            text.setSizePolicy(
+                QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred
+            )  # a long path must not widen it
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
         super().__init__(self._laid_out())
@@ -88,6 +95,7 @@ class SetupPanel(Card):
             heading("RIG"),
             _form({"Rig": self.rig, "Scenario": self.scenario, "Via": self.via}),
             row(self.simulate, self.live, spacing=4),
+            self.problem,
             heading("CONTROL"),
             _form({"Law": self.law, "γ": row(self.gain_source, self.gamma, spacing=4)}),
             heading("CAMERA"),
@@ -107,13 +115,13 @@ class SetupPanel(Card):
 
         def loaded(setup: Setup) -> None:
             if simulate is False and setup.simulated:
-                self._session.told.emit(f"The rig {setup.rig.name} names no devices, so it can only be simulated.")
+                self._complain(f"The rig {setup.rig.name} names no devices, so it can only be simulated.")
             elif self._in_use():
-                self._session.told.emit("Stop the head and end the recording before you open another rig.")
+                self._complain("Stop the head and end the recording before you open another rig.")
             else:
                 self.launch(setup)
 
-        in_background(self, choice.setup, loaded, self._session.told.emit)
+        in_background(self, choice.setup, loaded, self._complain)
 
     def launch(self, setup: Setup) -> None:
         if (name := self.rig.currentData()) != Choice().rig:
@@ -135,6 +143,14 @@ class SetupPanel(Card):
         self._law = snapshot.law if snapshot and not running else self._law
         self.law.setEnabled(not running)
         self._show_law(running)
+
+    def _complain(self, why: str) -> None:
+        self._show_problem(why)
+        self._session.told.emit(why)
+
+    def _show_problem(self, why: str) -> None:
+        self.problem.setText(why)
+        self.problem.setVisible(bool(why))
 
     def _show_law(self, running: bool) -> None:
         law = self._law
@@ -168,7 +184,11 @@ class SetupPanel(Card):
             self._session.send(request)
 
     def _fit_to_rig(self) -> None:
-        camera = self._session.welcome.setup.rig.camera if self._session.welcome else None
+        self._show_problem(self._session.failure)
+        setup = self._session.welcome.setup if self._session.welcome else None
+        if setup and setup.rig_file:  # perhaps a Station that was taken over
+            self.rig.choose(str(setup.rig_file))
+        camera = setup.rig.camera if setup else None
         stated = (camera.exposure_ms, camera.gain_db) if camera else (None, None)
         for number, value in zip((self.exposure, self.gain), stated, strict=True):
             number.blockSignals(True)

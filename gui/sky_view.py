@@ -73,7 +73,7 @@ class SkyView(QWidget):
         return max(min(self._rig.head.pitch.travel[0], 0.0), -90.0) if self._rig else 0.0
 
     def _xy(self, azimuth: ArrayLike, pitch: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        scale = (min(self.width(), self.height()) / 2 - 15) / (90 - self._rim_pitch)
+        scale = min(self.width() / 2 - 34, self.height() / 2 - 16) / (90 - self._rim_pitch)
         radius, turn = scale * (90 - np.maximum(pitch, self._rim_pitch)), np.radians(azimuth)
         return self.width() / 2 + radius * np.sin(turn), self.height() / 2 - radius * np.cos(turn)
 
@@ -109,7 +109,11 @@ class SkyView(QWidget):
                 painter.fillPath(outline, QColor(208, 17, 27, 70))
                 painter.strokePath(outline, QColor(theme.RED))
                 painter.setPen(QColor(theme.INK))
-                _centred(painter, self._point(cone.azimuth, cone.pitch), cone.name[:16])
+                _centred(
+                    painter,
+                    QPointF(outline.boundingRect().center().x(), outline.boundingRect().top() - 7),
+                    cone.name[:16],
+                )
             painter.setFont(theme.font(11, bold=True))
             painter.setPen(QColor(theme.MUTED))
             painter.drawText(8, 16, "SKY")

@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QScrollArea, QTabWidget, QWidget
 
 from gimbal.rig import Pair
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Snapshot
+from gimbal.station.telemetry import Event, Snapshot
 from gui.choice import Choice
 from gui.event_log import EventLog
 from gui.keys import ARROWS, Binding, Key, Modifier
@@ -43,7 +43,9 @@ class StationPage(QWidget):
         self.operate.note.returnPressed.connect(self.video.setFocus)
         session.changed.connect(self._begin)
         session.updated.connect(self._take)
+        session.told.connect(self._log_own)
         self.setFocusProxy(self.video)
+        self._begin()
 
     def _lay_out(self) -> None:
         log = column(heading("LOG"), self.log, spacing=2)
@@ -61,7 +63,7 @@ class StationPage(QWidget):
             scroller.setWidget(panel)
             self.panels.addTab(scroller, title)
         checks = Card(column(self.readiness, self.sky, spacing=0))
-        upper = split("picture", {self.video: 800, checks: 260}, grows=self.video)
+        upper = split("picture", {self.video: 800, checks: 260})
         right = split("plots", {upper: 450, self.plots: 170}, vertical=True)
         self.setLayout(column(split("controls", {self.panels: 286, right: 1060}, grows=right), margin=4))
 
@@ -74,7 +76,6 @@ class StationPage(QWidget):
             Key.Key_X: r.Release(),
             Key.Key_R: r.Record(),
             Key.Key_F: r.Fire(),
-            Key.Key_F5: r.Restart(),
         }
         return [
             *(Binding(key, partial(send, request)) for key, request in requests.items()),
@@ -83,6 +84,7 @@ class StationPage(QWidget):
                 for key, step in ARROWS.items()
             ),
             Binding(Key.Key_R, partial(send, r.Record(on=False)), Modifier.ShiftModifier),
+            Binding(Key.Key_F5, operate.rewind),
             Binding(Key.Key_Q, operate.toggle_acquire),
             Binding(Key.Key_C, operate.centre.click),
             Binding(Key.Key_H, operate.go_home),
@@ -128,11 +130,12 @@ class StationPage(QWidget):
             self.video.show_scene(None)
             self.sky.set_site(None)
             self.sky.show_state((math.nan, math.nan), [])
-        if self._session.welcome:
-            self.panels.setCurrentIndex(0)
-        elif not self._session.starting:
-            self.panels.setCurrentIndex(1)
+        self._log_own(self._session.failure)
+        self.panels.setCurrentIndex(0 if self._session.welcome or self._session.starting else 1)
         self.refresh_panels()
+
+    def _log_own(self, text: str) -> None:
+        self.log.note(f"{datetime.now(UTC):%H:%M:%S}", Event(0.0, "notice", text), on_top=True)
 
     def _take(self, snapshot: Snapshot) -> None:
         welcome = self._session.welcome

@@ -40,6 +40,10 @@ class Steering:
         welcome, snapshot = self._session.welcome, self._session.snapshot
         stick, push, fast = self._asked()
         self._pad.show_stick(stick)
+        if any(push) and not (snapshot and snapshot.mode.armed):
+            self._session.told.emit("Arm the head first.")
+            self.let_go()
+            return
         if welcome and snapshot and any(push):
             pitch = (snapshot.head and snapshot.head.pitch) or 0.0
             speed = self._speed() * (FAST if fast else 1.0)

@@ -15,7 +15,7 @@ from gui import theme
 from gui.viewport import Viewport
 
 WHITE, LOCKED, UNSURE, RECORDED, WATCHED = "#ffffff", "#2bff6e", "#ffc21a", "#4fe3ff", "#ff7bf2"
-_EDGE, _PLATE = QColor(0, 0, 0), QColor(11, 20, 32, 205)
+_EDGE, _PLATE = QColor(0, 0, 0, 150), QColor(11, 20, 32, 205)
 _Align = Qt.AlignmentFlag
 
 
@@ -67,20 +67,21 @@ class Scene:
 
 def draw_scene(painter: QPainter, view: Viewport, scene: Scene) -> None:
     if corners := [view.to_screen(*corner) for corner in scene.recorded]:
-        stroke(painter, outline(corners), RECORDED, 1)
+        stroke(painter, outline(corners), RECORDED, 2)
         lowest_left = min(corners, key=lambda corner: corner.x() - corner.y())
         plate(painter, lowest_left + QPointF(-1, 2), "RECORDING CAMERA", RECORDED, size=10)
     if scene.watched:
         region = view.box_to_screen(scene.watched).intersected(QRectF(view.target).adjusted(2, 2, -2, -2))
         stroke(painter, sides(region), WATCHED, 2)
         plate(painter, QPointF(region.center().x(), region.top() + 2), "ACQUIRING", WATCHED, align=_Align.AlignHCenter)
-    draw_crosshair(painter, view.to_screen(*scene.aim), 9, 30)
+    draw_crosshair(painter, view, scene)
     if len(scene.path) > 1:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(_EDGE, 1))
+        clear = 12 + (max(scene.box[2:]) * view.scale[0] / 2 if scene.box else 22)
         painter.setBrush(QColor(LOCKED if scene.box else UNSURE))
         for point in scene.path[1:]:
-            if math.dist(point, scene.path[0]) * view.scale[0] > 12:  # never on top of the target
+            if math.dist(point, scene.path[0]) * view.scale[0] > clear:  # never on top of the target
                 painter.drawEllipse(view.to_screen(*point), 3, 3)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     if area := draw_target(painter, view, scene):
@@ -105,9 +106,12 @@ def draw_target(painter: QPainter, view: Viewport, scene: Scene) -> QRectF | Non
     return None
 
 
-def draw_crosshair(painter: QPainter, at: QPointF, gap: float, reach: float) -> None:
-    arms = (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1))
-    stroke(painter, [QLineF(at + arm * gap, at + arm * reach) for arm in arms], WHITE, 1)
+def draw_crosshair(painter: QPainter, view: Viewport, scene: Scene) -> None:
+    """Its arms stand back, so that they never hide a centred target."""
+    at, box = view.to_screen(*scene.aim), view.box_to_screen(scene.box or (0, 0, 0, 0))
+    across, down = (min(4 * round(side / 8) + 10, 60) for side in (box.width(), box.height()))
+    arms = ((QPointF(1, 0), across), (QPointF(-1, 0), across), (QPointF(0, 1), down), (QPointF(0, -1), down))
+    stroke(painter, [QLineF(at + arm * gap, at + arm * (gap + 20)) for arm, gap in arms], WHITE, 2)
 
 
 def sides(area: QRectF) -> list[QLineF]:

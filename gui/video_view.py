@@ -94,7 +94,10 @@ class VideoView(QWidget):
         span = 2.5 * max(scene.box[2:]) if scene.box else side / 4
         # Whole magnifications, so that the inset does not breathe with the box.
         scale = min(max(2 ** math.floor(math.log2(side / max(span, 1.0))), 2), 8)
-        return Viewport.showing(_size(scene), scene.interest, scale, QRect(self.width() - side - 8, 8, side, side))
+        area = QRect(self.width() - side - 8, 8, side, side)
+        if QRectF(area).adjusted(-20, -20, 20, 20).contains(self.viewport(scene).to_screen(*scene.interest)):
+            area.moveLeft(8)  # out of the target's way
+        return Viewport.showing(_size(scene), scene.interest, scale, area)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         scene = self.painted = self._drag.scene if self._drag else self.scene
@@ -118,7 +121,7 @@ class VideoView(QWidget):
         if self.inset_shown:
             inset = self.inset(scene)
             self._paint_pixels(painter, scene, inset)
-            symbols.draw_crosshair(painter, inset.to_screen(*scene.aim), 8, 20)
+            symbols.draw_crosshair(painter, inset, scene)
             symbols.draw_target(painter, inset, scene)
             painter.setClipping(False)
             symbols.stroke(painter, symbols.sides(QRectF(inset.target)), symbols.WHITE, 1)
@@ -142,6 +145,8 @@ class VideoView(QWidget):
         head = f"AZ {row.head_azimuth:+8.3f}°  PITCH {row.head_pitch:+7.3f}°"
         symbols.plate(painter, QPointF(8, bottom), head, size=14, align=_Align.AlignBottom)
         optics = f"FIELD {scene.field:.1f}°" + (f"  ZOOM ×{self.zoom:.1f}" if self.zoom > 1 else "")
+        if scene.frame.exposure and self.width() > 700:
+            optics = f"EXP {1000 * scene.frame.exposure:.3g} ms  {optics}"
         symbols.plate(painter, QPointF(self.width() - 8, bottom), optics, align=_Align.AlignBottom | _Align.AlignRight)
         nudge = "AIM {:+.0f}, {:+.0f} px".format(*scene.nudge) if any(scene.nudge) else ""
         notes = [self.caption, nudge, "PICTURE HELD WHILE YOU DRAW" if self._drag else ""]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtGui import QFocusEvent, QWheelEvent
+from PyQt6.QtCore import QLocale, Qt, QTimer
+from PyQt6.QtGui import QFocusEvent, QValidator, QWheelEvent
 from PyQt6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
@@ -65,6 +65,7 @@ class Chooser(QComboBox):
 class Number(QDoubleSpinBox):
     def __init__(self, low: float, high: float, value: float = 0.0, *, decimals: int = 1, suffix: str = "") -> None:
         super().__init__()
+        self.setLocale(QLocale.c())
         self.setDecimals(decimals)
         self.setRange(low, high)
         self.setValue(value)
@@ -75,6 +76,10 @@ class Number(QDoubleSpinBox):
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.setMinimumSize(56, 26)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def validate(self, text: str | None, position: int) -> tuple[QValidator.State, str, int]:
+        """A comma is a decimal point. Qt would drop it as a thousands mark, and send the head to 125° for 12,5."""
+        return super().validate((text or "").replace(",", "."), position)
 
     def focusInEvent(self, event: QFocusEvent | None) -> None:
         super().focusInEvent(event)

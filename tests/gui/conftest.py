@@ -18,6 +18,7 @@ from gimbal.station.client import Welcome
 from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 from gui import theme
+from gui.application import user_settings
 from gui.choice import Choice
 from gui.gamepad import PadState
 from gui.session import Session
@@ -166,9 +167,10 @@ def themed(qapp):
     theme.apply(qapp)
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def settings(tmp_path):
-    return QSettings(str(tmp_path / "window.ini"), QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
+    return user_settings()
 
 
 @pytest.fixture
