@@ -14,9 +14,10 @@ from gimbal.station.telemetry import Row
 
 Colour = tuple[int, int, int]
 
-_WHITE, _BLACK, _FIELD, _TRUTH = (255, 255, 255), (16, 16, 16), (255, 215, 70), (255, 90, 255)
+_WHITE, _SHADOW, _FIELD, _TRUTH = (255, 255, 255), (16, 16, 16), (255, 255, 90), (255, 90, 255)
 _GREEN, _AMBER, _RED, _GREY = (80, 235, 70), (0, 190, 255), (80, 80, 255), (205, 205, 205)
 _MODE_COLOURS = {"tracking": _GREEN, "coasting": _AMBER, "searching": _AMBER, "fault": _RED}
+_CLEARANCE = 3
 _SHIFT = 4  # bits of a pixel, so that a slowly moving box does not jump
 
 
@@ -28,6 +29,7 @@ def annotate(
     longest_side: int = 1280,
     label: str = "",
     truth: Sequence[float] | None = None,
+    moment: str = "",
 ) -> np.ndarray:
     """A scaled BGR copy with the aim point, the box, any true box, the recording camera's field, and captions."""
     image = preview(frame, longest_side)
@@ -43,12 +45,14 @@ def annotate(
     if truth is not None:
         _stroke(image, [_rectangle(np.array(truth) * scale)], _TRUTH, closed=True)
     _stroke(image, [_rectangle(box)], _GREEN if row.mode == "tracking" else _WHITE, closed=True)
-    caption(image, row, rig, label, frame.focal_length_mm)
+    caption(image, row, rig, label, moment, frame.focal_length_mm)
     return image
 
 
-def caption(image: np.ndarray, row: Row, rig: Rig, label: str = "", focal_length_mm: float | None = None) -> None:
-    """Writes the mode and the label along the top, and a line of figures along the bottom."""
+def caption(
+    image: np.ndarray, row: Row, rig: Rig, label: str, moment: str, focal_length_mm: float | None = None
+) -> None:
+    """Writes the mode, the moment and the label along the top, and a line of figures along the bottom."""
     state = row.mode.upper()
     if row.status == "tracking":
         state += f"  {row.confidence:.0%}" if row.mode == "tracking" else "  target seen"
@@ -66,10 +70,12 @@ def caption(image: np.ndarray, row: Row, rig: Rig, label: str = "", focal_length
         f"frame {row.frame}",
     ]
     top, bottom = _bars(image)
-    left_edge = _write(top, state, 0, _MODE_COLOURS.get(row.mode, _GREY), bold=True)
-    _write_right(top, label, left_edge)
+    _write(top, state, 0, _MODE_COLOURS.get(row.mode, _GREY), bold=True)
+    _write_right(top, label)
+    if image.shape[1] >= 50 * _text_size(image):
+        _write(top, moment, image.shape[1] // 2 - 10 * _text_size(image), _WHITE)
     column = 0
-    for figure, width in zip(figures, (6.2, 7.2, 10.2, 11.8, 7.2, 7.0), strict=True):  # fixed, so that they hold still
+    for figure, width in zip(figures, (6.8, 7.8, 11.2, 12.2, 7.8, 7.5), strict=True):  # fixed, so that they hold still
         if column + (room := round(width * _text_size(image))) > image.shape[1]:
             break
         _write(bottom, figure, column, _WHITE)
@@ -78,7 +84,7 @@ def caption(image: np.ndarray, row: Row, rig: Rig, label: str = "", focal_length
 
 def title(image: np.ndarray, label: str) -> None:
     """The label alone, for a picture that has no telemetry."""
-    _write_right(_bars(image, bottom=False)[0], label, 0)
+    _write_right(_bars(image, bottom=False)[0], label)
 
 
 def _number(value: float, style: str) -> str:
@@ -97,29 +103,29 @@ def _bars(image: np.ndarray, *, bottom: bool = True) -> list[np.ndarray]:
     return bars
 
 
-def _write(bar: np.ndarray, text: str, column: int, colour: Colour, *, bold: bool = False) -> int:
-    """Returns where the text ends."""
+def _write(bar: np.ndarray, text: str, column: int, colour: Colour, *, bold: bool = False) -> None:
     size = _text_size(bar)
     origin = column + size // 2, round(1.2 * size)
-    return cv2.putText(bar, text, origin, colour, cv2.FontFace("sans"), size, 700 if bold else 400)[0][0]
+    cv2.putText(bar, text, origin, colour, cv2.FontFace("sans"), size, 700 if bold else 400)
 
 
-def _write_right(bar: np.ndarray, text: str, left_edge: int) -> None:
+def _write_right(bar: np.ndarray, text: str) -> None:
     size = _text_size(bar)
     if text:
         width = cv2.getTextSize((0, 0), text, (0, 0), cv2.FontFace("sans"), size, 400)[2]
-        _write(bar, text, max(bar.shape[1] - width - size, left_edge + size // 2), _WHITE)
+        _write(bar, text, bar.shape[1] - width - size, _WHITE)
 
 
 def _rectangle(box: np.ndarray) -> np.ndarray:
-    return box[:2] + box[2:] * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    """Just outside the box, so that the line does not hide a small target."""
+    return box[:2] - _CLEARANCE + (box[2:] + 2 * _CLEARANCE) * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 def _stroke(image: np.ndarray, lines: list[np.ndarray], colour: Colour, *, closed: bool = False) -> None:
-    """Edged in black, so that it shows against both sky and ground."""
+    """With a shadow, so that it shows against both sky and ground."""
     if not np.isfinite(lines).all():
         return
     points = [np.round((line.clip(-1e5, 1e5) - 0.5) * 2**_SHIFT).astype(np.int32) for line in lines]
-    width = max(image.shape[1] // 1000, 1)
-    cv2.polylines(image, points, closed, _BLACK, width + 1, cv2.LINE_AA, _SHIFT)
+    width = 1 + image.shape[1] // 1500
+    cv2.polylines(image, [line + 2**_SHIFT * width for line in points], closed, _SHADOW, width, cv2.LINE_AA, _SHIFT)
     cv2.polylines(image, points, closed, colour, width, cv2.LINE_AA, _SHIFT)

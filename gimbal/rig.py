@@ -142,6 +142,7 @@ class RecordingSettings(Settings):
     start_at_lock: bool = True  # on real devices
     preroll_s: float = Field(default=5, ge=0, le=60)
     memory_mb: float = Field(default=2000, ge=16, le=64_000)  # cap on the frames held for pre-roll
+    jpeg_quality: int | None = Field(default=None, ge=50, le=100)  # None keeps the exact pixels
 
 
 class Rig(Settings):

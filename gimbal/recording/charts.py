@@ -57,8 +57,8 @@ def history(review: Review) -> bytes:
     """Everything against time, under a strip that shows the mode."""
     columns, times = review.recording.telemetry, review.times
     both = (("azimuth", AZIMUTH), ("pitch", PITCH))
-    off_aim = [("measured", review.as_mrad(review.off_aim_px(measured=True)), {"color": AZIMUTH})]
-    if review.recording.simulated:
+    off_aim = [("as seen", review.as_mrad(review.off_aim_px(measured=True)), {"color": AZIMUTH})]
+    if review.recording.has_truth:
         off_aim.append(("true", np.where(review.shot, review.as_mrad(review.off_aim_px()), np.nan), {"color": INK}))
     speeds = []
     for axis, colour in both:
@@ -76,7 +76,7 @@ def history(review: Review) -> bytes:
         "Head speed, °/s": speeds,
         "Gain γ": per_axis("gamma"),
         "Tracker confidence": [("", columns["confidence"], {"color": INK})],
-        "Frame arrival to command sent, ms": [("", 1000 * (columns["sent"] - columns["arrival"]), {"color": INK})],
+        f"{review.delay[0]}, ms": [("", review.delay[1], {"color": INK})],
     }
     with _figure(10.6, 10.6) as (figure, svg):
         spacing = {"left": 0.055, "right": 0.99, "top": 0.97, "bottom": 0.045, "hspace": 0.36}
@@ -92,7 +92,11 @@ def history(review: Review) -> bytes:
                 plot.vlines(moments, 0, 1, "#7429b8", "dotted", transform=plot.get_xaxis_transform())
             if len(curves) > 1:
                 _legend(plot, len(curves))
-        plots[0].set_ylim(bottom=0)
+        # Linear near zero and logarithmic above, so that one large swing does not flatten all the rest.
+        linear = 10.0 ** np.round(np.log10(1000 / review.recording.rig.camera.focal_px))
+        plots[0].set_yscale("symlog", linthresh=linear)
+        plots[0].yaxis.set_major_formatter("{x:g}")
+        plots[0].set_ylim(0, max(linear, 1.5 * np.nanmax([values for _, values, _ in off_aim], initial=0)))
         plots[-1].set_ylim(bottom=0)
         plots[-2].set_ylim(-0.03, 1.03)
         plots[-3].set_ylim(0, max(1.05, plots[-3].get_ylim()[1]))

@@ -16,6 +16,7 @@ from gimbal.rig import Rig
 from gimbal.station.ring import frame_bytes
 
 RESERVE_MB = 200.0  # left free, so that a recording can be closed and the computer goes on working
+_JPEG_BYTES_PER_PIXEL = 0.5
 _TRIAL_BLOCK = 4 << 20
 _TRIAL_SYNC_BLOCKS = 16
 
@@ -30,8 +31,12 @@ def default_folder(rig: Rig) -> Path:
 
 
 def needed_mb_per_s(rig: Rig) -> float:
-    second = rig.recording_camera and rig.recording_camera.camera
-    return sum(frame_bytes(camera) * camera.fps for camera in (rig.camera, second) if camera) / 1e6
+    """Exact for raw frames; for JPEG, a generous estimate."""
+    second = rig.recording_camera.camera if rig.recording_camera else None
+    cameras = [each for each in (rig.camera, second) if each]
+    if rig.recording.jpeg_quality:
+        return sum(_JPEG_BYTES_PER_PIXEL * each.width * each.height * each.fps for each in cameras) / 1e6
+    return sum(frame_bytes(each) * each.fps for each in cameras) / 1e6
 
 
 def free_mb(folder: Path) -> float:

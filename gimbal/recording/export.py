@@ -95,26 +95,26 @@ class _Painter:
 
     def draw(self, frame: Frame) -> np.ndarray:
         recording, view, side = self._recording, self._options.view, self._options.longest_side
-        label = moment_label(recording, frame.time)
+        label, moment = recording.source, _moment(recording, frame.time)
         if view in ("plain", "recording-camera"):
             image = preview(frame, side)
             if recording.simulated:
-                overlay.title(image, recording.source)
+                overlay.title(image, label)
             return image
         row = recording.row_of(frame)
         if view == "annotated" and row:
-            return overlay.annotate(frame, row, recording.rig, longest_side=side, label=label)
+            return overlay.annotate(frame, row, recording.rig, longest_side=side, label=label, moment=moment)
         image = self._steady.view(frame) if view == "stabilised" else preview(frame, side)
         if row:
-            overlay.caption(image, row, recording.rig, label, frame.focal_length_mm)
+            overlay.caption(image, row, recording.rig, label, moment, frame.focal_length_mm)
         else:
             overlay.title(image, label)
         return image
 
 
-def moment_label(recording: Recording, time: float) -> str:
+def _moment(recording: Recording, time: float) -> str:
     moment = recording.started + timedelta(seconds=time)
-    return f"{time:.2f} s    {moment:%Y-%m-%d %H:%M:%S}.{moment.microsecond // 1000:03d} UTC    {recording.source}"
+    return f"{time:.2f} s    {moment:%Y-%m-%d %H:%M:%S}.{moment.microsecond // 1000:03d} UTC"
 
 
 class _Steady:

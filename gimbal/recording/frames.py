@@ -1,10 +1,13 @@
-"""One camera's frames on disk: pixels just as they came, and an index that says where and when."""
+"""One camera's frames on disk: their pixels end to end, and an index that says where and when."""
 
 import errno
+import fcntl
 import math
 import os
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO
 
 import numpy as np
@@ -17,50 +20,72 @@ from gimbal.station.ring import FrameRing
 _OPTIONAL = ("arrival", "exposure", "focal_length_mm")
 INDEX = np.dtype(
     [("frame", "<i8"), ("time", "<f8"), *((name, "<f8") for name in _OPTIONAL)]
-    + [(name, "<u4") for name in ("part", "offset", "height", "width")]
-    + [("pixel_format", "S8")]
+    + [(name, "<u4") for name in ("part", "offset", "size", "height", "width")]
+    + [("pixel_format", "S4"), ("encoding", "S4")]
 )
 PART_BYTES = 2_000_000_000  # so that a recording can be copied to any file system
+_BYPASS_BYTES = 250_000  # a smaller frame is not worth waiting for the disk
 _INDEX_NAME = "index.bin"
 _FORMATS = (b"bgr", b"mono", b"rggb", b"grbg", b"gbrg", b"bggr")
 
 
 def _part(folder: Path, number: int) -> Path:
-    return folder / f"{number:05d}.raw"
+    return folder / f"{number:05d}.frames"
 
 
 class FrameWriter:
     """Copies frames from a ring. A frame enters the index only once its pixels are written."""
 
-    def __init__(self, folder: Path, ring: FrameRing, origin: float) -> None:
-        self._folder, self._ring, self._origin = folder, ring, origin
+    def __init__(self, folder: Path, ring: FrameRing, origin: float, jpeg_quality: int | None) -> None:
+        self._folder, self._ring, self._origin, self._quality = folder, ring, origin, jpeg_quality
         folder.mkdir()
         self._index = (folder / _INDEX_NAME).open("xb", buffering=0)
         self._pixels = _part(folder, 0).open("xb", buffering=0)
         self.files: list[BinaryIO] = [self._pixels, self._index]  # for the owner to sync and close
         self._part = self._offset = self.written = 0
+        self._can_bypass = not jpeg_quality
 
-    def write(self, index: int) -> bool:
-        """False if the ring no longer holds the frame."""
+    def write(self, index: int, *, hurry: bool = False) -> bool:
+        """False if the ring no longer holds the frame. In a `hurry`, it goes to the kernel's cache, not the disk."""
         frame = self._ring.read(index, copy=False)
         if not frame:
             return False
         image = frame.image
-        if self._offset + image.size > PART_BYTES:
+        if self._quality:
+            content = _jpeg().encode(image, self._quality, mosaic=bool(frame.bayer))
+        else:
+            content = self._ring.pages(index, image.size)
+        if self._offset + content.size > PART_BYTES:
             self._part, self._offset = self._part + 1, 0
             self._pixels = _part(self._folder, self._part).open("xb", buffering=0)
             self.files.insert(-1, self._pixels)
-        _whole(os.pwrite(self._pixels.fileno(), image.data, self._offset), image.size)
+        self._put(content, bypass=self._can_bypass and not hurry and content.size >= _BYPASS_BYTES)
         if not self._ring.holds(index):
             return False
         arrival = None if frame.arrival is None else frame.arrival - self._origin
         optional = (math.nan if value is None else value for value in (arrival, frame.exposure, frame.focal_length_mm))
-        layout = "bgr" if image.ndim == 3 else frame.bayer or "mono"
-        entry = (index, frame.time - self._origin, *optional, self._part, self._offset, *image.shape[:2], layout)
-        _whole(self._index.write(np.array(entry, INDEX).tobytes()), INDEX.itemsize)
-        self._offset += image.size
+        place = self._part, self._offset, content.size if self._quality else image.size
+        form = *image.shape[:2], "bgr" if image.ndim == 3 else frame.bayer or "mono", "jpeg" if self._quality else "raw"
+        entry = np.array((index, frame.time - self._origin, *optional, *place, *form), INDEX)
+        _whole(self._index.write(entry.tobytes()), INDEX.itemsize)
+        self._offset += content.size
         self.written += 1
         return True
+
+    def _put(self, content: np.ndarray, *, bypass: bool) -> None:
+        """Bypassing the cache, the disk reads the ring's own memory, which takes a tenth of the CPU."""
+        try:
+            fcntl.fcntl(self._pixels, fcntl.F_SETFL, os.O_DIRECT if bypass else 0)
+            _whole(os.pwrite(self._pixels.fileno(), content.data, self._offset), content.size)
+        except OSError as error:
+            if error.errno != errno.EINVAL or not bypass:
+                raise
+            self._can_bypass = False  # not on this file system
+            self._put(content, bypass=False)
+
+
+def _jpeg() -> ModuleType:
+    return import_module("gimbal.recording.jpeg")  # only when needed, as it loads OpenCV
 
 
 def _whole(written: int, size: int) -> None:
@@ -87,8 +112,10 @@ class FrameStore:
         paths = [_part(self._folder, part) for part in parts]
         sizes = np.array([path.stat().st_size if path.is_file() else 0 for path in paths])
         sides = np.stack([index["height"], index["width"]]).astype(np.int64)
-        ends = index["offset"] + sides.prod(axis=0) * np.where(index["pixel_format"] == b"bgr", 3, 1)
+        raw_size = sides.prod(axis=0) * np.where(index["pixel_format"] == b"bgr", 3, 1)
+        ends = index["offset"].astype(np.int64) + index["size"]
         sane = ((sides > 0) & (sides <= MAX_FRAME_SIDE)).all(axis=0) & np.isin(index["pixel_format"], _FORMATS)
+        sane &= np.where(index["encoding"] == b"jpeg", index["size"] > 0, index["size"] == raw_size)
         return sane & np.isfinite(index["time"]) & (ends <= sizes[which])
 
     def __len__(self) -> int:
@@ -98,9 +125,11 @@ class FrameStore:
         entry = self._index[position]
         layout, path = entry["pixel_format"].decode(), _part(self._folder, entry["part"])
         shape = (int(entry["height"]), int(entry["width"]), *([3] if layout == "bgr" else []))
-        pixels = np.fromfile(path, np.uint8, math.prod(shape), offset=int(entry["offset"]))
-        if pixels.size < math.prod(shape):
-            raise InputError(f"{path}: has been cut short since the recording was opened")
+        pixels = np.fromfile(path, np.uint8, int(entry["size"]), offset=int(entry["offset"]))
+        if entry["encoding"] == b"jpeg" and pixels.size:
+            pixels = _jpeg().decode(pixels, mosaic=layout not in ("bgr", "mono"))
+        if pixels is None or pixels.size != math.prod(shape):
+            raise InputError(f"{path}: frame {entry['frame']} is damaged")
         arrival, exposure, focal = (None if math.isnan(entry[name]) else float(entry[name]) for name in _OPTIONAL)
         return Frame(
             image=pixels.reshape(shape),

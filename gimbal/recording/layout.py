@@ -26,6 +26,8 @@ COLUMNS = {
     EVENTS: ("utc", "time", "kind", "text", "request"),
 }
 
+STOPPED, CLOSED = ORDINARY_ENDS = "Stopped.", "The station was closed."  # texts of the last event
+
 _FORMULA = re.compile(r"\s*[-+=@'#]")
 
 
@@ -40,6 +42,7 @@ class Manifest(Settings):
     gamma: float | None = None
     net: str | None = None  # the user's own; a copy is in NETS
     scenario: str | None = None
+    lockstep: bool = False  # simulated time stood still while the Station computed
     drivers: dict[str, str] = Field(default_factory=dict)
 
 

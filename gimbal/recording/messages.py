@@ -44,7 +44,7 @@ class Stop(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """Turns that the Writer was too far behind to be sent."""
+    """Stands for turns that could not be sent to the Writer."""
 
     time: float
     frames: int

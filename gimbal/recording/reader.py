@@ -16,12 +16,14 @@ from gimbal.recording import layout
 from gimbal.recording.frames import FrameStore, nearest
 from gimbal.recording.request_text import parse_request
 from gimbal.rig import Rig
+from gimbal.station.modes import Mode
 from gimbal.station.telemetry import Event, Row
 from gimbal.tables import Table, parse_table
 
 Columns = dict[str, np.ndarray]
 
 BOX = ("box_x", "box_y", "box_w", "box_h")
+FOLLOWING = [mode.value for mode in Mode if mode.following]
 MAX_TABLE_BYTES = 1_500_000_000  # some twenty hours at 50 fps
 _TEXT = {name for name, kind in get_type_hints(Row).items() if kind is str} | {"fault"}
 _WORDS = {"mode", "status"}
@@ -52,6 +54,11 @@ class Recording:
     def simulated(self) -> bool:
         """Believe this, not `rig.simulated`: the stored rig names no drivers, so it can never move a head."""
         return self.manifest.source == "SIMULATED"
+
+    @cached_property
+    def has_truth(self) -> bool:
+        """A simulated head that was steered over a video has none."""
+        return self.simulated and bool(np.isfinite(self.telemetry["true_x"]).any())
 
     @property
     def source(self) -> str:

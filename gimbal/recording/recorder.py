@@ -75,16 +75,18 @@ class Recorder:
         # The Writer makes the folder, because that can wait on a busy disk; it may not have made the last one yet.
         path = next(path for path in disk.numbered(folder / name) if path != self._last_path and not path.exists())
         self._last_path = path
-        self._writer.order(Start(path, now, unix_time - now), RecordingStatus(True, path, minutes_left=status[-1]))
+        self._writer.order(
+            Start(path, now, unix_time - now), RecordingStatus(True, path, minutes_left=status.minutes_left)
+        )
 
     def stop(self) -> None:
-        self._stop("Stopped.")
+        self._stop(layout.STOPPED)
 
     def close(self) -> None:
         """Ends any recording, and waits until all of it is on the disk."""
         if self._second:
             self._second.close()
-        self._stop("The station was closed.")
+        self._stop(layout.CLOSED)
         self._writer.close()
 
     def _stop(self, why: str) -> None:
@@ -159,18 +161,28 @@ class _ProcessWriter:
 
     def _exchange(self, timeout: float = 0.0) -> None:
         channel = self._child.channel
-        batch = list(islice(self._waiting, _BATCH))
-        if batch and channel.send(batch, timeout):
-            for _ in batch:
-                self._waiting.popleft()
+        if channel.closed:
+            self._waiting.clear()
+            return
+        self._send(list(islice(self._waiting, _BATCH)), timeout)
         for answered, status in channel.receive(0.0 if self._waiting else timeout):
             self._answered = answered
             if answered == self._orders:
                 self.status = status
         if channel.closed:
-            self._waiting.clear()
             problem = "The recorder has stopped unexpectedly. What it wrote is kept; start recording again."
             self.status = self.status._replace(active=False, problem=problem)
+
+    def _send(self, batch: list[Message], timeout: float) -> None:
+        try:
+            if batch and self._child.channel.send(batch, timeout):
+                for _ in batch:
+                    self._waiting.popleft()
+        except OSError:  # too big for one message, which takes a flood of events
+            if len(batch) > 1:
+                self._send(batch[:1], timeout)
+            elif isinstance(turn := batch[0], Turn):
+                self._waiting[0] = Gap(turn.time, bool(turn.row) + len(turn.second_frames))
 
 
 def _facts(setup: Setup) -> dict[str, Any]:
@@ -180,6 +192,7 @@ def _facts(setup: Setup) -> dict[str, Any]:
     return {
         "source": "SIMULATED" if setup.simulated else "LIVE",
         "seed": setup.seed,
+        "lockstep": setup.lockstep,
         "scenario": (scenario if isinstance(scenario, str) else scenario.name) if setup.simulated else None,
         "drivers": {device: driver for device, driver in (drivers | {"emulated": setup.via}).items() if driver},
     }

@@ -21,9 +21,9 @@ from drivers import Frame, HeadState
 from gimbal.errors import InputError
 from gimbal.follower import Follower
 from gimbal.recording import layout
-from gimbal.recording.reader import BOX, Recording
+from gimbal.recording.reader import BOX, FOLLOWING, Recording
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Row
+from gimbal.station.telemetry import Event, Row
 
 WANTED = ("wanted_azimuth", "wanted_pitch")
 _APART = 0.5  # boxes that overlap less than this disagree about the target
@@ -119,7 +119,7 @@ class _Run:
         blanks = (np.full(shape, np.nan) for shape in ((rows, 4), (rows, 2), rows))
         self.result = Replay(recording, np.zeros(rows, bool), np.full(rows, "", object), *blanks)
         # A selection or an acquisition that was set up before the recording began has left only its boxes.
-        self._adopt, self._told_to_acquire = True, False
+        self._adopt, self._told_to_acquire, self._following = True, False, False
         acquired = [event.time for event in recording.events if event.kind == "acquired"]
         self._acquired_rows = set(np.searchsorted(recording.telemetry["sent"], acquired).tolist())
         self._now, self._newest, self._sent = 0.0, -1, (0.0, 0.0)
@@ -143,7 +143,8 @@ class _Run:
 
     def step(self, position: int) -> None:
         row, frame = self._recording.row(position), self._recording.frame(position)
-        self._newest = row.frame
+        self._newest, self._following = row.frame, row.mode in FOLLOWING
+        self._adopt &= row.status != "lost"
         self._adopt |= position in self._acquired_rows and not self._told_to_acquire
         if not frame:
             return
@@ -153,7 +154,7 @@ class _Run:
         result = self.result
         result.step_ms[position] = 1000 * (time.perf_counter() - began)
         self._adopt &= not step.acquired
-        if self._adopt and row.status != "lost":
+        if self._adopt:
             self._adopt_box(frame, row)
             return
         result.replayed[position], result.status[position] = True, step.status
@@ -168,7 +169,7 @@ class _Run:
         self._sent = command[1:]
         self._follower.commanded(*command)
 
-    def _request(self, event: Any) -> None:
+    def _request(self, event: Event) -> None:
         follower, request, self._now = self._follower, event.request, event.time
         match request:
             case r.Select():
@@ -180,10 +181,11 @@ class _Run:
                 follower.cancel_acquire()
             case r.Stop():
                 follower.cancel_acquire()
+                self._following = False
                 self._command((event.time, 0.0, 0.0))
             case r.Release():
                 follower.release()
-            case r.Resume():
+            case r.Resume() if not self._following:
                 follower.resume(event.time)
             case r.SetLaw() if not self._own_law:
                 law = self._kept(request)

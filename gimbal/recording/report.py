@@ -13,6 +13,7 @@ import numpy as np
 from gimbal.errors import InputError
 from gimbal.files import write_atomically
 from gimbal.recording import charts
+from gimbal.recording.layout import ORDINARY_ENDS
 from gimbal.recording.reader import Recording
 from gimbal.recording.request_text import in_words
 from gimbal.recording.review import Count, Review, Spread
@@ -58,46 +59,50 @@ def _warnings(review: Review) -> Iterator[str]:
     recording, count = review.recording, review.count()
     if not recording.complete:
         yield "This recording was cut off, or is still being written. It is reported as far as it goes."
-    yield from (event.text for event in recording.events if event.kind == "end" and "Cannot" in event.text)
+    yield from (event.text for event in recording.events if event.kind == "end" and event.text not in ORDINARY_ENDS)
     if count.lost:
         yield f"{count.lost:,} frames have telemetry but no picture."
     if faults := [event for event in recording.events if event.kind == "fault"]:
         yield f"Fault at {faults[0].time:.2f} s{f' (first of {len(faults)})' * (len(faults) > 1)}: {faults[0].text}"
     if not review.shot.any():
         yield "No target was tracked."
-    elif not review.following.any():
+    elif not review.followed:
         yield "The head never followed the target, so these figures judge the tracker alone."
 
 
 def _tiles(review: Review) -> Iterator[tuple[str, str, str, str]]:
-    pixels, columns = review.off_aim_px(), review.recording.telemetry
+    pixels = review.off_aim_px()
     px, mrad = Spread.of(pixels[review.settled]), Spread.of(review.as_mrad(pixels)[review.settled])
-    name = "Pointing error, RMS" if review.recording.simulated else "Off aim as seen, RMS"
-    yield (name, _figure(mrad.rms), "mrad", f"{_figure(px.rms)} px") if px and mrad else (name, _NONE, "", "")
-    for title, chosen in (("Locked", review.locked), ("In the recording camera's field", review.in_field())):
+    name = "Pointing error, RMS" if review.recording.has_truth else "Off aim as seen, RMS"
+    if px and mrad:
+        yield name, _figure(mrad.rms), "mrad", f"{_figure(px.rms)} px" + ", while following" * review.followed
+    for title, chosen in (("Locked", review.locked), ("In the recording field", review.in_field())):
         if chosen is not None and review.shot.any():
             seconds = review.seconds(review.shot & chosen)
             yield title, _percent(seconds / review.shot_seconds), "%", f"{seconds:.1f} of {review.shot_seconds:.1f} s"
-    if delay := Spread.of(1000 * (columns["sent"] - columns["arrival"])):
-        yield "Frame to command, p99", _figure(delay.p99), "ms", f"median {_figure(delay.median)} ms"
+    if delay := Spread.of(review.delay[1]):
+        yield f"{review.delay[0]}, p99", _figure(delay.p99), "ms", f"median {_figure(delay.median)} ms"
     count = review.count()
     yield "Frames recorded", f"{count.stored:,}", "", f"{count.dropped:,} dropped, {count.lost:,} lost"
 
 
 def _accuracy(review: Review) -> str:
+    best, seen = review.off_aim_px(), review.off_aim_px(measured=True)
+    series = {"Following": (best, review.settled)} if review.followed else {}
+    series |= {"Following, as seen": (seen, review.settled)} if review.followed and review.recording.has_truth else {}
     rows = []
-    for name, measured in (("True", False), ("As seen", True))[not review.recording.simulated :]:
-        pixels = review.off_aim_px(measured=measured)
+    for name, (pixels, chosen) in (series | {"Whole shot": (best, review.shot)}).items():
         for unit, values in (("mrad", review.as_mrad(pixels)), ("px", pixels)):
-            spread = Spread.of(values[review.settled])
+            spread = Spread.of(values[chosen])
             figures = map(_figure, (spread.rms, spread.median, spread.p95, spread.worst)) if spread else [_NONE] * 4
             rows.append((f"{name}, {unit}", *figures))
     basis = (
-        "“True” is from the simulator's own target; “as seen” is from the tracker's box."
-        if review.recording.simulated
-        else "This is from the tracker's box, while there was one: it cannot show the tracker's own error."
+        "The true target's distance from the aim point; “as seen” is that of the tracker's box."
+        if review.recording.has_truth
+        else "The distance of the tracker's box from the aim point, while there was one. "
+        "It cannot show the tracker's own error."
     )
-    note = f"Distance from the aim point, after the first {SETTLE_S:g} s on each target. {basis}"
+    note = f"{basis} “Following” leaves out overrides, faults and the first {SETTLE_S:g} s after each hand-over."
     return _table(("", "RMS", "Median", "p95", "Worst"), rows, "figures") + f'<p class="note">{escape(note)}</p>'
 
 
@@ -119,6 +124,8 @@ def _lock(review: Review) -> Iterator[tuple[str, str]]:
     yield "Shot", f"{review.shot_seconds:.2f} s, from {review.times[shot][0]:.2f} s"
     yield "Locked", share(review.locked)
     yield "Breaks in lock", breaks(review.locked)
+    if (blind := review.shot_seconds - review.seconds(shot)) > 0.005:
+        yield "Long gaps in the video", f"{blind:.2f} s"
     astray = (columns["status"] == "tracking") & ~review.locked
     limited = columns["limited_by"] != ""
     others = {"Box on something else": astray, "Held back by a limit": limited}
@@ -128,7 +135,7 @@ def _lock(review: Review) -> Iterator[tuple[str, str]]:
     if centre is not None and whole is not None:
         yield "Centre in the recording field", share(centre)
         yield "Whole target in that field", share(whole)
-        yield "Times not known to be in it", breaks(centre)
+        yield "Times out of it, or unseen", breaks(centre)
 
 
 def _timing(review: Review) -> str:
@@ -136,7 +143,7 @@ def _timing(review: Review) -> str:
     delays = {
         "Exposure to arrival": columns["arrival"] - columns["time"],
         "Tracker and law": columns["step_ms"] / 1000,
-        "Arrival to command sent": columns["sent"] - columns["arrival"],
+        review.delay[0]: review.delay[1] / 1000,  # in lock-step, the same line again
         "Between frames": np.diff(columns["time"]),
         "Between head reports": np.diff(recording.reports["time"]),
         "Between commands": np.diff(recording.commands["time"]),
@@ -172,6 +179,7 @@ def _events(recording: Recording) -> str:
 def _setup(recording: Recording) -> Iterator[tuple[str, str]]:
     manifest, rig, camera = recording.manifest, recording.rig, recording.rig.camera
     yield "Camera", f"{camera.width}×{camera.height} {camera.pixel_format}, {camera.fps:g} fps"
+    yield "Stored as", f"JPEG, quality {quality}" if (quality := rig.recording.jpeg_quality) else "raw frames"
     yield "Lens", f"{camera.focal_length_mm:g} mm, {1000 / camera.focal_px:.3g} mrad a pixel"
     if second := rig.recording_camera:
         yield "Recording field", "{:g}° × {:g}°, {:g}° right and {:g}° up".format(*second.field, *second.boresight)
@@ -180,7 +188,7 @@ def _setup(recording: Recording) -> Iterator[tuple[str, str]]:
     if manifest.drivers:
         yield "Drivers", ", ".join(f"{device} {driver}" for device, driver in manifest.drivers.items())
     if manifest.scenario:
-        yield "Scenario", manifest.scenario
+        yield "Scenario", manifest.scenario + ", in lock-step" * manifest.lockstep
     if not recording.simulated:
         yield "Calibrated", rig.calibrated or "never"
     yield "Pre-roll", f"{manifest.preroll_s:.1f} s"
@@ -188,7 +196,7 @@ def _setup(recording: Recording) -> Iterator[tuple[str, str]]:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+    return f"{value:,.{3 if value < 0.1 else 2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
 def _percent(share: float) -> str:

@@ -1,7 +1,8 @@
 """The operator's requests as JSON, so that a replay can make them again."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -10,7 +11,7 @@ from pydantic import TypeAdapter
 from gimbal.station.requests import Request
 
 _KINDS = {kind.__name__: kind for kind in get_args(Request)}
-_READERS: dict[str, TypeAdapter[Request]] = {}
+_reader = cache(TypeAdapter)
 
 
 def dump_request(request: Request) -> str:
@@ -19,20 +20,18 @@ def dump_request(request: Request) -> str:
 
 def parse_request(text: str) -> Request:
     """Raises ValueError for anything that `dump_request` would not write."""
-    fields = json.loads(text)
-    name = str(fields.pop("type", None)) if isinstance(fields, dict) else None
+    values = json.loads(text)
+    name = str(values.pop("type", None)) if isinstance(values, dict) else ""
     if name not in _KINDS:
         raise ValueError("not a known request")
-    if name not in _READERS:
-        _READERS[name] = TypeAdapter(_KINDS[name])
-    return _READERS[name].validate_python(fields)
+    return _reader(_KINDS[name]).validate_python(values)
 
 
 def in_words(request: Request) -> str:
-    given = (
-        f"{name.replace('_', ' ')} {_short(value)}" for name, value in asdict(request).items() if value is not None
-    )
-    return ": ".join(filter(None, [type(request).__name__, "; ".join(given)]))
+    """Its name, and the fields that are not at their defaults."""
+    given = [field.name for field in fields(request) if getattr(request, field.name) != field.default]
+    details = "; ".join(f"{name.replace('_', ' ')} {_short(getattr(request, name))}" for name in given)
+    return f"{type(request).__name__}: {details}" if details else type(request).__name__
 
 
 def _short(value: object) -> str:

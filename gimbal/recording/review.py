@@ -1,4 +1,4 @@
-"""How a recorded shot went, in figures. On a simulated recording the truth decides them, not the tracker's box."""
+"""How a recorded shot went, in figures. Where the simulator gives the truth, it decides them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +9,9 @@ import numpy as np
 from gimbal.recording import layout
 from gimbal.recording.field import field_corners, inside
 from gimbal.recording.frames import FrameStore
-from gimbal.recording.reader import BOX, Recording
+from gimbal.recording.reader import BOX, FOLLOWING, Recording
 from gimbal.shot.score import SETTLE_S
 from gimbal.station import requests as r
-from gimbal.station.modes import Mode
-
-_FOLLOWING = [mode.value for mode in Mode if mode.following]
 
 
 class Spread(NamedTuple):
@@ -56,14 +53,18 @@ class Review:
         A lost target or a fault does not end the shot. If the head never followed, the tracker alone is judged.
         """
         columns = self.recording.telemetry
-        begun = self.following if self.following.any() else columns["status"] != "lost"
+        begun = self.following if self.followed else columns["status"] != "lost"
         ends = [event.time for event in self.recording.events if isinstance(event.request, r.Stop | r.Release | r.GoTo)]
         stretch = np.searchsorted(ends, columns["now"])
         return np.maximum.accumulate(np.where(begun, stretch, -1)) == stretch
 
     @cached_property
     def following(self) -> np.ndarray:
-        return np.isin(self.recording.telemetry["mode"], _FOLLOWING)
+        return np.isin(self.recording.telemetry["mode"], FOLLOWING)
+
+    @property
+    def followed(self) -> bool:
+        return bool(self.following.any())
 
     @cached_property
     def locked(self) -> np.ndarray:
@@ -73,7 +74,7 @@ class Review:
 
     @cached_property
     def boxes(self) -> np.ndarray:
-        return self.recording.stack(*(layout.TRUTH_FIELDS if self.recording.simulated else BOX))
+        return self.recording.stack(*(layout.TRUTH_FIELDS if self.recording.has_truth else BOX))
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -101,12 +102,13 @@ class Review:
 
     @cached_property
     def settled(self) -> np.ndarray:
-        """The shot, less the head's swing on to each new target."""
+        """When the head followed, less its swing on to a new target or back from the operator's hands."""
+        steered = self.following if self.followed else self.shot
         new = [e.time for e in self.recording.events if e.kind == "acquired" or isinstance(e.request, r.Select)]
-        begins = np.sort([-np.inf, *new, *(start for start, _ in self.spans(self.shot) if start > self.times[0])])
+        begins = np.sort([-np.inf, *new, *(start for start, _ in self.spans(steered) if start > self.times[0])])
         now = self.recording.telemetry["now"]
-        settled = self.shot & (now - begins[np.searchsorted(begins, now, "right") - 1] >= SETTLE_S)
-        return settled if settled.any() else self.shot
+        settled = steered & (now - begins[np.searchsorted(begins, now, "right") - 1] >= SETTLE_S)
+        return settled if settled.any() else steered
 
     def unzoomed(self, points: np.ndarray) -> np.ndarray:
         return self.middle + (points - self.middle) / self.zoom[:, None]
@@ -134,6 +136,14 @@ class Review:
     def spans(self, chosen: np.ndarray) -> list[tuple[float, float]]:
         edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
         return [(float(self.times[a]), float(self.times[b - 1] + self._durations[b - 1])) for a, b in edges]
+
+    @property
+    def delay(self) -> tuple[str, np.ndarray]:
+        """The Station's own share of the latency, in ms, and its name. Lock-step time stands still while it works."""
+        columns = self.recording.telemetry
+        if self.recording.manifest.lockstep:
+            return "Tracker and law", columns["step_ms"]
+        return "Frame to command", 1000 * (columns["sent"] - columns["arrival"])
 
     def count(self) -> Count:
         numbers, frames = self.recording.telemetry["frame"], self.recording.frames

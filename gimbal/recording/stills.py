@@ -32,10 +32,10 @@ def stills(review: Review) -> list[Still]:
             image = overlay.annotate(frame, row, recording.rig, longest_side=_SIDE, label=recording.source, truth=truth)
             _add_inset(image, frame, recording, position)
             found.append(Still(frame.time, caption, _jpeg(image)))
-        if caption and (frame := _near(recording.second_frames.at(time), time)):
+        if frame := _near(recording.second_frames.at(time), time):
             image = preview(frame, _SIDE)
             overlay.title(image, recording.source)
-            found.append(Still(frame.time, f"{caption} (recording camera)", _jpeg(image)))
+            found.append(Still(frame.time, "Recording camera", _jpeg(image)))
     return found
 
 
@@ -70,7 +70,8 @@ def _add_inset(image: np.ndarray, frame: Frame, recording: Recording, position: 
     side, margin = min(image.shape[:2]) * 3 // 10, image.shape[1] // 28
     reach = max(w, h, 16.0)
     if np.isfinite([x, y, w, h]).all() and side >= 32 and 2 * reach < min(frame.image.shape[:2]) / 4:
-        inset = image[margin : margin + side, -side - 8 : -8]
+        left = 8 if x > 0.7 * frame.image.shape[1] else image.shape[1] - side - 8  # never over the target
+        inset = image[margin : margin + side, left : left + side]
         inset[:] = cut_out(frame, (x + w / 2 - reach, y + h / 2 - reach, 2 * reach, 2 * reach), inset.shape[1::-1])
         cv2.rectangle(inset, (0, 0), (side - 1, side - 1), (255, 255, 255))
 

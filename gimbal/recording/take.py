@@ -24,6 +24,7 @@ from gimbal.station.requests import Request, SetLaw
 from gimbal.station.ring import FrameRing
 
 _SYNC_S = 0.25
+_HURRY_S = 0.4  # of video waiting, which would be lost if this process were killed
 _NO_TRUTH = (None,) * len(layout.TRUTH_FIELDS)
 
 
@@ -33,6 +34,7 @@ class Take:
     def __init__(self, path: Path, manifest: layout.Manifest, rig: Rig, rings: list[FrameRing], origin: float) -> None:
         self.path, self._manifest, self._origin = _claim(path), manifest, origin
         self.seconds, self.lost = 0.0, 0
+        self._hurry_at = _HURRY_S * sum(ring.camera.fps for ring in rings)
         self.backlog: deque[tuple[FrameWriter, int]] = deque()  # oldest first, as the ring overwrites them
         (self.path / layout.UNFINISHED).touch()
         (self.path / layout.RIG).write_text(tomlkit.dumps(rig.model_dump(mode="json", exclude_none=True)), "utf-8")
@@ -42,11 +44,16 @@ class Take:
             self._tables[name].writerow(columns)
         self.flush()
         folders = zip((layout.CAMERA, layout.SECOND_CAMERA), rings, strict=False)
-        self._cameras = [FrameWriter(self.path / name, ring, origin) for name, ring in folders]
+        self._cameras = [
+            FrameWriter(self.path / name, ring, origin, rig.recording.jpeg_quality) for name, ring in folders
+        ]
         self._keep_net(manifest.law, Path(manifest.net) if manifest.net else None)
         # Last, because this file is what makes the folder a recording.
-        (self.path / layout.MANIFEST).write_text(tomlkit.dumps(manifest.model_dump(exclude_none=True)), "utf-8")
-        self._closing, self._sync_error = threading.Event(), None
+        (self.path / layout.MANIFEST).write_text(
+            tomlkit.dumps(manifest.model_dump(exclude_none=True)), "utf-8", "replace"
+        )
+        self._closing = threading.Event()
+        self._sync_error: OSError | None = None
         self._syncer = threading.Thread(target=self._keep_syncing, name="recording-sync", daemon=True)
         self._syncer.start()
 
@@ -78,7 +85,7 @@ class Take:
 
     def write_frame(self) -> None:
         camera, index = self.backlog[0]
-        self.lost += not camera.write(index)
+        self.lost += not camera.write(index, hurry=len(self.backlog) > self._hurry_at)
         self.backlog.popleft()
 
     def flush(self) -> None:

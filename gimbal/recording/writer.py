@@ -63,7 +63,11 @@ class Writer:
                     self._end(message.why)
                 case Gap() if self._take:
                     self._take.lost += message.frames
-                    self._take.note(message.time, "notice", f"The disk stalled; {message.frames} rows were lost.")
+                    self._take.note(
+                        message.time,
+                        "notice",
+                        f"The recorder fell behind and lost {message.frames} frames with their telemetry.",
+                    )
 
     def write_frames(self, seconds: float = float("inf")) -> None:
         """Works through the frames that wait, for about this long at most."""

@@ -1,6 +1,7 @@
 """The last few seconds of frames, in memory that the window and the recorder share with the Station."""
 
 import math
+import mmap
 from typing import get_args
 
 import numpy as np
@@ -21,9 +22,10 @@ class FrameRing:
 
     def __init__(self, camera: CameraSpec, slots: int, block: SharedBlock | None = None) -> None:
         self.camera, self.slots = camera, slots
-        self._block = block or SharedBlock(slots * (_LABEL.itemsize + frame_bytes(camera)))
+        start = whole_pages(slots * _LABEL.itemsize)
+        self._block = block or SharedBlock(start + slots * whole_pages(frame_bytes(camera)))
         self._labels = np.frombuffer(self._block.buffer, _LABEL, slots)
-        self._pixels = np.frombuffer(self._block.buffer, np.uint8, offset=self._labels.nbytes).reshape(slots, -1)
+        self._pixels = np.frombuffer(self._block.buffer, np.uint8, offset=start).reshape(slots, -1)
 
     @classmethod
     def for_preroll(cls, camera: CameraSpec, settings: RecordingSettings) -> "FrameRing":
@@ -41,6 +43,10 @@ class FrameRing:
         optional = (math.nan if (value := getattr(frame, name)) is None else value for name in _OPTIONAL)
         self._labels[slot] = (0, 3 if image.ndim == 3 else 1, _FORMATS.index(frame.pixel_format), frame.time, *optional)
         self._labels["held"][slot] = frame.index + 1
+
+    def pages(self, index: int, size: int) -> np.ndarray:
+        """The whole memory pages under a frame's `size` bytes, from which a disk can take it without a copy."""
+        return self._pixels[index % self.slots, : whole_pages(size)]
 
     def holds(self, index: int) -> bool:
         return bool(index >= 0 and self._labels["held"][index % self.slots] == index + 1)
@@ -66,6 +72,10 @@ class FrameRing:
             pixel_format=_FORMATS[label["format"]],
         )
         return frame if self.holds(index) else None
+
+
+def whole_pages(size: int) -> int:
+    return size + -size % mmap.PAGESIZE
 
 
 def frame_bytes(camera: CameraSpec) -> int:
