@@ -28,9 +28,9 @@ class AdsDevice(Device):
 
     def __init__(self, plant: Plant, patience: float = 1.0) -> None:
         super().__init__(plant, patience)
-        self._program = PlcProgram(plant.axes, WATCHDOG_TIME * patience)
-        self._symbols = {b"gvl_gimbal.stcommand": self._program.command, b"gvl_gimbal.ststatus": self._program.status}
-        self._handles: dict[int, ctypes.Structure] = {}
+        self.program = PlcProgram(plant.axes, WATCHDOG_TIME * patience)
+        self._symbols = {b"gvl_gimbal.stcommand": self.program.command, b"gvl_gimbal.ststatus": self.program.status}
+        self.handles: dict[int, ctypes.Structure] = {}
         self._last_handle = 0
         self._started = time.monotonic()
 
@@ -40,7 +40,7 @@ class AdsDevice(Device):
         return {"host": LOOPBACK, "tcp_port": ports[0], "net_id": net_id} | self._timeouts(timeout_ms=250)
 
     def cycle(self, now: float, elapsed: float) -> None:
-        plant, program = self.plant, self._program
+        plant, program = self.plant, self.program
         for index, axis in enumerate(program.axis_statuses):
             axis.fPosition, axis.fSpeed = plant.angle(index, now), plant.speed(index)
             axis.nError = _FOLLOWING_ERROR if plant.state.fault and index == 0 else 0
@@ -70,7 +70,8 @@ class AdsDevice(Device):
             return struct.pack("<IHH", 0, _RUN, 0)
         if command not in (_READ, _WRITE, _READ_WRITE) or len(data) < 12:
             return struct.pack("<I", _UNSUPPORTED)
-        error, value = self._access(command, *struct.unpack_from("<III", data), data[12:])
+        group, offset, length = struct.unpack_from("<III", data)
+        error, value = self._access(command, group, offset, length, data[12:])
         return struct.pack("<I", error) if command == _WRITE else struct.pack("<II", error, len(value)) + value
 
     def _access(self, command: int, group: int, offset: int, length: int, data: bytes) -> tuple[int, bytes]:
@@ -79,16 +80,16 @@ class AdsDevice(Device):
             if symbol is None:
                 return _NO_SYMBOL, b""
             self._last_handle += 1
-            self._handles[self._last_handle] = symbol
+            self.handles[self._last_handle] = symbol
             return 0, struct.pack("<I", self._last_handle)
         if (command, group) == (_WRITE, _RELEASE_HANDLE):
-            self._handles.pop(int.from_bytes(data, "little"), None)
+            self.handles.pop(int.from_bytes(data, "little"), None)
             return 0, b""
         if command == _READ_WRITE or group != _VALUE_BY_HANDLE:
             return _BAD_GROUP, b""
-        if offset not in self._handles:
+        if offset not in self.handles:
             return _STALE_HANDLE, b""
-        variable = self._handles[offset]
+        variable = self.handles[offset]
         if (length if command == _READ else len(data)) != ctypes.sizeof(variable):
             return _BAD_SIZE, b""
         if command == _READ:

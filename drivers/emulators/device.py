@@ -8,11 +8,12 @@ from drivers.heads.speeds import spread_speeds
 from drivers.specs import AxisSpec
 
 BAUD = 9600
+Medium = Literal["tcp", "udp", "serial"]
 
 
 class Device(ABC):
     driver: ClassVar[str]
-    medium: ClassVar[Literal["tcp", "udp", "serial"]]
+    medium: ClassVar[Medium]
     units: ClassVar[int] = 1  # each has a port of its own
     max_clients: ClassVar[int] = 1  # one more cuts off the oldest
     reply_delay: ClassVar[float] = 0.0  # from the end of a request to the start of its reply

@@ -45,8 +45,8 @@ class PtuDevice(Device):
 
     def _obey(self, command: str) -> str:
         if command in _MODES:
-            name, value = _MODES[command]
-            self._modes[name] = value
+            name, is_on = _MODES[command]
+            self._modes[name] = is_on
         elif command == "H":
             self.plant.speeds = [0.0, 0.0]
         elif match := re.fullmatch(r"([PT])S(-?[0-9]{1,9})", command):

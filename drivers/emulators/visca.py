@@ -1,9 +1,9 @@
 """A VISCA camera's pan-tilt head at address 1, on a serial line or UDP. It has no watchdog."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
-from drivers.emulators.device import CodedDevice
+from drivers.emulators.device import CodedDevice, Medium
 from drivers.emulators.ports import LOOPBACK
 from drivers.heads.visca import ADDRESS_SET, DIRECTIONS, DRIVE, POSITION_INQUIRY, POWER_INQUIRY, ZOOM_INQUIRY
 from drivers.heads.visca_udp import CONTROL, CONTROL_REPLY, HEADER, REPLY, RESET
@@ -14,7 +14,7 @@ _SYNTAX_ERROR = b"\x90\x60\x02\xff"
 
 class ViscaDevice(CodedDevice):
     driver = "visca"
-    medium = "serial"
+    medium: ClassVar[Medium] = "serial"
     reply_delay = 0.002
     added_delay_ms = 20.0
     speed_codes = (24, 20)

@@ -144,7 +144,10 @@ class Drive:
     def _read_position(self) -> None:
         asked = time.monotonic()
         counts = self._read(self._registers.position, 4)
-        sampled = (asked + time.monotonic()) / 2
+        took = time.monotonic() - asked
+        if took > self._common.reply_ms / 1000:
+            return  # this process was held up, so there is no telling when it was read
+        sampled = asked + took / 2
         self.angles.add(sampled, counts / self._drive.counts_per_degree)
         if self.angles.time == sampled:
             self._silence.broken()

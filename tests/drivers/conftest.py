@@ -1,5 +1,5 @@
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -18,6 +18,7 @@ class FakeHead:
     def __init__(self, azimuth=12.0, pitch=-7.0, reports_position=True):
         self.angles = [azimuth, pitch]
         self.speeds = (0.0, 0.0)
+        self.drift = 0.0  # of azimuth, whatever it is told
         self.trigger = False
         self.has_moved = False
         self.reports_position = reports_position
@@ -27,6 +28,7 @@ class FakeHead:
         now = time.monotonic()
         for axis, speed in enumerate(self.speeds):
             self.angles[axis] += speed * (now - self.time)
+        self.angles[0] += self.drift * (now - self.time)
         self.time, self.speeds, self.trigger = now, (command.azimuth_speed, command.pitch_speed), command.trigger
         self.has_moved |= any(self.speeds)
         if not self.reports_position:
@@ -50,6 +52,13 @@ class Bench:
     def build(self, **settings):
         driver = driver_class("heads", self.emulator.driver)
         return driver(driver.Settings.model_validate(self.emulator.table | settings), *self.axes)
+
+    def open_patiently(self):
+        """With short timeouts, a busy machine can spoil an attempt."""
+        for _ in range(10):
+            with suppress(DeviceError):
+                return self.head.open()
+        return self.head.open()
 
     def states(self, azimuth_speed=0.0, pitch_speed=0.0, trigger=False):
         deadline = time.monotonic() + LONG_WAIT

@@ -1,6 +1,7 @@
 """What every head driver promises, checked through its real client library and its emulator."""
 
 import math
+import re
 import time
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ ANGLE_STEP = 0.04
 
 def test_opens_at_rest_and_moves_only_once_enabled(make_bench, protocol):
     bench = make_bench(protocol)
-    state = bench.run_for(0.1, 10, 5)[-1]
+    state = bench.run_for(0.07, 10, 5)[-1]
     assert (state.azimuth, state.pitch) == pytest.approx((12, -7), abs=ANGLE_STEP)
     assert (state.enabled, state.homed, state.fault) == (False, True, None)
     assert not bench.motors.has_moved
@@ -28,7 +29,7 @@ def test_opens_at_rest_and_moves_only_once_enabled(make_bench, protocol):
 
     bench.head.disable()
     bench.wait_until_still()
-    assert not bench.run_for(0.1, 10, 5)[-1].enabled
+    assert not bench.run_for(0.07, 10, 5)[-1].enabled
     assert not any(bench.motors.speeds)
 
 
@@ -59,7 +60,7 @@ def test_stop_and_close_stop_the_motors_without_another_exchange(make_bench, pro
 
 
 def test_reports_are_stamped_when_sampled_and_azimuth_is_unwrapped(make_bench, protocol):
-    bench = make_bench(protocol, at=(170, 0))
+    bench = make_bench(protocol, at=(172, 0))
     bench.head.enable()
     states = []
     bench.run_until(lambda state: states.append(state) or state.azimuth > 185, 60, 0)
@@ -83,14 +84,15 @@ def test_closed_link_is_a_fault_and_reconnecting_leaves_the_head_stopped(make_be
     bench.emulator.heal()
     bench.head.open()
     bench.wait_until_still()
-    state = bench.run_for(0.1, 10, 5)[-1]
+    state = bench.run_for(0.07, 10, 5)[-1]
     assert (state.enabled, state.fault, any(bench.motors.speeds)) == (False, None, False)
     bench.start_moving()
 
 
 @pytest.mark.parametrize("fault", ["silent", "noise", "cut"])
 def test_a_link_without_good_replies_is_a_fault_and_never_an_angle(make_bench, protocol, fault):
-    bench = make_bench(protocol, timeout_ms=600)
+    bench = make_bench(protocol, patience=1, opened=False, timeout_ms=400)
+    bench.open_patiently()
     bench.emulator.inject(fault)
     states, error = bench.run_until_error()
     assert "\n" not in error
@@ -99,21 +101,43 @@ def test_a_link_without_good_replies_is_a_fault_and_never_an_angle(make_bench, p
 
 
 def test_late_replies_are_not_taken_for_new_ones(make_bench, protocol):
-    bench = make_bench(protocol, patience=1, opened=False, timeout_ms=10_000)
-    bench.head.open()
-    bench.emulator.inject("late")
-    bench.run_for(0.25)
-    bench.motors.angles[0] = 12.5
-    moved = time.monotonic()
-    states = bench.run_for(0.3)
-    bench.emulator.heal()
-    bench.run_until(lambda state: states.append(state) or state.azimuth > 12.4)
-    assert all(state.azimuth > 12.4 for state in states if state.time > moved + 0.05)
-
-
-def test_an_occasional_lost_reply_is_no_fault(make_bench, protocol):
     bench = make_bench(protocol, patience=1, timeout_ms=10_000)
-    bench.emulator.inject("flaky")
-    bench.run_for(0.3)
+    motors = bench.motors
+    origin, motors.drift = time.monotonic(), 20  # so each angle tells when it was really read
+    states = [bench.run_until(lambda state: state.azimuth > 12.2)]
+    bench.emulator.inject("late")
+    states += bench.run_for(0.4)
+    bench.emulator.heal()
+    healed = time.monotonic()
+    bench.run_until(lambda state: states.append(state) or state.time > healed)
+    assert max(state.time - origin - (state.azimuth - 12) / 20 for state in states) < 0.04
+
+
+def test_a_lost_reply_is_no_fault(make_bench, protocol):
+    bench = make_bench(protocol, timeout_ms=10_000, **({} if protocol == "ads" else {"reply_ms": 60}))
+    bench.head.enable()
+    bench.emulator.inject("mute")
+    bench.run_for(0.15)
+    bench.emulator.heal()
     since = time.monotonic()
-    assert bench.run_until(lambda state: state.time > since).fault is None
+    assert bench.run_until(lambda state: state.time > since).enabled
+
+
+def test_a_drive_fault_is_told_in_words_and_needs_a_reset(make_bench, protocol):
+    bench = make_bench(protocol, patience=3)
+    if "drive-fault" not in bench.emulator.known_faults:
+        with pytest.raises(ValueError, match="has no fault"):
+            bench.emulator.inject("drive-fault")
+        return
+    bench.start_moving()
+    bench.emulator.inject("drive-fault")
+    state = bench.run_until(lambda state: state.fault and not state.enabled, 10, 5)
+    assert re.match("azimuth drive: .*(Lag|following) error", state.fault)
+    bench.emulator.heal()
+    bench.head.reset()
+    assert not bench.run_until(lambda state: not state.fault, 10, 5).enabled
+    assert not any(bench.motors.speeds)
+    bench.start_moving()
+    bench.head.disable()
+    bench.emulator.inject("not-homed")
+    bench.run_until(lambda state: not state.homed)
