@@ -1,6 +1,7 @@
 """`gimbal SUBCOMMAND`."""
 
 from gimbal.cli import uav
+from gimbal.cli.bringup import align, calibrate, commission, doctor, init
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.emulate import emulate
 from gimbal.cli.learning import collect, experiments, train
@@ -9,6 +10,11 @@ from gimbal.cli.track import track
 
 app = new_app(no_args_is_help=True)
 app.add_typer(uav.app, name="uav")
+app.command()(init)
+app.command()(doctor)
+app.command()(calibrate)
+app.command()(commission)
+app.command()(align)
 app.command()(track)
 app.command()(replay)
 app.command()(report)

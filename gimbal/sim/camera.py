@@ -49,6 +49,7 @@ class SimCamera:
         self._next = 0
         self._open = False
         self._last_image: np.ndarray | None = None
+        self.buffered = 0  # in lock-step: late frames that are handed out in order, as to a reader with its own thread
         self.lost_until = self.frozen_until = -math.inf
 
     def open(self) -> None:
@@ -92,11 +93,11 @@ class SimCamera:
     def _deliverable(self, now: float, deadline: float) -> int | None:
         """The newest unread frame that has arrived, or else the first that will by the deadline."""
         newest = None
-        index = max(self._next, int((now - self._origin - self._latency) * self._spec.fps) - 4)
+        index = max(self._next, int((now - self._origin - self._latency) * self._spec.fps) - 4 - self.buffered)
         while (due := self._due(index)) <= (deadline if newest is None else now) + 1e-9:
             if self._arrives(index):
                 newest = index
-                if due > now:
+                if due > now or self.buffered:
                     break
             index += 1
         return newest

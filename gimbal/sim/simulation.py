@@ -60,6 +60,7 @@ class Simulation:
             focal_px = spec.width / 2 / math.tan(math.radians(min(rig.recording_camera.field[0], 170) / 2))
             renderer = Renderer(scenario, spec, focal_px, rig.sim.blur_px, self._seed)
             self.second_camera = self._camera(spec, spec.latency_ms, renderer, self.mount.recording_axes)
+            self.second_camera.buffered = math.ceil(0.1 * spec.fps)
 
     def start(self, time: float) -> None:
         """Begins the scenario, or begins it again, at this time on the clock. The head stays where it is."""

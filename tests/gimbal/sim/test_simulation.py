@@ -124,6 +124,8 @@ def test_the_second_camera_looks_along_its_boresight(simulate):
     simulation.second_camera.open()
     rows, columns = np.nonzero(simulation.second_camera.read(1).image[..., 0] < 100)
     assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx((300, 200), abs=0.5)
+    simulation.clock.sleep(0.05)
+    assert [simulation.second_camera.read(0).index for _ in range(5)] == [1, 2, 3, 4, 5]
 
 
 def test_video_can_be_lost_and_frozen_for_a_while(simulate):

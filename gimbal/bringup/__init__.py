@@ -1,0 +1,1 @@
+"""Bringing a rig into service: its file, checks, calibration, first motion and alignment."""
