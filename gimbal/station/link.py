@@ -5,7 +5,8 @@ import select
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from gimbal.processes import Channel, Child
@@ -71,6 +72,15 @@ class ProcessLink:
 
     def close(self) -> None:
         self._child.close()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """The head hears nothing, not even a stop, as if this computer had died. For proving its own watchdog."""
+        self._child.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._child.process.send_signal(signal.SIGCONT)
 
     def _spawn(self) -> None:
         self._child = Child(_keep_head, self._recipe)
