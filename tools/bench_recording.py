@@ -1,6 +1,7 @@
 """Times the recorder in real time, beside OpenCV's VideoWriter, and what is done with a recording afterwards."""
 
 import math
+import os
 import resource
 import time
 from collections.abc import Callable
@@ -72,7 +73,7 @@ class _Loop:
         self._index += 1
         now = self.clock.now()
         frame = Frame(image=image, time=now - 0.02, index=self._index, pixel_format=self._camera.pixel_format)
-        self.ring.write(frame)
+        self.copy_s = _cpu(partial(self.ring.write, frame), time.thread_time)
         values: dict[str, Any] = {name: 10 + 9 * math.sin(now + n) for n, name in enumerate(Row._fields)}
         values |= {"frame": frame.index, "time": frame.time, "arrival": now, "now": now, "sent": now}
         values |= {"mode": "tracking", "status": "tracking", "limited_by": "", "gamma_override": ""}
@@ -83,27 +84,30 @@ class _Loop:
 def _in_real_time(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
     image, loop = _picture(rig).image, _Loop(rig, RealClock())
     lead_in = round((rig.recording.preroll_s + 2) * rig.camera.fps) if seconds > 5 else 50
-    costs, began, children = [], time.monotonic(), _children_cpu()
+    costs, copies, began, children = [], [], time.monotonic(), _children_cpu()
     with closing(loop.recorder):
         for n in range(lead_in + round(seconds * rig.camera.fps)):
             loop.clock.sleep(began + n * rig.camera.period - time.monotonic())
             cycle = loop.next_cycle(image)
             costs.append(_cpu(partial(loop.recorder.add, cycle), time.thread_time))
+            copies.append(loop.copy_s)
             if n == lead_in:
                 start = _cpu(lambda: loop.recorder.start(folder), time.thread_time)
-    status, (median, p99) = loop.recorder.status, 1e6 * np.percentile(costs, [50, 99])
+    status, mean, p99 = loop.recorder.status, 1e6 * np.mean(costs), 1e6 * np.percentile(costs, 99)
+    first, later = (1000 * np.mean(lap) for lap in (copies[:lead_in], copies[lead_in:]))
     writer_ms = 1000 * (_children_cpu() - children) / status.frames
     return {
         "Written, MB/s": f"{needed_mb_per_s(rig):.0f}",
         "Frames recorded in real time, and lost": f"{status.frames}, {status.lost}",
-        "The loop's CPU for a frame, µs: median, p99": f"{median:.0f}, {p99:.0f}",
+        "The loop's CPU to add a cycle, µs: mean, p99": f"{mean:.0f}, {p99:.0f}",
+        "The loop's CPU to copy a frame to the ring, ms: first lap, later": f"{first:.1f}, {later:.1f}",
         "The loop's CPU to start, ms": f"{1000 * start:.1f}",
         "The writer's CPU for a frame, start-up included, ms": f"{writer_ms:.1f}",
     }
 
 
 def _beside_opencv(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
-    """All the CPU that it takes to get a frame on to the disk."""
+    """All the CPU that it takes to get a frame on to the disk, the copy into the ring included."""
     frame, count = _picture(rig), max(round(seconds * rig.camera.fps), 10)
     images = [np.roll(frame.image, 2 * n, axis=1) for n in range(10)]
     costs = {}
@@ -128,6 +132,8 @@ def _beside_opencv(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
             for n in range(count):
                 writer.write(images[n % len(images)])
             writer.release()
+            with path.open("rb") as written:
+                os.fsync(written)
 
         costs[f"cv2.VideoWriter, {name}"] = _cpu(write)
     return {f"CPU to store a frame, ms: {name}": f"{1000 * cost / count:.1f}" for name, cost in costs.items()}

@@ -96,7 +96,7 @@ def history(review: Review) -> bytes:
         linear = 10.0 ** np.round(np.log10(1000 / review.recording.rig.camera.focal_px))
         plots[0].set_yscale("symlog", linthresh=linear)
         plots[0].yaxis.set_major_formatter("{x:g}")
-        plots[0].set_ylim(0, max(linear, 1.5 * np.nanmax([values for _, values, _ in off_aim], initial=0)))
+        plots[0].set_ylim(0, max(linear, 1.5 * np.nan_to_num([values for _, values, _ in off_aim]).max()))
         plots[-1].set_ylim(bottom=0)
         plots[-2].set_ylim(-0.03, 1.03)
         plots[-3].set_ylim(0, max(1.05, plots[-3].get_ylim()[1]))

@@ -1,5 +1,8 @@
 """Where recordings go, and whether that disk has the room and the speed."""
 
+import errno
+import fcntl
+import mmap
 import os
 import shutil
 import tempfile
@@ -7,7 +10,7 @@ import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import platformdirs
 
@@ -56,16 +59,33 @@ def free_mb(folder: Path) -> float:
 
 
 def time_disk(folder: Path, seconds: float = 2.0) -> DiskSpeed:
-    """Writes to the folder's disk for about this long, waiting for the data to land, and leaves nothing behind."""
+    """Writes to the folder's disk as the recorder does, for about this long, and leaves nothing behind."""
     folder = folder.expanduser().absolute()
     free = free_mb(folder)
-    block, written = os.urandom(_TRIAL_BLOCK), 0  # random, as some file systems compress
+    block, written = mmap.mmap(-1, _TRIAL_BLOCK), 0
+    block.write(os.urandom(_TRIAL_BLOCK))  # as some file systems compress
     with tempfile.TemporaryFile(dir=_nearest_existing(folder), buffering=0) as trial:
         began = time.perf_counter()
         while not written or (time.perf_counter() - began < seconds and written < free * 1e6 / 2):
-            written += sum(trial.write(block) for _ in range(_TRIAL_SYNC_BLOCKS))
+            for _ in range(_TRIAL_SYNC_BLOCKS):
+                write_at(trial, memoryview(block), written, direct=True)
+                written += _TRIAL_BLOCK
             os.fdatasync(trial)
         return DiskSpeed(written / 1e6 / (time.perf_counter() - began), free)
+
+
+def write_at(file: IO[bytes], content: memoryview, offset: int, *, direct: bool = False) -> None:
+    """With `direct`, the disk reads our memory itself, for a tenth of the CPU. That needs whole pages."""
+    try:
+        fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT if direct else 0)
+        written = os.pwrite(file.fileno(), content, offset)
+    except OSError as error:
+        if error.errno != errno.EINVAL or not direct:
+            raise
+        write_at(file, content, offset)  # this file system cannot
+    else:
+        if written < content.nbytes:
+            write_at(file, content[written:], offset + written)  # which raises with the cause
 
 
 def numbered(path: Path) -> Iterator[Path]:

@@ -1,9 +1,7 @@
 """One camera's frames on disk: their pixels end to end, and an index that says where and when."""
 
-import errno
-import fcntl
 import math
-import os
+import time
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +13,7 @@ import numpy as np
 from drivers import Frame
 from drivers.specs import MAX_FRAME_SIDE
 from gimbal.errors import InputError
+from gimbal.recording.disk import write_at
 from gimbal.station.ring import FrameRing
 
 _OPTIONAL = ("arrival", "exposure", "focal_length_mm")
@@ -24,7 +23,7 @@ INDEX = np.dtype(
     + [("pixel_format", "S4"), ("encoding", "S4")]
 )
 PART_BYTES = 2_000_000_000  # so that a recording can be copied to any file system
-_BYPASS_BYTES = 250_000  # a smaller frame is not worth waiting for the disk
+_DIRECT_BYTES = 250_000  # a smaller frame is not worth waiting for the disk
 _INDEX_NAME = "index.bin"
 _FORMATS = (b"bgr", b"mono", b"rggb", b"grbg", b"gbrg", b"bggr")
 
@@ -43,10 +42,10 @@ class FrameWriter:
         self._pixels = _part(folder, 0).open("xb", buffering=0)
         self.files: list[BinaryIO] = [self._pixels, self._index]  # for the owner to sync and close
         self._part = self._offset = self.written = 0
-        self._can_bypass = not jpeg_quality
+        self._write_s = {True: 0.0, False: 0.0}  # of late, for a direct write and a cached one
 
     def write(self, index: int, *, hurry: bool = False) -> bool:
-        """False if the ring no longer holds the frame. In a `hurry`, it goes to the kernel's cache, not the disk."""
+        """False if the ring no longer holds the frame."""
         frame = self._ring.read(index, copy=False)
         if not frame:
             return False
@@ -59,7 +58,7 @@ class FrameWriter:
             self._part, self._offset = self._part + 1, 0
             self._pixels = _part(self._folder, self._part).open("xb", buffering=0)
             self.files.insert(-1, self._pixels)
-        self._put(content, bypass=self._can_bypass and not hurry and content.size >= _BYPASS_BYTES)
+        self._put(content, hurry)
         if not self._ring.holds(index):
             return False
         arrival = None if frame.arrival is None else frame.arrival - self._origin
@@ -67,30 +66,22 @@ class FrameWriter:
         place = self._part, self._offset, content.size if self._quality else image.size
         form = *image.shape[:2], "bgr" if image.ndim == 3 else frame.bayer or "mono", "jpeg" if self._quality else "raw"
         entry = np.array((index, frame.time - self._origin, *optional, *place, *form), INDEX)
-        _whole(self._index.write(entry.tobytes()), INDEX.itemsize)
+        write_at(self._index, memoryview(entry.tobytes()), self.written * INDEX.itemsize)
         self._offset += content.size
         self.written += 1
         return True
 
-    def _put(self, content: np.ndarray, *, bypass: bool) -> None:
-        """Bypassing the cache, the disk reads the ring's own memory, which takes a tenth of the CPU."""
-        try:
-            fcntl.fcntl(self._pixels, fcntl.F_SETFL, os.O_DIRECT if bypass else 0)
-            _whole(os.pwrite(self._pixels.fileno(), content.data, self._offset), content.size)
-        except OSError as error:
-            if error.errno != errno.EINVAL or not bypass:
-                raise
-            self._can_bypass = False  # not on this file system
-            self._put(content, bypass=False)
+    def _put(self, content: np.ndarray, hurry: bool) -> None:
+        """In a hurry, through the kernel's cache if that has been quicker, as it is for all but the fastest disks."""
+        direct = not self._quality and content.size >= _DIRECT_BYTES
+        direct &= not hurry or self._write_s[True] <= self._write_s[False]
+        began = time.monotonic()
+        write_at(self._pixels, content.data, self._offset, direct=direct)
+        self._write_s[direct] += 0.1 * (time.monotonic() - began - self._write_s[direct])
 
 
 def _jpeg() -> ModuleType:
     return import_module("gimbal.recording.jpeg")  # only when needed, as it loads OpenCV
-
-
-def _whole(written: int, size: int) -> None:
-    if written != size:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 class FrameStore:
@@ -149,11 +140,11 @@ class FrameStore:
         position = int(np.searchsorted(self.numbers, number))
         return self[position] if position < len(self) and self.numbers[position] == number else None
 
-    def at(self, time: float) -> Frame | None:
+    def at(self, moment: float) -> Frame | None:
         """The frame nearest to this time, if there are any."""
-        return self[nearest(self.times, time)] if len(self) else None
+        return self[nearest(self.times, moment)] if len(self) else None
 
 
-def nearest(times: np.ndarray, time: float) -> int:
-    after = min(int(np.searchsorted(times, time)), len(times) - 1)
-    return after - 1 if after and time - times[after - 1] <= times[after] - time else after
+def nearest(times: np.ndarray, moment: float) -> int:
+    after = min(int(np.searchsorted(times, moment)), len(times) - 1)
+    return after - 1 if after and moment - times[after - 1] <= times[after] - moment else after

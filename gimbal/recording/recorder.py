@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Recorder", "RecordingStatus"]
 
-_POST_S = 0.05  # without video; otherwise with every frame
+_POST_S = 0.05  # waking the Writer costs more than all else here, so it is not done for every frame
 _BATCH = 32  # turns in a message, which bounds what one cycle can cost
 _MAX_WAITING = 20_000  # turns, or some two minutes of a stalled disk
 _LOCKSTEP_SURVEY_S = 0.5
@@ -123,6 +123,7 @@ class _ProcessWriter:
     def __init__(self, brief: Brief) -> None:
         self._brief, self.status = brief, RecordingStatus()
         self._waiting: deque[Message] = deque()
+        self._post_s = min(_POST_S, *(ring.slots / ring.camera.fps / 10 for ring in brief.rings))
         self._posted_at, self._unsent_frames = -math.inf, 0
         self._launch()
 
@@ -138,7 +139,7 @@ class _ProcessWriter:
                 self._waiting.append(Gap(turn.time, self._unsent_frames))
                 self._unsent_frames = 0
             self._waiting.append(turn)
-        if turn.row or turn.time - self._posted_at > _POST_S or len(self._waiting) > _BATCH:
+        if turn.time - self._posted_at > self._post_s or len(self._waiting) > _BATCH:
             self._posted_at = turn.time
             self._exchange()
 

@@ -22,7 +22,6 @@ from gimbal.station.requests import SetLaw
 from gimbal.station.ring import FrameRing
 
 _REPORT_S = 0.1  # also the longest that rows wait to be written
-_CATCH_UP = 0.2  # the share of a ring that is never pre-roll, so that its oldest frame can be saved in time
 
 
 class Brief(NamedTuple):
@@ -142,7 +141,9 @@ class Writer:
 
 
 def _reach_s(ring: FrameRing) -> float:
-    return (1 - _CATCH_UP) * (ring.slots - 1) / ring.camera.fps
+    """How much of a ring may be pre-roll. The rest gives time to save its oldest frame."""
+    span = (ring.slots - 1) / ring.camera.fps
+    return span - min(span / 5, 1.0)
 
 
 def _status(take: Take) -> RecordingStatus:
