@@ -1,5 +1,6 @@
 """`gimbal-run`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -50,7 +51,7 @@ def run(
     if uav:
         tracking = {"--rig": rig, "--video": video, "--box": box, "--truth": truth, "--gamma": gamma, "--net": net}
         output = {"--record": record, "--save-video": save_video, "--seconds": seconds, "--realtime": realtime or None}
-        _refuse(scene | tracking | output, "does not go with --uav")
+        _refuse({**scene, **tracking, **output}, "does not go with --uav")
         from gimbal.cli.uav import run_following
 
         raise typer.Exit(run_following(seed, as_json))
@@ -95,7 +96,7 @@ def run(
         raise typer.Exit(run_and_summarise(shot, as_json))
 
 
-def _refuse(options: dict[str, object] | dict[str, Path | None], why: str) -> None:
+def _refuse(options: Mapping[str, object], why: str) -> None:
     if given := [name for name, value in options.items() if value is not None]:
         raise InputError(f"{given[0]} {why}")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from drivers import DeviceError
 from gimbal.cli.console import DEVICE_FAILED, INTERRUPTED, progress, say
+from gimbal.processes import deferred_interrupt
 from gimbal.shot.runner import Shot
 from gimbal.station.telemetry import Cycle
 
@@ -15,7 +16,7 @@ def run_and_summarise(shot: Shot, as_json: bool) -> int:
     station, code = shot.station, 0
     title = "Simulated" if station.setup.simulated else "LIVE"
     try:
-        with progress(title, shot.expected_s) as report:
+        with deferred_interrupt() as interrupted, progress(title, shot.expected_s) as report:
 
             def show(cycle: Cycle) -> None:
                 if cycle.row:
@@ -24,11 +25,10 @@ def run_and_summarise(shot: Shot, as_json: bool) -> int:
                     if event.kind in ("notice", "acquired"):
                         say(f"{shot.score.seconds:.1f} s: {event.text}")
 
-            shot.run(show)
-            report(shot.expected_s or shot.score.seconds)
-    except KeyboardInterrupt:
-        say("Interrupted. The head was told to stop.")
-        code = INTERRUPTED
+            shot.run(show, interrupted.is_set)
+        if interrupted.is_set():
+            say("Interrupted. The head was told to stop.")
+            code = INTERRUPTED
     except DeviceError as error:
         if not shot.score.seconds:
             raise

@@ -41,12 +41,14 @@ class Shot:
         camera = station.rig.camera
         self.score = Score(camera.width, camera.height, camera.focal_px, has_truth=truth is not None)
 
-    def run(self, on_cycle: Callable[[Cycle], None] = lambda _: None) -> None:
+    def run(
+        self, on_cycle: Callable[[Cycle], None] = lambda _: None, cancelled: Callable[[], bool] = lambda: False
+    ) -> None:
         """Until the plan's end, or until a real head stops following. A fault raises DeviceError."""
         station = self.station
         try:
             self._begin()
-            self._follow(on_cycle)
+            self._follow(on_cycle, cancelled)
         finally:
             station.request(requests.Stop())
             on_cycle(station.cycle())
@@ -60,16 +62,16 @@ class Shot:
         result = {"simulated": station.setup.simulated, "law": station.law.law} | self.score.summary()
         if station.recorder and (status := station.recorder.status).path:
             result["recording"] = str(status.path)
-            problems += [status.problem, status.lost and f"The recording lost {status.lost} frames."]
+            problems += [status.problem]
         if film := self._film:
             result["video"] = str(self._plan.save_video)
-            problems += [film.problem, film.skipped and f"The video lacks {film.skipped} frames."]
+            problems += [film.problem, f"The video lacks {film.skipped} frames." if film.skipped else None]
         return result | {"problems": list(filter(None, problems))}
 
-    def _follow(self, on_cycle: Callable[[Cycle], None]) -> None:
+    def _follow(self, on_cycle: Callable[[Cycle], None], cancelled: Callable[[], bool]) -> None:
         station, plan = self.station, self._plan
         end = station.clock.now() + (plan.seconds or math.inf)
-        while station.clock.now() < end and not plan.finished():
+        while station.clock.now() < end and not plan.finished() and not cancelled():
             cycle = station.cycle()
             if cycle.frame and cycle.row:
                 truth = self._truth(cycle.frame) if self._truth else None

@@ -41,7 +41,13 @@ def window_rig(rig: Rig, video: VideoReader) -> Rig:
         for axis in ("azimuth", "pitch")
         for key, v in (("limits", "continuous"), ("reversed", False))
     }
-    plain = {"keep_out": (), "alignment": None, "recording_camera": None, "sim.azimuth": {}, "sim.pitch": {}}
+    plain: dict[str, object] = {
+        "keep_out": (),
+        "alignment": None,
+        "recording_camera": None,
+        "sim.azimuth": {},
+        "sim.pitch": {},
+    }
     return rig.changed({"camera": camera} | free | plain)
 
 

@@ -33,15 +33,19 @@ class Feed:
     def problem(self) -> str | None:
         if self._now() - self._newest_at <= self._gap:
             return None
-        return self._rejected or "No video is arriving."
+        cause = getattr(self._camera, "problem", None)  # optional, so that a driver stays small
+        return f"No video is arriving ({cause})." if cause else self._rejected or "No video is arriving."
 
-    def read(self, timeout: float) -> Frame | None:
+    def read(self, timeout: float, focal_length_mm: float | None = None) -> Frame | None:
+        """`focal_length_mm` is the zoom as the head reports it, for frames that do not carry their own."""
         frame = self._camera.read(timeout)
         if frame is None:
             return None
         self._rejected = self._misfit(frame) or self._frozen(frame)
         if self._rejected:
             return None
+        if focal_length_mm and not frame.focal_length_mm:
+            frame = replace(frame, focal_length_mm=focal_length_mm)
         if self.newest:
             if frame.index + self._index_offset <= self.newest.index:  # the camera reconnected
                 self._index_offset = self.newest.index + 1 - frame.index

@@ -141,7 +141,7 @@ def _select(station: Station, select: r.Select) -> None:
         raise InputError("There is no video to select a target in.")
     frame: Frame | None = newest
     if select.frame is not None and select.frame != newest.index:
-        frame = station.ring and station.ring.read(select.frame, copy=False)
+        frame = station.ring.read(select.frame, copy=False) if station.ring else None
     if not frame:
         raise InputError("That picture is too old. Select the target again.")
     if len(select.where) == 2:

@@ -86,7 +86,7 @@ class Station:
 
     def cycle(self) -> Cycle:
         """Waits up to 10 ms for a frame, and sends one command."""
-        frame = self.feed.read(_IDLE_S)
+        frame = self.feed.read(_IDLE_S, self.head.focal_length_mm if self.head else None)
         reports = self.drive.poll()
         for report in reports:
             self.follower.observe(report)
