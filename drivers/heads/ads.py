@@ -244,7 +244,7 @@ class AdsHead:
             enabled=self._arm_code is not None and bool(status.nFlags & layout.ARMED),
             homed=bool(azimuth.nFlags & pitch.nFlags & layout.HOMED),
             fault=_axis_fault(status)
-            or ("the PLC's watchdog stopped the head, because commands ceased; arm it again" if tripped else None),
+            or ("the PLC's watchdog stopped the head, because commands ceased" if tripped else None),
         )
         return status
 
@@ -272,7 +272,7 @@ def _axis_fault(status: layout.Status) -> str | None:
             from pyads.errorcodes_nc import NC_ERROR_CODES
 
             words = NC_ERROR_CODES.get(axis.nError, "unknown error").split(" - ")[0]
-            return f"{name} drive: {words} (NC error 0x{axis.nError:04X}); mend the cause, then reset"
+            return f"{name} drive: {words} (NC error 0x{axis.nError:04X})"
         if not axis.nFlags & layout.READY:
             return f"{name} drive is not ready: it has no power, or another PLC block is moving it"
     return None

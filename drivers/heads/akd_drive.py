@@ -163,7 +163,7 @@ class Drive:
     def _read_fault(self) -> None:
         if code := self._read(self._registers.fault):
             words = _FAULTS.get(code, "see WorkBench")
-            self.fault = f"fault F{code}, {words}; mend the cause, then reset"
+            self.fault = f"fault F{code}, {words}"
         elif not self._dropped_out:
             self.fault = None
 

@@ -87,8 +87,8 @@ def test_random_bytes_never_crash_an_emulator(make_bench, protocol):
 
 def test_an_impossible_angle_is_dropped_unless_it_is_confirmed():
     angles = Angles(AXIS, zero=0)
-    for time, angle in [(0.0, 99), (0.02, 10), (0.04, 10), (0.06, 77), (0.08, 11)]:
-        angles.add(time, angle)
+    for when, angle in [(0.0, 99), (0.02, 10), (0.04, 10), (0.06, 77), (0.08, 11)]:
+        angles.add(when, angle)
     assert (angles.at(0.0), angles.at(0.06)) == pytest.approx((10, 10.5))
     angles.add(0.10, 50)
     angles.add(0.12, 50)
@@ -100,9 +100,9 @@ def test_turns_are_counted_and_axes_read_in_turn_share_one_time(start, speed):
     axes = (Angles(AXIS, zero=30, wraps=True), Angles(AXIS, zero=0))
     axes[0].add(-0.01, (start + 30) % 360)
     for step in range(200):
-        time = step * 0.05
-        axes[0].add(time, (start + 30 + speed * time) % 360)
-        axes[1].add(time + 0.025, time + 0.025)
+        when = step * 0.05
+        axes[0].add(when, (start + 30 + speed * when) % 360)
+        axes[1].add(when + 0.025, when + 0.025)
     state = report(axes, enabled=True)
     assert (state.azimuth, state.pitch) == pytest.approx((start + speed * state.time, state.time))
 
