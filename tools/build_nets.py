@@ -10,11 +10,12 @@ from gimbal.control.qnet import QNet
 from gimbal.files import shipped
 from gimbal.learning.plan import LAWS
 
+SHIPPED = shipped("nets")
 RUNS, SECONDS, SEED = 1500, 30.0, 0
 
 
-def build_nets(out: Path = shipped("nets"), quick: bool = False) -> None:
-    if quick and out == shipped("nets"):
+def build_nets(out: Path = SHIPPED, quick: bool = False) -> None:
+    if quick and out == SHIPPED:
         raise SystemExit("--quick makes poor nets; give it a folder of its own with --out")
     out.mkdir(exist_ok=True)
     for law in LAWS:
