@@ -8,13 +8,14 @@ _UNKNOWNS = 6
 _PRIOR = np.array([5.0, 5.0, 0.15, 0.04, 0.1, 0.5]) ** -2
 _CORRELATED = 10.0  # smoothed pixels that add up to one independent sample
 _MOST_ROUNDS = 8
+_PRODUCTS = 3 + 3 * (2 + _UNKNOWNS)  # where a row's products of slopes start
 
 
 @njit(cache=True, fastmath=True)
 def linearise(cutout: np.ndarray, clear: np.ndarray, behind: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """One row per pixel that matters: x, y, variance, then per colour the model, the backdrop and each slope."""
     height, width = clear.shape
-    rows = np.empty((height * width, 3 + 3 * (2 + _UNKNOWNS)), np.float32)
+    rows = np.empty((height * width, _PRODUCTS + _UNKNOWNS**2), np.float32)
     count = 0
     for y in range(1, height - 1):
         for x in range(1, width - 1):
@@ -34,6 +35,11 @@ def linearise(cutout: np.ndarray, clear: np.ndarray, behind: np.ndarray, varianc
                 row[at], row[at + 1], row[at + 2], row[at + 3] = here, back, -across, -down
                 row[at + 4], row[at + 5] = across * v - down * u, -across * u - down * v
                 row[at + 6], row[at + 7] = cutout[y, x, c], west + east + north + south - 4 * here
+            for i in range(_UNKNOWNS):
+                for j in range(_UNKNOWNS):
+                    row[_PRODUCTS + i * _UNKNOWNS + j] = (
+                        row[5 + i] * row[5 + j] + row[13 + i] * row[13 + j] + row[21 + i] * row[21 + j]
+                    )
     return rows[:count]
 
 
@@ -62,12 +68,12 @@ def align(window: np.ndarray, rows: np.ndarray, pose: np.ndarray) -> tuple[float
 
     Returns the share of the target's contrast that is left unexplained, and one sigma of x and y.
     """
-    normal, change = np.empty((_UNKNOWNS, _UNKNOWNS)), np.empty(_UNKNOWNS)
+    normal = np.empty((_UNKNOWNS, _UNKNOWNS))
     residual, moved = np.empty(3, np.float32), np.zeros(_UNKNOWNS)
     limit_x, limit_y = window.shape[1] - 1.001, window.shape[0] - 1.001
     typical, misfit, noise = 1e4, 1.0, 1.0
     for _ in range(_MOST_ROUNDS):
-        normal[:], change[:] = 0, 0
+        products, change = np.zeros(_UNKNOWNS**2, np.float32), np.zeros(_UNKNOWNS)
         cos, sin = pose[3] * np.cos(pose[2]), pose[3] * np.sin(pose[2])
         unexplained, contrast, scatter, counted = 0.0, 1e-6, 0.0, 1e-6
         for n in range(len(rows)):
@@ -91,13 +97,12 @@ def align(window: np.ndarray, rows: np.ndarray, pose: np.ndarray) -> tuple[float
             contrast += signal / row[2]
             scatter += weight * square
             counted += trust
-            for c in range(3):
-                at = 5 + c * (2 + _UNKNOWNS)
-                for i in range(_UNKNOWNS):
-                    weighted = weight * row[at + i]
-                    change[i] += weighted * residual[c]
-                    for j in range(_UNKNOWNS):
-                        normal[i, j] += weighted * row[at + j]
+            for i in range(_UNKNOWNS):
+                change[i] += weight * (row[5 + i] * residual[0] + row[13 + i] * residual[1] + row[21 + i] * residual[2])
+            for i in range(_UNKNOWNS**2):
+                products[i] += np.float32(weight) * row[_PRODUCTS + i]
+        for i in range(_UNKNOWNS**2):
+            normal[i // _UNKNOWNS, i % _UNKNOWNS] = products[i]
         misfit, typical = unexplained / contrast if len(rows) else 1.0, max(scatter / counted, 0.3)
         moved[4], moved[5] = pose[4], pose[5]
         for i in range(_UNKNOWNS):

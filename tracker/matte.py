@@ -137,12 +137,12 @@ class Matte:
         view: View,
         centre: np.ndarray,
         size: np.ndarray,
-        mark: np.ndarray,
+        point: np.ndarray,
         hint: Callable[[np.ndarray, np.ndarray, int], np.ndarray],
     ) -> None:
         """Cut out the target in a box. `hint` is a rough mask of it, laid out like `View.window`."""
         self.first_scale = self.scale = max(math.sqrt(size.prod()) / _SPAN, max(size) / (2 * _SPAN), 1.0)
-        self._mark = complex(*(mark - centre)) / self.scale
+        self._point = complex(*(point - centre)) / self.scale
         self.angle, self._shading, self._frames = 0.0, np.zeros(2), 1
         columns, rows = self._shape = tuple(2 * math.ceil(each / self.scale / 2) + 2 * _MARGIN + 1 for each in size)
         side = max(columns, rows)
@@ -170,7 +170,7 @@ class Matte:
         weight = cv2.erode(np.clip(5 * self._clear - 3.5, 0, 1), _NEIGHBOURS, iterations=clearance)
         return np.maximum(weight, 1 - self._inside)
 
-    def fit(self, view: View, start: np.ndarray, turn: float = 0.0) -> Fit:
+    def fit(self, view: View, start: np.ndarray, turn: float, rounds: int) -> Fit:
         """Align from a guess of the centre that is good to about a tenth of the target's size."""
         step = max(self.scale, 1.0)
         start = start - self._arm(self.angle + turn, self.scale)
@@ -178,7 +178,7 @@ class Matte:
         origin = np.floor(start) + 0.5  # at full resolution this copies pixels instead of blending them
         window = _smoothed(view.window(origin, np.full(2, step), side))
         pose = np.array([*((start - origin) / step + side // 2), self.angle + turn, self.scale / step, *self._shading])
-        for _ in range(3):
+        for _ in range(rounds):
             before = pose.copy()
             patch = self._patch(window, pose)
             behind, roughness = _backdrop(patch, self._weight)
@@ -190,11 +190,11 @@ class Matte:
         return Fit(centre, pose[2], pose[3] * step, misfit, noise * step, pose[4:], self._patch(window, pose), behind)
 
     def _arm(self, angle: float, scale: float) -> np.ndarray:
-        arm = self._mark * cmath.rect(scale, angle)
+        arm = self._point * cmath.rect(scale, angle)
         return np.array([arm.real, arm.imag])
 
-    def move_mark(self, by: np.ndarray) -> None:
-        self._mark += complex(*by) / cmath.rect(self.scale, self.angle)
+    def move_point(self, by: np.ndarray) -> None:
+        self._point += complex(*by) / cmath.rect(self.scale, self.angle)
 
     def _patch(self, window: np.ndarray, pose: np.ndarray) -> np.ndarray:
         cos, sin = pose[3] * math.cos(pose[2]), pose[3] * math.sin(pose[2])

@@ -7,8 +7,9 @@ import numpy as np
 from tracker.appearance import P, Sighting
 
 COUNT = 256
-_CELL_AREA = (1 / 3) ** 2  # the likelihood's odds are for a target in one of the net's cells, in target sizes squared
-_CELLS = 40  # ... of about this many equally likely ones
+_ODDS_AREA = 4.4  # the net's odds are for a target anywhere in this area, in target sizes squared
+# Multiples of the usual manoeuvre, by quantile: mostly gentle, now and then violent.
+_MANOEUVRES = np.exp(np.interp(np.arange(COUNT) / COUNT, [0, 0.6, 0.9, 1], [-0.7, 0, 0.8, 2.2]))
 
 
 class Belief(NamedTuple):
@@ -29,25 +30,18 @@ class Particles:
 
     def __init__(self, centre: np.ndarray, rng: np.random.Generator) -> None:
         self._rng = rng
-        self.positions = np.tile(centre, (COUNT, 1))
-        self.velocities = np.zeros((COUNT, 2))
-        self._manoeuvres = np.ones((COUNT, 1))
-        # Mostly gentle, now and then violent.
-        self._tail = np.exp(np.interp(np.arange(COUNT) / COUNT, [0, 0.6, 0.9, 1], [-0.7, 0, 0.8, P.get("tail", 2.2)]))[
-            :, None
-        ]
+        self.positions = np.repeat(centre[:, None], COUNT, 1)
+        self.velocities = np.zeros((2, COUNT))
+        self._variances = _MANOEUVRES**2
 
     @property
     def centre(self) -> np.ndarray:
-        return self.positions.sum(0) / COUNT
+        return self.positions.sum(1) / COUNT
 
-    def predict(self, agility: float, expected: np.ndarray | None) -> np.ndarray:
+    def predict(self, agility: float, expected: np.ndarray | None = None) -> np.ndarray:
         """Move one frame on, give or take `agility` pixels, and return the mean. `expected` replaces our own motion."""
-        if expected is None:
-            self.positions += self.velocities
-        else:
-            self.positions += expected - self.centre
-        self._manoeuvres = (agility * self._rng.permutation(self._tail)) ** 2
+        self.positions += self.velocities if expected is None else (expected - self.centre)[:, None]
+        self._variances = (agility * self._rng.permutation(_MANOEUVRES)) ** 2
         return self.centre
 
     def favourite(self, sightings: list[Sighting], span: float) -> Sighting:
@@ -55,18 +49,6 @@ class Particles:
         if len(sightings) == 1:
             return sightings[0]
         return sightings[self._hypotheses(sightings, span)[0][1:].sum(1).argmax()]
-
-    def _hypotheses(self, sightings: list[Sighting], span: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each sighting and particle: a weight, and the mean and variance of the particle's move."""
-        # Hypothesis 0 is "hidden": a peak so broad that it says nothing.
-        centres = np.array([self.centre, *(each.centre for each in sightings)])[:, None]
-        noises = np.array([(1e9, 1e9), *(each.noise for each in sightings)])[:, None] ** 2
-        odds = np.exp([0, *(each.odds for each in sightings)])[:, None] * (_CELLS * _CELL_AREA * span**2 / (2 * np.pi))
-        surprises, spreads = centres - self.positions, noises + self._manoeuvres
-        squares = surprises**2 / spreads
-        weights = odds * np.exp(-0.5 * (squares[..., 0] + squares[..., 1])) / np.sqrt(spreads[..., 0] * spreads[..., 1])
-        gains = self._manoeuvres / spreads
-        return weights, gains * surprises, gains * noises
 
     def weigh(self, sightings: list[Sighting], span: float, hidden_odds: float) -> Belief:
         """Weight by the likelihood and resample. `hidden_odds` are the prior odds that the target cannot be seen."""
@@ -76,16 +58,26 @@ class Particles:
         shares = weights.sum(1)
         best = int(shares.argmax())
         within = weights[best] / shares[best]
-        centre = within @ (self.positions + moves[best])
-        belief = Belief(
-            sightings[best - 1] if best else None, shares[best], centre, (within @ variances[best]).mean() ** 0.5
-        )
+        centre = (self.positions + moves[:, best]) @ within
+        noise = ((variances[:, best] @ within).sum() / 2) ** 0.5
 
-        picks = np.searchsorted(weights.cumsum(), (np.arange(COUNT) + self._rng.uniform(0, 0.999)) / COUNT)
-        peaks, parents = np.divmod(picks, COUNT)
-        moved = moves[peaks, parents] + np.sqrt(variances[peaks, parents]) * self._rng.standard_normal((COUNT, 2))
-        self.positions = self.positions[parents] + moved
-        self.velocities = (
-            self.velocities[parents] * P.get("keep", 0.97) + moved * np.where(peaks, P.get("vg", 0.3), 0.05)[:, None]
-        )
-        return belief
+        picks = np.searchsorted(weights.cumsum(), (np.arange(COUNT) + 0.999 * self._rng.random()) / COUNT)
+        parents = picks % COUNT
+        scatter = np.sqrt(variances.reshape(2, -1).take(picks, 1)) * self._rng.standard_normal((2, COUNT))
+        moved = moves.reshape(2, -1).take(picks, 1) + scatter
+        self.positions = self.positions.take(parents, 1) + moved
+        lasting = np.where(picks < COUNT, 0.05, P.get("vg", 0.3))  # the share of a manoeuvre that stays as velocity
+        self.velocities = self.velocities.take(parents, 1) * P.get("keep", 0.97) + moved * lasting
+        return Belief(sightings[best - 1] if best else None, float(shares[best]), centre, float(noise))
+
+    def _hypotheses(self, sightings: list[Sighting], span: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each sighting and particle: a weight, and per axis the mean and variance of the particle's move."""
+        # Hypothesis 0 is "hidden": a peak so broad that it says nothing.
+        peaks = np.array([(0, 0, 1e12, 1e12, 0), *((*each.centre, *each.noise, each.odds) for each in sightings)])
+        columns = peaks.T[..., None]
+        surprises, noises = columns[:2] - self.positions[:, None], columns[2:4] ** 2
+        spreads = noises + self._variances
+        squares = surprises**2 / spreads
+        weights = np.exp(columns[4] - (squares[0] + squares[1]) / 2) / np.sqrt(spreads[0] * spreads[1])
+        gains = self._variances / spreads
+        return weights * (_ODDS_AREA * span**2 / (2 * np.pi)), gains * surprises, gains * noises

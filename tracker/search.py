@@ -1,5 +1,7 @@
 """Looking for a target that is not where it was expected, at a fixed cost per frame."""
 
+from dataclasses import dataclass, field
+
 import cv2
 import numpy as np
 
@@ -10,8 +12,32 @@ from tracker.view import View
 _TILE = 144  # pixels along a side of the one coarse tile that a frame scans
 _BLOB = 5  # what the target spans in it
 _CANDIDATES = 2  # of the tile's best places, those that the net examines
-_CLOSE_UP = 48
+CLOSE_UP = 48
 _SUM = np.ones((1, 3), np.float32)
+
+
+@dataclass
+class Lead:
+    """Something like the target, away from where it was expected."""
+
+    offset: np.ndarray  # from that place
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    score: float = 0.0
+    frames: int = 0
+
+    @property
+    def next_offset(self) -> np.ndarray:
+        return self.offset + self.velocity
+
+    @property
+    def proven(self) -> bool:
+        return self.frames >= 2 and self.score > 4
+
+    def holds(self, margin: float, offset: np.ndarray) -> bool:
+        """Note one more look, whose log odds beat the bar by `margin`. Returns whether it is worth another."""
+        self.offset, self.velocity = offset, (self.velocity + offset - self.offset) / 2
+        self.score, self.frames = self.score + margin, self.frames + 1
+        return self.score > 0.4 * (self.frames - 2)
 
 
 class Search:
@@ -29,7 +55,7 @@ class Search:
     ) -> list[Sighting]:
         step = np.maximum(step_for(size) * TARGET / _BLOB, 1)
         middle = self._next_tile(view, centre, step * (_TILE - 3 * _BLOB), radius)
-        score = _promise(view.window(middle, step, _TILE, samples=2), appearance.palette)
+        score = _promise(view.window(middle, step, _TILE), appearance.palette)
         x, y = middle[:, None] + step[:, None] * (np.arange(_TILE) - (_TILE - 1) / 2)
         score[:, (np.abs(x - centre[0]) > radius) | (x < 0) | (x > view.width)] = 0
         score[(np.abs(y - centre[1]) > radius) | (y < 0) | (y > view.height)] = 0
@@ -41,7 +67,7 @@ class Search:
             if best <= 0:
                 break
             cv2.circle(score, (column, row), _BLOB, 0, -1)
-            sightings += appearance.survey(view, np.array([x[column], y[row]]), size, _CLOSE_UP).sightings[:1]
+            sightings += appearance.survey(view, np.array([x[column], y[row]]), size, CLOSE_UP).sightings[:1]
         return sightings
 
     def _next_tile(self, view: View, centre: np.ndarray, pitch: np.ndarray, radius: float) -> np.ndarray:

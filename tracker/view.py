@@ -30,12 +30,12 @@ class View:
         self.height, self.width = image.shape[:2]
         self.size = np.array([self.width, self.height], float)
 
-    def window(self, centre: np.ndarray, step: np.ndarray, side: int, samples: int = 3) -> np.ndarray:
+    def window(self, centre: np.ndarray, step: np.ndarray, side: int) -> np.ndarray:
         """A square BGR window whose pixels are `step` apart in the frame. The frame's edge repeats outwards.
 
-        A window pixel averages at most `samples` × `samples` of the frame's.
+        A window pixel averages at most 2 × 2 samples of the frame.
         """
-        across, down = (min(math.ceil(each - 0.3), samples) or 1 for each in step)
+        across, down = (2 if each > 1.4 else 1 for each in step)
         step_x, step_y = step[0] / across, step[1] / down
         columns, rows = side * across, side * down
         left, top = centre[0] - step_x * (columns - 1) / 2, centre[1] - step_y * (rows - 1) / 2
@@ -44,7 +44,7 @@ class View:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         window = cv2.warpAffine(crop, matrix, (columns, rows), flags=flags, borderMode=cv2.BORDER_REPLICATE)
         if across * down > 1:
-            window = cv2.resize(window, (side, side), interpolation=cv2.INTER_AREA)
+            window = cv2.resize(window, (side, side))
         return to_bgr(window)
 
     def reduced(self, region: Box, factor: int) -> tuple[np.ndarray, int, int, int]:

@@ -1,0 +1,52 @@
+"""The target's size, and how the box that we report sits round it."""
+
+import math
+
+import numpy as np
+
+from tracker.appearance import P, Sighting
+from tracker.boxes import Box
+
+_LEAST_SIZE = 2.0
+
+
+class Extent:
+    """The net follows the object's tight box. We report the point and the margin that the operator drew."""
+
+    def __init__(self, drawn: Box, centre: np.ndarray, size: np.ndarray) -> None:
+        self.size = self._first_size = size
+        self._margin = drawn[2:] - size
+        self._offset = self._drawn_offset = (drawn.centre - centre) / size
+
+    @property
+    def span(self) -> float:
+        return math.sqrt(self.size[0] * self.size[1])
+
+    @property
+    def offset(self) -> np.ndarray:
+        """From the middle of the tight box to the reported point, in pixels."""
+        return self._offset * self.size
+
+    def box(self, point: np.ndarray) -> Box:
+        # Part of a margin is the operator's hand, which does not grow with the target.
+        margin = self._margin * (self.size / self._first_size) ** P.get("mg", 0.5)
+        return Box.around(point, np.maximum(self.size + margin, _LEAST_SIZE))
+
+    def grow(self, factor: float) -> None:
+        self.size = np.maximum(self.size * factor, _LEAST_SIZE)
+
+    def resize(self, sighting: Sighting, largest: np.ndarray) -> None:
+        gain = 1 / (1 + (sighting.size_noise / P.get("sq", 0.04)) ** P.get("sp", 2))
+        change = np.log(sighting.size / self.size)
+        change = change.mean() + P.get("asp", 1) * (change - change.mean())
+        self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
+
+    def observe_offset(self, error: np.ndarray) -> None:
+        """A rigid target's point was `error` from where its tight box put it, as happens when it turns."""
+        self._offset = self._offset + 0.2 * error / self.size
+
+    def relax(self, share: float) -> np.ndarray:
+        """Move the point back towards where it was drawn, and return the move."""
+        change = share * (self._drawn_offset * P.get("off", 1) - self._offset)
+        self._offset = self._offset + change
+        return change * self.size

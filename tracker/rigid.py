@@ -1,0 +1,96 @@
+"""How far the target's cut-out can be trusted, and when to cut a new one."""
+
+import math
+
+import numpy as np
+
+from tracker.appearance import P, Sighting, Survey
+from tracker.matte import Fit, Matte
+from tracker.view import View
+
+# Misfits: shares of the target's contrast that the cut-out leaves unexplained.
+_RIGID = 0.03
+_EXACT = 0.05
+_USELESS = 0.35
+_NEVER_FITS = 0.2
+_STEADY = 0.01
+
+
+class RigidModel:
+    """A rigid target is placed by its cut-out alone. One that changes shape is only steadied by it."""
+
+    def __init__(self, view: View, centre: np.ndarray, size: np.ndarray, point: np.ndarray, survey: Survey) -> None:
+        self._matte = Matte(view, centre, size, point, survey.mask)
+        self._usual_misfit, self._frames = _NEVER_FITS, 0
+        self._failures = 0  # in a row, while the net saw the target
+        self._tries = 0
+        self.locked = False  # rigid, and fitted exactly in the last frame
+
+    @property
+    def proven(self) -> bool:
+        return self._usual_misfit < _RIGID
+
+    def exact(self, fit: Fit | None) -> bool:
+        return fit is not None and self.proven and fit.misfit < _EXACT
+
+    def fit(self, view: View, start: np.ndarray, size: np.ndarray) -> Fit | None:
+        """None unless the cut-out fits near `start`."""
+        # After a failure the target may have turned unseen.
+        turn = 0.0 if self.locked or not self.proven else (0, 0, 0.4, -0.4, 0, 0.8, -0.8)[self._tries % 7]
+        fit = self._matte.fit(view, start, turn, rounds=3 if self.proven else 1)
+        near = np.abs((fit.centre - start) / (size + 4)).max() < 0.25
+        if self.exact(fit) or (near and fit.misfit < P.get("ok", _USELESS)):
+            self._tries = 0
+            return fit
+        self._tries += 1
+        return None
+
+    def sighting(self, fit: Fit, size: np.ndarray, odds: float) -> Sighting:
+        """`fit` as a peak of the likelihood, where the net gave `odds`."""
+        # What is newly unexplained is most likely cover sliding over one side, which pushes the centre to the other.
+        unexplained = 0.1 * fit.misfit + 0.7 * max(fit.misfit - 2 * self._usual_misfit, 0)
+        noise = math.hypot(fit.noise, 0.01, unexplained * math.sqrt(size[0] * size[1]))
+        return Sighting(
+            fit.centre, np.full(2, noise), size, 1.0, max(odds, 8 - 20 * fit.misfit) if self.proven else odds
+        )
+
+    def partly_covered(self, fit: Fit | None) -> bool:
+        """Whether a rigid target has, for now, stopped looking like itself."""
+        return self.proven and (fit is None or fit.misfit > 3 * self._usual_misfit + _RIGID)
+
+    def accept(self, fit: Fit) -> float:
+        """Learn from the fit that placed the target. Returns how much the target has grown."""
+        growth = fit.scale / self._matte.scale
+        self._matte.follow(fit)
+        if not self.partly_covered(fit):
+            self._matte.learn(fit, min(P.get("ml", 1.0) * self._usual_misfit, 0.2) if self._frames else 0)
+        self._note(fit.misfit)
+        self._failures, self.locked = 0, self.exact(fit)
+        return growth if self.proven else growth ** P.get("mgr", 1)
+
+    def fail(self) -> None:
+        """The net placed the target, and the cut-out did not."""
+        self._note(_NEVER_FITS)
+        self._failures, self.locked = self._failures + 1, False
+
+    def _note(self, misfit: float) -> None:
+        self._frames += 1
+        # A long record of rigidity outlasts the few frames in which the target slides behind something.
+        rate = max(1 / self._frames, 0.01 if self.proven and misfit > _EXACT else 0.1)
+        self._usual_misfit += rate * (min(misfit, _NEVER_FITS) - self._usual_misfit)
+
+    @property
+    def slack(self) -> float:
+        """0..1: how readily the cut-out's point gives way to the net's. A changing cut-out drifts; a steady one not."""
+        return 0.0 if self._frames < 5 else min(max(self._usual_misfit - _STEADY, 0) * P.get("pull", 10), 0.8)
+
+    def move_point(self, by: np.ndarray) -> None:
+        self._matte.move_point(by)
+
+    @property
+    def stale(self) -> bool:
+        resized = not 0.35 < self._matte.scale / self._matte.first_scale < 3.5
+        return resized or (not self.proven and self._failures > P.get("stale", 4))
+
+    def recut(self, view: View, centre: np.ndarray, size: np.ndarray, point: np.ndarray, survey: Survey) -> None:
+        self._matte, self._failures = Matte(view, centre, size, point, survey.mask), 0

@@ -1,0 +1,175 @@
+"""One selected target, followed from frame to frame."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tracker.appearance import P, Sighting, Survey
+from tracker.backdrop import Backdrop
+from tracker.boxes import Box
+from tracker.extent import Extent
+from tracker.matte import Fit
+from tracker.particles import Belief, Particles
+from tracker.rigid import RigidModel
+from tracker.rivals import Rivals
+from tracker.search import CLOSE_UP, Lead, Search
+from tracker.selection import tighten
+from tracker.view import View
+
+_NET_EVERY = 3  # frames, while the cut-out alone places the target
+_NO_ODDS = -9.0
+
+
+@dataclass
+class _Evidence:
+    """What one frame shows."""
+
+    sightings: list[Sighting]
+    survey: Survey | None = None
+    fit: Fit | None = None
+    fitted: Sighting | None = None  # the fit, as one of the sightings
+    replaced: Sighting | None = None  # the net's coarser sighting of the same thing
+    look_alikes: tuple[Sighting, ...] = ()
+
+
+class Track:
+    def __init__(self, view: View, box: Box, rng: np.random.Generator) -> None:
+        centre, size, self._appearance, survey = tighten(view, box, P.get("grow", 1.0), P.get("iters", 3))
+        point = np.array(box.centre)
+        # The net may miss thin parts, and a very loose box may hold other things: cut out something between the two.
+        low, high = (
+            np.maximum(box[:2], centre - 0.75 * size),
+            np.minimum(np.add(box[:2], box[2:]), centre + 0.75 * size),
+        )
+        self._rigid = RigidModel(view, (low + high) / 2, high - low, point, survey)
+        self._extent, self._particles = Extent(box, centre, size), Particles(point, rng)
+        self._backdrop, self._rivals, self._search, self._rng = Backdrop(), Rivals(), Search(rng), rng
+        self._lead: Lead | None = None
+        self._usual_odds = 4.0
+        self._surprise = 0.3 * math.sqrt(box.w * box.h)  # how far off the predictions have been lately
+        self._frames = self._missed = 0
+        self.box, self.reason = box, ""
+
+    def update(self, view: View, expected: np.ndarray | None, uncertainty: float | None) -> Belief:
+        self._frames += 1
+        span = self._extent.span
+        agility = math.hypot(P.get("ag", 0.08) * span, P.get("ag0", 1.0), self._surprise, min(uncertainty or 0, span))
+        predicted = self._particles.predict(agility, expected)
+        self._rivals.predict()
+        reach = 2 * span + 20 + self._missed * (0.3 * span + 3) if uncertainty is None else 3 * span + 4 * uncertainty
+        evidence = self._gather(view, predicted, reach)
+        belief = self._particles.weigh(evidence.sightings, span, P.get("hid2", 10) if self._missed else P.get("hid", 1))
+        if evidence.survey:
+            self.dbg = evidence.survey, belief
+        if belief.sighting is None:
+            self._missed += 1
+            self._rigid.locked = False
+            self.reason = _reason(view, predicted, span, evidence)
+            return belief
+        if not self._missed:
+            self._surprise = math.sqrt(0.85 * self._surprise**2 + 0.075 * math.dist(belief.centre, predicted) ** 2)
+        self._missed, self._lead, self.reason = 0, None, ""
+        self._rivals.note([*evidence.sightings, *evidence.look_alikes], belief.centre, span)
+        self._learn(view, belief, evidence)
+        self.box = self._extent.box(belief.centre)
+        return belief
+
+    def _gather(self, view: View, predicted: np.ndarray, reach: float) -> _Evidence:
+        """The peaks of the likelihood, looking no harder than this frame needs."""
+        rigid, size, span = self._rigid, self._extent.size, self._extent.span
+        fit = rigid.fit(view, predicted, size) if rigid.locked else None
+        if fit and rigid.exact(fit) and self._frames % _NET_EVERY:
+            return self._with_fit(_Evidence([]), fit)
+        survey = self._appearance.survey(view, self._inside(view, predicted), size, backdrop=self._backdrop)
+        sightings = self._as_points(survey.sightings)
+        convincing = min(self._usual_odds - 3, P.get("weak", 1))
+        if self._missed or not (rigid.exact(fit) or any(each.odds > convincing for each in sightings)):
+            sightings = self._look_further(view, predicted, reach, sightings)
+        else:
+            self._search.restart()
+        look_alikes = tuple(each for each in sightings if self._rivals.claims(each, predicted, span))
+        evidence = _Evidence([each for each in sightings if each not in look_alikes], survey, look_alikes=look_alikes)
+        if evidence.sightings and not rigid.exact(fit) and P.get("matte", 1):
+            favourite = self._particles.favourite(evidence.sightings, span)
+            second = rigid.fit(view, favourite.centre, size) if favourite.odds > -2 else None
+            fit = min(filter(None, (fit, second)), key=lambda each: each.misfit, default=None)
+        if fit:
+            return self._with_fit(evidence, fit)
+        if rigid.proven:
+            evidence.sightings = [replace(each, odds=each.odds - P.get("pen", 4)) for each in evidence.sightings]
+        return evidence
+
+    def _with_fit(self, evidence: _Evidence, fit: Fit) -> _Evidence:
+        same = [each for each in evidence.sightings if math.dist(each.centre, fit.centre) < 0.4 * self._extent.span]
+        evidence.fit, evidence.replaced = fit, max(same, key=lambda each: each.odds, default=None)
+        evidence.fitted = self._rigid.sighting(
+            fit, self._extent.size, evidence.replaced.odds if evidence.replaced else _NO_ODDS
+        )
+        evidence.sightings = [*(each for each in evidence.sightings if each not in same), evidence.fitted]
+        return evidence
+
+    def _look_further(self, view: View, predicted: np.ndarray, reach: float, near: list[Sighting]) -> list[Sighting]:
+        """Add what a wider search finds. Something beyond the particles' reach must convince over several frames."""
+        size, span = self._extent.size, self._extent.span
+        bar = min(max(self._usual_odds - P.get("bar", 3), 1), P.get("far", 3.5))
+        if self._lead is None:
+            far = self._as_points(self._search.scan(view, self._appearance, predicted, size, reach))
+            sightings = near + [a for a in far if all(math.dist(a.centre, b.centre) > 0.4 * span for b in near)]
+            leads = [each for each in sightings if each.odds > bar and not self._rivals.claims(each, predicted, span)]
+            if leads:
+                self._lead = Lead(max(leads, key=lambda each: each.odds).centre - predicted)
+            return sightings
+        place = self._inside(view, predicted + self._lead.next_offset)
+        seen = self._as_points(self._appearance.survey(view, place, size, CLOSE_UP).sightings[:1])
+        margin = seen[0].odds - bar if seen and not self._rivals.claims(seen[0], predicted, span) else _NO_ODDS
+        if self._rigid.proven and margin > -2:
+            margin += 3 if self._rigid.exact(self._rigid.fit(view, seen[0].centre, size)) else -1.5
+        if not self._lead.holds(margin, seen[0].centre - predicted if seen else self._lead.next_offset):
+            self._lead = None
+        elif self._lead.proven:
+            self._particles, self._surprise = Particles(seen[0].centre, self._rng), 0.3 * span
+            self._rivals = Rivals()
+            return seen
+        return near
+
+    def _inside(self, view: View, point: np.ndarray) -> np.ndarray:
+        return np.clip(point - self._extent.offset, 0, view.size)
+
+    def _as_points(self, sightings: list[Sighting]) -> list[Sighting]:
+        return [replace(each, centre=each.centre + self._extent.offset) for each in sightings]
+
+    def _learn(self, view: View, belief: Belief, evidence: _Evidence) -> None:
+        rigid, extent = self._rigid, self._extent
+        fit = evidence.fit if belief.sighting is evidence.fitted else None
+        seen = evidence.replaced if fit else belief.sighting
+        covered = rigid.partly_covered(fit)
+        if fit:
+            extent.grow(rigid.accept(fit))
+        else:
+            rigid.fail()
+            extent.relax(0.1)
+        if seen is None or evidence.survey is None or covered:
+            return
+        if fit:
+            extent.observe_offset(belief.centre - seen.centre)
+            rigid.move_point(extent.relax(rigid.slack))
+        extent.resize(seen, view.size)
+        sure = seen.odds > min(P.get("lo", 2), self._usual_odds) and seen.odds > self._usual_odds - P.get("drop", 9)
+        self._usual_odds += 0.05 * (seen.odds - self._usual_odds)
+        centre = belief.centre - extent.offset
+        if (sure or rigid.locked) and self._frames % 2 == 0:
+            self._appearance.learn(view, centre, extent.size, evidence.survey, P.get("rate", 0.1))
+        elif sure and rigid.stale and P.get("matte", 1):
+            rigid.recut(view, centre, 1.1 * extent.size, belief.centre, evidence.survey)
+
+
+def _reason(view: View, predicted: np.ndarray, span: float, evidence: _Evidence) -> str:
+    if not Box(0, 0, view.width, view.height).contains(predicted):
+        return "outside the frame"
+    if evidence.look_alikes:
+        return "only a look-alike is in view"
+    if any(each.odds > -3 and math.dist(each.centre, predicted) < span / 2 for each in evidence.sightings):
+        return "too faint or too changed"
+    around = view.window(predicted, np.full(2, span / 4), 16)
+    return "too dark" if around.max() < 12 else "washed out" if around.min() > 250 else "hidden or gone"
