@@ -166,4 +166,4 @@ def _speeds(speeds: tuple[float, ...]) -> str:
     rows = textwrap.fill(
         ", ".join(f"{speed:g}" for speed in speeds or (1,)), 110, initial_indent="    ", subsequent_indent="    "
     )
-    return f"# The deg/s of each speed code. These are a guess, until gimbal calibrate measures them.\nspeeds = [\n{rows},\n]\n"
+    return f"# The deg/s of each speed code: a guess, until gimbal calibrate measures them.\nspeeds = [\n{rows},\n]\n"
