@@ -42,6 +42,11 @@ class HeadState:
     homed: bool = True
     fault: str | None = None  # in words
     focal_length_mm: float | None = None  # of a zoom lens that the head controls
+    # A slow line skips some commands and holds others back, so its driver says which speeds really went last.
+    # The time is when they went, less the usual wait for the line, which is part of the rig's command delay.
+    sent_time: float | None = None
+    sent_azimuth_speed: float | None = None
+    sent_pitch_speed: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -22,7 +22,7 @@ class AkdDevice(Device):
     units = 2
     max_clients = 3
     reply_delay = 0.001
-    added_delay_ms = 22.0  # a speed gets every other one of the messages, which are 20 ms apart
+    added_delay_ms = 11.0  # messages are 20 ms apart
     has_drive_status = True
 
     def __init__(self, plant: Plant, patience: float = 1.0) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from drivers.heads.akd_drive import Drive
 from drivers.heads.akd_settings import AkdSettings
 from drivers.heads.positions import newest_time, report
-from drivers.heads.speeds import clamped
+from drivers.heads.speeds import SentSpeeds, clamped
 from drivers.protocols import DeviceError, HeadCommand, HeadState
 from drivers.specs import AxisSpec
 
@@ -29,6 +29,7 @@ class AkdHead:
         self._angles = (self._drives[0].angles, self._drives[1].angles)
         self._open = self._enabled = False
         self._at_rest_by = -math.inf
+        self._sent = SentSpeeds()
 
     def open(self) -> None:
         self.close()
@@ -46,8 +47,7 @@ class AkdHead:
             self._open, opened = True, time.monotonic()
             while newest_time(self._angles) < opened:
                 time.sleep(self._settings.period)
-                for drive in self._drives:
-                    drive.advance(0, enabled=False)
+                self._advance((0.0, 0.0))
         except DeviceError:
             self.close()
             raise
@@ -87,18 +87,30 @@ class AkdHead:
     def exchange(self, command: HeadCommand) -> HeadState:
         speeds = clamped(command, self._axes) if self._enabled else (0.0, 0.0)
         with self._stopping_on_error():
-            for drive, speed in zip(self._drives, speeds, strict=True):
-                drive.advance(speed, self._enabled)
+            self._advance(speeds)
         fault = next((f"{drive.name} drive: {drive.fault}" for drive in self._drives if drive.fault), None)
         if fault and self._enabled:
             self.disable()
         homed = all(drive.homed for drive in self._drives)
-        return report(self._angles, enabled=self._enabled, homed=homed, fault=fault)
+        return self._sent.added_to(report(self._angles, enabled=self._enabled, homed=homed, fault=fault))
 
     def stop(self) -> None:
         if self._open:
             for drive in sorted(self._drives, key=lambda drive: not drive.connected):  # reconnecting may take time
                 drive.stop()
+            self._note_sent(time.monotonic())
+
+    def _advance(self, speeds: tuple[float, float]) -> None:
+        """The drives take new speeds in the same turn, so that one time describes both."""
+        began, pairs = time.monotonic(), list(zip(self._drives, speeds, strict=True))
+        in_turn = all(drive.may_write for drive in self._drives)
+        writing = in_turn or any(drive.wants_to_write(speed) for drive, speed in pairs if not speed)
+        for drive, speed in pairs:
+            drive.advance(speed if writing else None, self._enabled)
+        self._note_sent(began)
+
+    def _note_sent(self, when: float) -> None:
+        self._sent.note(when - self._settings.period / 2, (self._drives[0].speed, self._drives[1].speed))
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:

@@ -44,6 +44,7 @@ class _UnansweredError(DeviceError):
 class Drive:
     def __init__(self, name: str, drive: DriveSettings, common: AkdSettings, axis: AxisSpec) -> None:
         self.angles = Angles(axis, drive.zero, unwrap=False)
+        self.speed = 0.0  # the last that was sent
         self.fault: str | None = None
         self.homed = not drive.needs_homing
         self.name, self._drive, self._common, self._registers = name, drive, common, common.registers
@@ -63,7 +64,7 @@ class Drive:
         self._client = ModbusTcpClient(drive.host, port=drive.tcp_port, timeout=common.reply_ms / 1000, retries=0)
         self._client.set_max_no_responses(1_000_000)
         self._sent_at = self._checked_at = -math.inf
-        self._may_write, self._dropped_out = True, False
+        self.may_write, self._dropped_out = True, False
         # pymodbus gives a connection only as long as a reply.
         if not any(self._client.connect() for _ in range(_CONNECT_TRIES)):
             raise self._error("cannot connect; check host and the cable")
@@ -89,7 +90,7 @@ class Drive:
         self._silence = Silence(self._common.timeout_ms / 1000)
 
     def stop(self) -> None:
-        self._counts = None  # so the next turn sends the speed again, and waits for the answer
+        self._counts, self.speed = None, 0.0  # so the next turn sends the speed again, and waits for the answer
         with suppress(DeviceError):
             if self._client and self._client.connect():
                 self._write(self._registers.speed, 0, blind=True)
@@ -124,22 +125,29 @@ class Drive:
         self._insist(self._write, self._registers.clear_faults, 1)
         self._insist(self._read_fault)
 
-    def advance(self, speed: float, enabled: bool) -> None:
-        """Sends the one message that is most needed. Speeds may take only every other turn."""
-        counts = round(speed * self._drive.speed_counts_per_degree)
-        may_write, self._may_write = self._may_write, False
+    def wants_to_write(self, speed: float) -> bool:
+        """Speeds other than zero may take only every other turn."""
+        return self._to_counts(speed) != self._counts and (self.may_write or not self._to_counts(speed))
+
+    def advance(self, speed: float | None, enabled: bool) -> None:
+        """Sends the one message that is most needed."""
+        writing = speed is not None and self.wants_to_write(speed)
+        self.may_write = False
         with suppress(_UnansweredError):
-            if counts != self._counts and (may_write or counts == 0):
-                self._write_speed(counts)
+            if speed is not None and writing:
+                self._write_speed(self._to_counts(speed))
             elif time.monotonic() > self._checked_at + _STATUS_PERIOD:
                 self._checked_at = time.monotonic()
                 self._read_status() if enabled else next(self._idle_checks)()
-                self._may_write = True
+                self.may_write = True
             else:
                 self._read_position()
-                self._may_write = True  # never to a drive that is silent: it would act on them all later
+                self.may_write = True  # never to a drive that is silent: it would act on them all later
         if self._silence.too_long():
             raise self._error(f"no position for {self._common.timeout_ms:g} ms; check the cable")
+
+    def _to_counts(self, speed: float) -> int:
+        return round(speed * self._drive.speed_counts_per_degree)
 
     def _read_position(self) -> None:
         asked = time.monotonic()
@@ -172,7 +180,7 @@ class Drive:
             self.homed = bool(self._read(self._registers.motion_status) & HOME_FOUND)
 
     def _write_speed(self, counts: int) -> None:
-        self._counts = None
+        self._counts, self.speed = None, counts / self._drive.speed_counts_per_degree
         self._write(self._registers.speed, counts)
         self._counts = counts
 

@@ -12,7 +12,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from drivers.heads.positions import Angles, newest_time, report
-from drivers.heads.speeds import AXIS_NAMES, clamped
+from drivers.heads.speeds import AXIS_NAMES, SentSpeeds, clamped, on_table
 from drivers.heads.wire import Wire
 from drivers.protocols import DeviceError, HeadCommand, HeadState
 from drivers.specs import AxisSpec, HeadSettings
@@ -23,7 +23,7 @@ Baud = Literal[2400, 4800, 9600, 19200, 38400, 57600, 115200]
 Readings = dict[int, float]  # the device's degrees by axis, and the lens's position under ZOOM
 ZOOM = 2
 
-_SLICE = 0.025  # the longest that an exchange blocks
+_SLICE = 0.04  # the longest that an exchange blocks
 _REFRESH = 0.2  # speeds are repeated this often, in case they were lost
 _LONGEST_REPLY = 16  # bytes
 _LONGEST_THINKING = 0.008  # a reply that is later than twice this was held up on its way, not before the reading
@@ -57,6 +57,7 @@ class Query:
 @dataclass
 class _Pending:
     role: Literal["move", "position", "fence"]
+    asked: float
     received: float  # when the head has all of the request
     deadline: float
 
@@ -84,6 +85,8 @@ class PolledHead(ABC):
         self._wire: Wire | None = None
         self._enabled = False
         self._focal_length: float | None = None
+        self._sent = SentSpeeds()
+        self._usual_wait = 0.0  # for the line: half of what a position query takes
 
     @abstractmethod
     def _connect(self) -> Wire: ...
@@ -106,6 +109,10 @@ class PolledHead(ABC):
 
     @abstractmethod
     def _silence_advice(self) -> str: ...
+
+    def _runs_at(self, axis: int, speed: float) -> float:
+        """The speed that `_move` really asks for."""
+        return on_table(speed, self._axes[axis])
 
     def _prepare(self) -> None:
         """Sets the head up, and stops it."""
@@ -162,13 +169,14 @@ class PolledHead(ABC):
         if self._wire is None:
             raise self._error("not connected")
         try:
-            self._advance(self._move(*(clamped(command, self._axes) if self._enabled else (0, 0))))
+            self._advance(clamped(command, self._axes) if self._enabled else (0, 0))
         except DeviceError:
             self.disable()
             raise
         if not self._common.reports_position:
-            return HeadState(time=time.monotonic(), enabled=self._enabled)
-        return replace(report(self._angles, enabled=self._enabled), focal_length_mm=self._focal_length)
+            return self._sent.added_to(HeadState(time=time.monotonic(), enabled=self._enabled))
+        state = report(self._angles, enabled=self._enabled)
+        return self._sent.added_to(replace(state, focal_length_mm=self._focal_length))
 
     def stop(self) -> None:
         if self._wire is None:
@@ -178,6 +186,7 @@ class PolledHead(ABC):
             return  # one is on the wire now, and more would make a queue
         with suppress(DeviceError):
             self._moved, self._moved_at = halt, self._write(halt)
+            self._note_sent((0, 0))
 
     @property
     def _query(self) -> Query:
@@ -190,35 +199,45 @@ class PolledHead(ABC):
         self._silence = Silence(2 * (settings.timeout_ms / 1000 + wire_time))
         self._contact, self._moved = -math.inf, b""
         while self._contact < opened and (settings.reports_position or self.acknowledges_moves):
-            self._advance(self._move(0, 0))
+            self._advance((0, 0))
             time.sleep(0.001)
         self._silence = Silence(settings.timeout_ms / 1000)
 
-    def _advance(self, move: bytes) -> None:
-        now = time.monotonic()
+    def _advance(self, speeds: tuple[float, float]) -> None:
+        now, move = time.monotonic(), self._move(*speeds)
         self._listen(now)
         due = move != self._moved or now > self._moved_at + _REFRESH
-        moving = due and not self._pending and self._asked_since_move
-        if moving:
+        if due and not self._pending and self._asked_since_move:
+            # No waiting after this: the controller needs to hear at once what went out.
             self._moved, self._moved_at = move, self._send(move, "move")
+            self._note_sent(speeds)
             self._asked_since_move = not self._common.reports_position
-            self._listen(now + _SLICE)
-        if not self._pending and self._common.reports_position:
-            self._asked_since_move = True
-            if self._fences_heard < self._fences_needed:
-                self._fences_sent += 1
-                self._send(self._fence().request, "fence")
-            else:
-                self._send(self._query.request, "position")
-        if not moving:
+        else:
+            if not self._asked_since_move:
+                self._listen(now + _SLICE)
+            if not self._pending and self._common.reports_position:
+                self._ask_next()
             self._listen(now + _SLICE)
         if (self._common.reports_position or self.acknowledges_moves) and self._silence.too_long():
             raise self._error(f"no good reply for {self._common.timeout_ms:g} ms; {self._silence_advice()}")
 
+    def _ask_next(self) -> None:
+        self._asked_since_move = True
+        if self._fences_heard < self._fences_needed:
+            self._fences_sent += 1
+            self._send(self._fence().request, "fence")
+        else:
+            self._send(self._query.request, "position")
+
+    def _note_sent(self, speeds: tuple[float, float]) -> None:
+        self._sent.note(time.monotonic() - self._usual_wait, (self._runs_at(0, speeds[0]), self._runs_at(1, speeds[1])))
+
     def _send(self, request: bytes, role: Literal["move", "position", "fence"]) -> float:
-        received = self._write(request)
+        asked, received = time.monotonic(), self._write(request)
         unanswered = role == "move" and not self.acknowledges_moves
-        self._pending = _Pending(role, received, received + (self._move_pause if unanswered else self._reply_time))
+        self._pending = _Pending(
+            role, asked, received, received + (self._move_pause if unanswered else self._reply_time)
+        )
         return received
 
     @property
@@ -260,6 +279,8 @@ class PolledHead(ABC):
             self._pending, self._fences_heard = None, self._fences_sent
             self._turn += 1
             if now <= pending.deadline:
+                wait = (now - pending.asked) / 2
+                self._usual_wait += (0.02 if self._usual_wait else 1) * (wait - self._usual_wait)
                 thinking = now - len(packet) * self._line.byte_time - pending.received
                 self._record(min(pending.received + min(max(thinking / 2, 0), _LONGEST_THINKING), now), readings)
 

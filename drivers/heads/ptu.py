@@ -64,6 +64,9 @@ class PtuHead(PolledHead):
     def _move(self, azimuth_speed: float, pitch_speed: float) -> bytes:
         return b"PS%d TS%d " % (self._steps(0, azimuth_speed), self._steps(1, pitch_speed))
 
+    def _runs_at(self, axis: int, speed: float) -> float:
+        return self._steps(axis, speed) * self._step[axis]
+
     def _steps(self, axis: int, speed: float) -> float:
         steps, slowest = round(abs(speed) / self._step[axis]), self._slowest[axis]
         # The unit refuses a speed below its lower limit, and would run on at the one before.

@@ -1,11 +1,28 @@
 """Turns a wanted speed into one that a head may be sent."""
 
 import math
+import time
+from dataclasses import replace
 
-from drivers.protocols import HeadCommand
+from drivers.protocols import HeadCommand, HeadState
 from drivers.specs import AxisSpec
 
 AXIS_NAMES = ("azimuth", "pitch")
+
+
+class SentSpeeds:
+    """The last change of speed that went out."""
+
+    def __init__(self) -> None:
+        self._time, self._speeds = time.monotonic(), (0.0, 0.0)
+
+    def note(self, when: float, speeds: tuple[float, float]) -> None:
+        if speeds != self._speeds:
+            self._time, self._speeds = max(when, self._time + 1e-6), speeds
+
+    def added_to(self, state: HeadState) -> HeadState:
+        azimuth, pitch = self._speeds
+        return replace(state, sent_time=self._time, sent_azimuth_speed=azimuth, sent_pitch_speed=pitch)
 
 
 def clamped(command: HeadCommand, axes: tuple[AxisSpec, AxisSpec]) -> tuple[float, float]:
@@ -22,6 +39,11 @@ def table_index(speed: float, axis: AxisSpec) -> int | None:
     allowed = [0.0, *(level for level in axis.speeds if level <= axis.max_speed)]
     nearest = min(range(len(allowed)), key=lambda index: abs(allowed[index] - abs(speed)))
     return nearest - 1 if nearest else None
+
+
+def on_table(speed: float, axis: AxisSpec) -> float:
+    index = table_index(speed, axis)
+    return 0.0 if index is None else math.copysign(axis.speeds[index], speed)
 
 
 def spread_speeds(fastest: float, count: int) -> tuple[float, ...]:

@@ -25,6 +25,9 @@ def test_opens_at_rest_and_moves_only_once_enabled(make_bench, protocol):
     state = bench.run_until(lambda state: state.azimuth > 12.5 and state.pitch < -7.2, 10, -5)
     assert state.enabled
     assert bench.motors.speeds == pytest.approx((10, -5), rel=0.2)
+    if protocol != "ads":  # which carries every command at once
+        assert (state.sent_azimuth_speed, state.sent_pitch_speed) == pytest.approx(bench.motors.speeds)
+        assert state.sent_time < state.time
     bench.run_until(lambda _: bench.motors.speeds[0] < 0 < bench.motors.speeds[1], -10, 5)
 
     bench.head.disable()
