@@ -45,12 +45,14 @@ class Drive:
         if reports := self._link.poll():
             self._link_problem = next((report.problem for report in reports if report.problem), None)
         for state, _ in reports:
-            self.state = state
+            before, self.state = self.state, state
             if state and state.time > self._reported_at:
                 self._reported_at = state.time
                 self.gate.observe(state)
                 self._check_following(state)
                 fresh.append(state)
+            elif state and before and state.sent_time != before.sent_time:
+                fresh.append(state)  # the same angles, but new speeds have gone out
         if self._armed_at is not None and self.state and not self.problem:
             self._check_enabled(self.state, self._now() - self._armed_at)
         return fresh

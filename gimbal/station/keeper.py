@@ -120,7 +120,7 @@ class Keeper:
     def _in_our_signs(self, state: HeadState) -> HeadState:
         for axis, sign in zip(("azimuth", "pitch"), self._signs, strict=True):
             if sign < 0:
-                values = {name: getattr(state, name) for name in (axis, f"{axis}_speed")}
+                values = {name: getattr(state, name) for name in (axis, f"{axis}_speed", f"sent_{axis}_speed")}
                 flipped: dict = {name: -value for name, value in values.items() if value is not None}
                 state = replace(state, **flipped)
         return state
