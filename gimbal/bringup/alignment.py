@@ -10,7 +10,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gimbal import geometry, toml_file
-from gimbal.bringup.stated import pinned_truth
 from gimbal.errors import InputError
 from gimbal.files import read_text
 from gimbal.rig import Alignment, Rig
@@ -95,10 +94,10 @@ def describe(found: Alignment, landmarks: int) -> str:
     return "\n".join(lines)
 
 
-def save(path: Path, rig: Rig, found: Alignment) -> Path:
+def save(path: Path, found: Alignment) -> Path:
     """Writes the alignment into the rig file, and returns the backup."""
     values = {f"alignment.{key}": value for key, value in found.model_dump(exclude={"sun_margin"}).items()}
-    return toml_file.update(path, values | pinned_truth(rig, values), Rig)
+    return toml_file.update(path, values, Rig)
 
 
 def _fit(seen: np.ndarray, world: np.ndarray) -> tuple[Rotation, np.ndarray]:

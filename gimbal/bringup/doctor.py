@@ -45,10 +45,10 @@ def examine(setup: Setup, report: Report, disk_seconds: float = 2.0) -> dict[str
                 link = devices.link if devices else held.enter_context(closing(ProcessLink(head_recipe(rig))))
                 checks |= _head(rig, link, clock)
         report(0.3, "Camera")
-        checks |= _camera("Camera", "camera", rig.camera, devices and devices.camera, clock, rig)
+        checks |= _camera("Camera", "camera", rig.camera, devices.camera if devices else None, clock, rig)
         if second:
             key = "recording_camera.camera"
-            checks |= _camera("Recording camera", key, second, devices and devices.second_camera, clock, None)
+            checks |= _camera("Recording camera", key, second, devices.second_camera if devices else None, clock, None)
     report(0.7, "Disk")
     checks |= [*_trigger(rig), *_paperwork(rig), ("Disk", _disk(rig, disk_seconds))]
     report(1.0, "Done")
@@ -95,7 +95,7 @@ def _head(rig: Rig, link: Link, clock: Clock) -> Findings:
     where = f"{state.azimuth:.2f}°, {state.pitch:.2f}°"
     spans = (state.azimuth,) * 2, (state.pitch,) * 2
     inside = [cone.name for cone in keep_outs(rig, time.time()) if clearance(cone, *spans) < 0]
-    drift = float(np.ptp([(each.azimuth, each.pitch) for each in states.values()], axis=0).max())
+    drift = float(np.ptp(np.array([(each.azimuth, each.pitch) for each in states.values()]), axis=0).max())
     if drift > 0.2:
         yield "Position", Check(Level.NO_GO, f"moved {drift:.1f}° unasked", "Is something else driving the head?")
     elif not rig.within_travel(state.azimuth, state.pitch):
@@ -170,8 +170,9 @@ def _computer(rig: Rig, frame: Frame) -> Check:
         later, began = replace(frame, time=frame.time + count * camera.period), time.thread_time()
         follower.step(later, later.time + camera.latency_ms / 1000)
         costs.append(time.thread_time() - began)
-    value = f"{1000 * np.median(costs):.1f} ms of the {1000 * camera.period:.0f} ms between frames"
-    return _graded(np.median(costs) < camera.period / 2, value, "Lower the frame rate, or use a faster computer.")
+    cost = float(np.median(costs))
+    value = f"{1000 * cost:.1f} ms of the {1000 * camera.period:.0f} ms between frames"
+    return _graded(cost < camera.period / 2, value, "Lower the frame rate, or use a faster computer.")
 
 
 def _trigger(rig: Rig) -> Findings:

@@ -128,7 +128,7 @@ class Measurement:
         return Series(table[:, 0], table[:, 1 + axis].copy())
 
     def _response(self, axis: int, picture: Series) -> ResponseFit:
-        commands = np.array(self._mover.commands)
+        commands = self._mover.on_the_wire()
         limit = self._rig.head.axes[axis].max_acceleration
         return fit_response(picture, Series(commands[:, 0], commands[:, 1 + axis]), self._sweeps[axis].speeds, limit)
 

@@ -79,6 +79,12 @@ class Mover:
         log = np.array(self.commands)
         return np.diff(np.minimum(np.append(log[:, 0], time), time)) @ log[:, 1:]
 
+    def on_the_wire(self) -> np.ndarray:
+        """Like `commands`, but as they really went out where a slow line skips some and holds others back."""
+        changes = {(r.sent_time, r.sent_azimuth_speed, r.sent_pitch_speed) for r in self.reports if r.sent_time}
+        later = [change for change in np.array(sorted(changes), float) if change[0] > self.commands[0][0]]
+        return np.array([self.commands[0], *later] if later else self.commands)
+
     def offset(self) -> np.ndarray:
         """Degrees from the start to where the head would come to rest."""
         here = self.station.drive.gate.resting_angles()

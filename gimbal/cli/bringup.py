@@ -151,7 +151,7 @@ def align(
     print_table(("Landmark", "Misses by"), zip(sighted.names, (f"{miss:.3f}°" for miss in misses), strict=True))
     print(alignment.describe(found, len(misses)))
     if not dry_run:
-        print(f"Wrote {rig}; the old file is {alignment.save(rig, loaded, found).name}.")
+        print(f"Wrote {rig}; the old file is {alignment.save(rig, found).name}.")
 
 
 def _setup(name: str, sim: bool, via: str | None, scenario: str | None, writes: bool = False) -> Setup:
