@@ -88,7 +88,7 @@ def _edge_width(patch: np.ndarray) -> float:
     """The contrast near the steepest edge over its slope: about 2.5 σ of the blur, and never much under 3."""
     if min(patch.shape[:2]) < 8:
         return math.nan
-    grey = (cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY) if patch.ndim == 3 else patch).astype(np.float32)
+    grey: np.ndarray = (cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY) if patch.ndim == 3 else patch).astype(np.float32)
     grey = cv2.GaussianBlur(grey, (3, 3), 0)[1:-1, 1:-1]  # this kernel also cancels a colour mosaic
     slope = np.hypot(*np.gradient(grey))
     y, x = np.unravel_index(slope.argmax(), slope.shape)

@@ -51,10 +51,13 @@ class EventLog(QListWidget):
         self.setMinimumHeight(40)
 
     def note(self, stamp: str, event: Event, *, on_top: bool = False) -> None:
-        if not (words := in_words(event)):
+        self.write(stamp, in_words(event), event.kind, event.time, on_top=on_top)
+
+    def write(self, stamp: str, words: str, kind: str = "", time: float = 0.0, *, on_top: bool = False) -> None:
+        if not words:
             return
         item = QListWidgetItem(f"{stamp}  {words}")
-        item.setForeground(QColor(_COLOURS.get(event.kind, theme.INK)))
-        item.setData(TIME, event.time)
+        item.setForeground(QColor(_COLOURS.get(kind, theme.INK)))
+        item.setData(TIME, time)
         self.insertItem(0 if on_top else self.count(), item)
         self.takeItem(self._most)

@@ -13,7 +13,7 @@ from gimbal.recording.disk import numbered
 from gui.background import in_background
 from gui.widgets import button, column, label, row
 
-_GIMBAL = (sys.executable, "-P", "-c", "import os; os.nice(15); from gimbal.cli.main import main; main()")
+_GIMBAL = (sys.executable, "-P", "-c", "import os; os.nice(10); from gimbal.cli.main import main; main()")
 _PRODUCTS = {
     "Report": ("report.html", "report"),
     "Video": ("annotated.mp4", "export"),

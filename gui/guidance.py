@@ -33,7 +33,7 @@ def guidance(session: Session, target_status: str = "") -> Guidance:
 def _running(snapshot: Snapshot, target_status: str) -> Guidance:
     job, mode = snapshot.job, snapshot.mode
     if mode == Mode.FAULT:
-        return Guidance("FAULT", theme.RED, snapshot.message)
+        return Guidance("FAULT", theme.RED, snapshot.message[:1].upper() + snapshot.message[1:])
     if job and job.outcome == "running":
         text = f"{job.name.capitalize()}, {job.fraction:.0%}. The head moves by itself; stop or jog to cancel."
         return Guidance("BUSY", theme.PURPLE, text)

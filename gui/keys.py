@@ -7,7 +7,8 @@ from PyQt6.QtCore import QEvent, QObject, Qt
 from PyQt6.QtGui import QKeyEvent, QMouseEvent
 from PyQt6.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QLineEdit, QWidget
 
-Key, Modifier = Qt.Key, Qt.KeyboardModifier
+Key = Qt.Key
+Modifier = Qt.KeyboardModifier
 ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, 1), Key.Key_Down: (0, -1)}
 _HEARD = {QEvent.Type.KeyPress, QEvent.Type.KeyRelease, QEvent.Type.MouseButtonPress, QEvent.Type.FocusOut}
 _EDITING = {*ARROWS, Key.Key_Home, Key.Key_End, Key.Key_Plus, Key.Key_Minus, Key.Key_Equal, Key.Key_0}
@@ -30,6 +31,7 @@ class Keys(QObject):
         self.jogs = False  # whether the page on show takes the arrows as a jog
         self.home: QWidget = window  # where the focus rests
         self._held: set[int] = set()
+        self._last_release = (0, 0, False)  # key, time stamp, and whether it was jogging
         self.fast = False
         self.changed: Callable[[], object] = lambda: None
 
@@ -41,6 +43,7 @@ class Keys(QObject):
     def let_go(self) -> None:
         """Forgets held keys. Their auto-repeat does not bring them back: they must be pressed again."""
         self._held.clear()
+        self._last_release = (*self._last_release[:2], False)
         self.fast = False
         self.changed()
 
@@ -62,7 +65,7 @@ class Keys(QObject):
         key, in_number = event.key(), isinstance(target, QAbstractSpinBox)
         in_text = isinstance(target, QLineEdit) and not in_number
         if key == Key.Key_Escape or (key == Key.Key_Space and not in_text):
-            if not event.isAutoRepeat():
+            if not self._repeats(event):
                 self._stop.pressed.emit()
             if target.window() is not self._window:
                 return key == Key.Key_Space  # Esc goes on to close the dialog or list
@@ -75,7 +78,7 @@ class Keys(QObject):
             self.home.setFocus()
             return True
         if self.jogs and key in ARROWS and not event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier):
-            if not event.isAutoRepeat():
+            if not self._repeats(event) or self._last_release == (key, event.timestamp(), True):
                 self._held.add(key)
                 self.changed()
             return True
@@ -87,13 +90,22 @@ class Keys(QObject):
             modifier &= ~Modifier.ShiftModifier
         for binding in self.bindings:
             if binding.key == event.key() and binding.modifier == modifier:
-                if binding.repeats or not event.isAutoRepeat():
+                if binding.repeats or not self._repeats(event):
                     binding.action()
                 return True
         return False
 
+    def _repeats(self, event: QKeyEvent) -> bool:
+        """X11 repeats a key as a release and a press with one time stamp, and a busy Qt takes them for real ones."""
+        paired = event.timestamp() > 0 and self._last_release[:2] == (event.key(), event.timestamp())
+        return event.isAutoRepeat() or paired
+
     def _released(self, event: QKeyEvent) -> bool:
-        if not event.isAutoRepeat() and event.key() in self._held:
+        if event.isAutoRepeat():
+            return False
+        if self._last_release[:2] != (event.key(), event.timestamp()):  # each parent widget hears it again
+            self._last_release = event.key(), event.timestamp(), event.key() in self._held
+        if event.key() in self._held:
             self._held.remove(event.key())
             self.changed()
         return False

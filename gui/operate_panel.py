@@ -22,6 +22,7 @@ class OperatePanel(Card):
     def __init__(self, session: Session) -> None:
         self._session, send = session, session.send
         self._nudge: Pair = (0.0, 0.0)
+        self._nudge_known = False
         self.watched: r.Box | None = None
 
         self.resume = button("Resume", lambda: send(r.Resume()), "Follow the selected target (T)")
@@ -32,7 +33,7 @@ class OperatePanel(Card):
         self.direction, self.size_px = Chooser(*_DIRECTIONS), Chooser(*_SIZES)
         for chooser in (self.direction, self.size_px):
             chooser.setToolTip("What automatic acquisition accepts")
-            chooser.activated.connect(lambda: self.acquire.isChecked() and self.watch(self.watched))
+            chooser.activated.connect(self._refine_watch)
         arrows = {"◀": (-1, 0), "▲": (0, 1), "▼": (0, -1), "▶": (1, 0)}
         tip = "Nudge the aim point (Ctrl and an arrow key, or Ctrl-click the picture)"
         self.nudges = {sign: button(sign, partial(self.nudge, *step), tip) for sign, step in arrows.items()}
@@ -97,7 +98,10 @@ class OperatePanel(Card):
 
     def toggle_acquire(self) -> None:
         snapshot = self._session.snapshot
-        self._session.send(r.CancelAcquire()) if snapshot and snapshot.acquiring else self.watch(None)
+        if snapshot and snapshot.acquiring:
+            self._session.send(r.CancelAcquire())
+        else:
+            self.watch(None)
 
     def watch(self, region: r.Box | None) -> None:
         size, direction = _SIZES[self.size_px.currentText()], _DIRECTIONS[self.direction.currentText()]
@@ -146,13 +150,13 @@ class OperatePanel(Card):
                 self.watched = event.request.region
         if not snapshot.acquiring:
             self.watched = None
-        if self._first or any(event.kind == "refused" for event in snapshot.events):
-            self._nudge, self._first = snapshot.nudge, False
+        if not self._nudge_known or any(event.kind == "refused" for event in snapshot.events):
+            self._nudge, self._nudge_known = snapshot.nudge, True
         if snapshot.events:
             self.refresh()
 
     def _fit_to_rig(self) -> None:
-        self._first = True
+        self._nudge_known = False
         self.presets.clear()
         if welcome := self._session.welcome:
             rig = welcome.setup.rig
@@ -162,6 +166,10 @@ class OperatePanel(Card):
             self.fire.setEnabled(bool(trigger and "key" in trigger.on))
             self.restart.setVisible(welcome.simulated)
         self.refresh()
+
+    def _refine_watch(self) -> None:
+        if self.acquire.isChecked():
+            self.watch(self.watched)
 
     def _go_to_preset(self, index: int) -> None:
         self._session.send(r.GoTo(*self.presets.itemData(index)))

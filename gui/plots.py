@@ -31,8 +31,8 @@ class _Quantity(NamedTuple):
 
 
 _QUANTITIES = (
-    _Quantity("θ  deviation, °", "deviation_{}", 0.02),
-    _Quantity("ω  relative speed, °/s", "omega_{}", 0.5),
+    _Quantity("θ  deviation, °", "deviation_{}", 0.005),
+    _Quantity("ω  relative speed, °/s", "omega_{}", 0.2),
     _Quantity("Speed, °/s (pale: command)", "head_{}_speed", 1.0, behind="command_{}", of_target=False),
     _Quantity("γ  gain", "gamma_{}", 1.0, signed=False),
 )
@@ -55,7 +55,7 @@ class Plot(Card):
             axis.setStyle(tickFont=theme.font(11), maxTickLevel=0, maxTextLevel=0)
             axis.setPen(theme.MUTED)
             axis.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
-        self.chart.getAxis("left").setWidth(38)
+        self.chart.getAxis("left").setWidth(44)
         self.curves: dict[str, pg.PlotDataItem] = {}
         for field, lightness, width in ((quantity.behind, 205, 5), (quantity.field, 105, 2)):
             for name, colour in _AXES.items() if field else ():
@@ -83,7 +83,7 @@ class Plot(Card):
             value = getattr(latest, self._quantity.field.format(axis), math.nan)
             if latest and latest.status == "lost" and self._quantity.of_target:
                 value = math.nan
-            style = ".1f" if not self._quantity.signed else "+.3f" if self._quantity.least < 0.1 else "+.2f"
+            style = ".1f" if not self._quantity.signed else "+z.3f" if self._quantity.least < 0.1 else "+z.2f"
             readout.setText(f"{axis.removesuffix('imuth')} {format(value, style) if math.isfinite(value) else '–'}")
 
     def fit(self, start: float, end: float) -> None:
@@ -147,6 +147,11 @@ class LivePlots(_Plots):
         plot, times = next(self._turns), self._table[:, 0]
         plot.draw(times - times[-1:].sum(), dict(zip(("idle", *FIELDS), self._table.T[1:], strict=True)))
         plot.read_out(self._latest)
+
+    def pause(self) -> None:
+        """Blanks the figures until another row comes: without video they would pass for the present."""
+        self._file()
+        self._latest = None
 
     def _file(self) -> None:
         if self._fresh:

@@ -40,7 +40,7 @@ class ReplayPage(QWidget):
         self._played_at = self._panels_at = 0.0
         self.video, self.plots, self.sky = VideoView(selectable=False), ReplayPlots(), SkyView()
         self.timeline, self.log = Timeline(), EventLog(_MOST_EVENTS)
-        self.facts, self.clock = label(wrap=True), label()
+        self.facts, self.clock = label("None is open.", wrap=True), label()
         self.latest = button("Open the latest", self._open_latest, "The last recording that this station made")
         self.play = button("Play", self._played, "P")
         self.rate, self.exports = Chooser(*_RATES), Exports()

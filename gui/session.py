@@ -1,6 +1,7 @@
 """The window's one connection to a Station, as Qt signals."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
@@ -86,8 +87,11 @@ class Session(QObject):
             if snapshots:
                 rows = [row for snapshot in snapshots for row in snapshot.rows]
                 events = [event for snapshot in snapshots for event in snapshot.events]
-                self.snapshot, self._heard_at = replace(snapshots[-1], rows=rows, events=events), time.monotonic()
+                before, self._heard_at = self.snapshot, time.monotonic()
+                self.snapshot = replace(snapshots[-1], rows=rows, events=events)
                 self.updated.emit(self.snapshot)
+                for text in _news(before, self.snapshot) if before else ():
+                    self.told.emit(text)
             if client.failure:
                 client.close()
                 self._client = None
@@ -98,3 +102,14 @@ class Session(QObject):
         self.starting, self.welcome, self.failure, self.snapshot = starting, welcome, failure, None
         self._heard_at = time.monotonic()
         self.changed.emit()
+
+
+def _news(before: Snapshot, now: Snapshot) -> Iterator[str]:
+    """Changes that the operator must hear of, and that come with no event."""
+    if before.recording and now.recording:
+        if before.recording.active and not now.recording.active:
+            yield f"The recording is in {now.recording.path}"
+        if now.recording.problem and (not before.recording.problem or before.recording.active > now.recording.active):
+            yield now.recording.problem
+    if now.job and now.job.outcome != "running" and now.job != before.job:
+        yield f"{now.job.name.capitalize()} {now.job.outcome}. See Set up."

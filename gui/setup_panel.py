@@ -75,8 +75,14 @@ class SetupPanel(Card):
         for number in (self.exposure, self.gain):
             number.setSpecialValueText("as it is")
 
-        self.calibrate = button("Calibrate", lambda: session.send(r.RunJob("calibrate")), "Measure the rig. Arm first.")
-        self.sweep = button("Sweep γ", lambda: session.send(r.RunJob("sweep")), "Try each γ in turn. Arm first.")
+        self.calibrate = button(
+            "Calibrate", lambda: session.send(r.RunJob("calibrate")), "Point at distant, still scenery and arm first"
+        )
+        self.sweep = button(
+            "Sweep γ",
+            lambda: session.send(r.RunJob("sweep")),
+            "Select a fixed landmark and arm first. It takes about 15 minutes, and resumes if cut short.",
+        )
         self.progress, self.outcome = QProgressBar(), label(wrap=True)
         self.progress.setTextVisible(False)
         for text in (self.problem, self.outcome):

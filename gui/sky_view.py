@@ -121,7 +121,7 @@ class SkyView(QWidget):
 
     def _travel(self, rig: Rig) -> QPainterPath:
         (left, right), (low, high) = (axis.travel for axis in rig.head.axes)
-        sweep = np.linspace(*((left, right) if right - left < 360 else (0, 360)), 121)
+        sweep = np.linspace(left, right, 121) if right - left < 360 else np.linspace(0, 360, 121)
         reach = self._path(np.r_[sweep, sweep[::-1]], np.repeat([max(low, -90), min(high, 90)], len(sweep)))
         if high > 90:  # over the top, it looks the other way
             beyond = np.full(len(sweep), min(high, 180 - self._rim_pitch))

@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QScrollArea, QTabWidget, QWidget
 
 from gimbal.rig import Pair
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Event, Snapshot
+from gimbal.station.telemetry import Snapshot
 from gui.choice import Choice
 from gui.event_log import EventLog
 from gui.keys import ARROWS, Binding, Key, Modifier
@@ -106,6 +106,8 @@ class StationPage(QWidget):
         self.operate.refresh()
         self.operate.jog_note.setText(f"Jog at {self.jog_speed():.3g} °/s")
         self.setup.refresh()
+        if not snapshot or session.silent or snapshot.video.problem:
+            self.plots.pause()
         if snapshot:
             self.video.warn("THE STATION IS NOT ANSWERING" if session.silent else snapshot.video.problem or "")
         else:
@@ -117,11 +119,11 @@ class StationPage(QWidget):
             row = scene.row
             if scene.box or (self._track and math.isfinite(self._track[-1][0])):
                 self._track.append((row.target_azimuth, row.target_pitch) if scene.box else (math.nan, math.nan))
-            head = snapshot.head
-            angles = (head.azimuth, head.pitch) if head else (None, None)
-            azimuth, pitch = (row.head_azimuth, row.head_pitch) if None in angles else angles
+            head, angles = snapshot.head, (row.head_azimuth, row.head_pitch)
+            if head and head.azimuth is not None and head.pitch is not None:  # these go on without video
+                angles = head.azimuth, head.pitch
             self.sky.set_site(welcome.setup.rig, snapshot.cones)
-            self.sky.show_state((azimuth, pitch), self._track, snapshot.going_to)
+            self.sky.show_state(angles, self._track, snapshot.going_to)
 
     def _begin(self) -> None:
         if not self._session.failure:  # the last picture and plots may show what went wrong
@@ -131,11 +133,13 @@ class StationPage(QWidget):
             self.sky.set_site(None)
             self.sky.show_state((math.nan, math.nan), [])
         self._log_own(self._session.failure)
+        if welcome := self._session.welcome:
+            self._log_own(f"Opened {welcome.setup.rig.name}, {'simulated' if welcome.simulated else 'live'}", "")
         self.panels.setCurrentIndex(0 if self._session.welcome or self._session.starting else 1)
         self.refresh_panels()
 
-    def _log_own(self, text: str) -> None:
-        self.log.note(f"{datetime.now(UTC):%H:%M:%S}", Event(0.0, "notice", text), on_top=True)
+    def _log_own(self, text: str, kind: str = "notice") -> None:
+        self.log.write(f"{datetime.now(UTC):%H:%M:%S}", text, kind, on_top=True)
 
     def _take(self, snapshot: Snapshot) -> None:
         welcome = self._session.welcome

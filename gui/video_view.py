@@ -94,8 +94,9 @@ class VideoView(QWidget):
         span = 2.5 * max(scene.box[2:]) if scene.box else side / 4
         # Whole magnifications, so that the inset does not breathe with the box.
         scale = min(max(2 ** math.floor(math.log2(side / max(span, 1.0))), 2), 8)
-        area = QRect(self.width() - side - 8, 8, side, side)
-        if QRectF(area).adjusted(-20, -20, 20, 20).contains(self.viewport(scene).to_screen(*scene.interest)):
+        view = self.viewport(scene)
+        area = QRect(self.width() - side - 8, view.target.top() + 8, side, side)
+        if QRectF(area).adjusted(-20, -20, 20, 20).contains(view.to_screen(*scene.interest)):
             area.moveLeft(8)  # out of the target's way
         return Viewport.showing(_size(scene), scene.interest, scale, area)
 
@@ -127,7 +128,7 @@ class VideoView(QWidget):
             symbols.stroke(painter, symbols.sides(QRectF(inset.target)), symbols.WHITE, 1)
             symbols.plate(painter, QRectF(inset.target).topLeft() + QPointF(2, 2), f"{inset.scale[0]:.0f}:1", size=10)
         painter.setClipping(False)
-        self._paint_readouts(painter, scene)
+        self._paint_readouts(painter, scene, view.target)
         if drag := self._drag:
             colour = symbols.WATCHED if drag.modifiers & _Modifier.ShiftModifier else symbols.WHITE
             symbols.stroke(painter, symbols.sides(QRectF(drag.start, drag.end).normalized()), colour, 2)
@@ -136,13 +137,14 @@ class VideoView(QWidget):
         size = view.target.size() * self.devicePixelRatioF()
         picture = cut_out(scene.frame, view.region, (size.width(), size.height()))
         pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)  # Qt's own layout, which it copies without converting
-        image = QImage(pixels.data, size.width(), size.height(), pixels.strides[0], QImage.Format.Format_RGB32)
+        image = QImage(pixels.data, size.width(), size.height(), QImage.Format.Format_RGB32)  # type: ignore[call-overload]
         painter.setClipRect(view.target)
         painter.drawImage(view.target, image)
 
-    def _paint_readouts(self, painter: QPainter, scene: Scene) -> None:
-        row, bottom = scene.row, self.height() - 8
-        head = f"AZ {row.head_azimuth:+8.3f}°  PITCH {row.head_pitch:+7.3f}°"
+    def _paint_readouts(self, painter: QPainter, scene: Scene, picture: QRect) -> None:
+        row, bottom = scene.row, picture.bottom() - 7
+        head = f"AZ {row.head_azimuth:+z8.3f}°  PITCH {row.head_pitch:+z7.3f}°"
+        head += "" if scene.rig.reports_position else " (reckoned)"
         symbols.plate(painter, QPointF(8, bottom), head, size=14, align=_Align.AlignBottom)
         optics = f"FIELD {scene.field:.1f}°" + (f"  ZOOM ×{self.zoom:.1f}" if self.zoom > 1 else "")
         if scene.frame.exposure and self.width() > 700:
@@ -151,7 +153,7 @@ class VideoView(QWidget):
         nudge = "AIM {:+.0f}, {:+.0f} px".format(*scene.nudge) if any(scene.nudge) else ""
         notes = [self.caption, nudge, "PICTURE HELD WHILE YOU DRAW" if self._drag else ""]
         for line, note in enumerate(filter(None, notes)):
-            symbols.plate(painter, QPointF(8, 8 + 21 * line), note)
+            symbols.plate(painter, QPointF(8, picture.top() + 8 + 21 * line), note)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if not event or not (scene := self.painted):

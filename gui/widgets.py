@@ -142,9 +142,10 @@ def ask_for_path(
 
     The dialog is Qt's own and not modal: the desktop's would swallow the stop key, and a modal one the stop button.
     """
-    dialog = QFileDialog(parent, title, str(start or ""), pattern)
+    dialog = QFileDialog(parent, title, str(start) if start and start.is_dir() else "", pattern)
     dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile if pattern else QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly, not pattern)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(lambda name: chosen(Path(name)))
     dialog.show()

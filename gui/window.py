@@ -1,5 +1,6 @@
 """The window: its pages, the beat that redraws them, and what it remembers."""
 
+from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class MainWindow(QWidget):
     def __init__(self, session: Session, settings: QSettings, choice: Choice, gamepad: Pad) -> None:
         super().__init__()
         self.session, self._settings, self._gamepad = session, settings, gamepad
+        self._armed = False
         self.setWindowTitle("Gimbal")
         self.station, self.replay = StationPage(session, settings, choice), ReplayPage(session)
         self.uav = LazyPage("gui.uav_tab:UavTab")
@@ -45,6 +47,11 @@ class MainWindow(QWidget):
 
         self.keys = Keys(self, self.status.stop)
         self.steering = Steering(session, self.keys, self.station.operate.pad, self.station.jog_speed)
+        self._pad_buttons: dict[str, Callable[[], None]] = {
+            "arm": lambda: session.send(r.Arm()),
+            "select": self.station.select_at_aim,
+            "mark": self.station.operate.add_mark,
+        }
         self.status.stop.pressed.connect(self.stop)
         self.tabs.currentChanged.connect(self._turn_to)
         self._turn_to(0)
@@ -74,11 +81,11 @@ class MainWindow(QWidget):
 
     def _beat(self) -> None:
         pad, steerable = self._gamepad.read(), self.isActiveWindow() and self.keys.jogs
-        actions = {"arm": lambda: self.session.send(r.Arm()), "select": self.station.select_at_aim}
-        for name in pad.pressed if steerable else ():
-            (actions | {"mark": self.station.operate.add_mark}).get(name, lambda: None)()
         if "stop" in pad.pressed:
             self.stop()
+        elif steerable:
+            for name in pad.pressed:
+                self._pad_buttons[name]()
         self.steering.take_gamepad(pad, allowed=steerable)
         self.steering.send()
         self.station.operate.gamepad.setText(pad.name[:18] or "No gamepad")

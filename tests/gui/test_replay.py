@@ -59,7 +59,7 @@ def test_it_plays_to_the_end_and_survives_missing_pictures(recorded, qtbot):
     assert replay.play.text() == "Pause"
     qtbot.waitUntil(lambda: recorded.session.poll() or replay.play.text() == "Play", timeout=PATIENCE_MS)
     assert replay.position == len(replay.take.times) - 1
-    for part in replay.take.recording.path.glob("camera/*.raw"):
+    for part in replay.take.recording.path.glob("camera/0*"):
         part.unlink()
     recorded.press(Key.Key_Left)
     assert replay.video.warning == "This frame cannot be read from the disk"

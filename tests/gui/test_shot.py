@@ -183,6 +183,17 @@ def test_a_fault_says_what_to_do_and_is_reset_from_the_window(operator):
     assert (operator.mode, operator.video.painted.box) == ("MANUAL", None)
 
 
+def test_a_full_disk_is_announced_and_tracking_goes_on(operator, monkeypatch):
+    operator.track()
+    operator.press(Key.Key_R)
+    operator.wait(0.2)
+    monkeypatch.setattr("gimbal.recording.disk.RESERVE_MB", 1e15)
+    operator.wait(2, until=lambda: not operator.session.snapshot.recording.active)
+    assert "full" in operator.status.notice.text()
+    assert (operator.mode, operator.panel.record.isChecked()) == ("TRACKING", False)
+    assert operator.page.readiness.checks["Disk"].level == Level.NO_GO
+
+
 def test_go_to_presets_home_and_restart(operator):
     def arrive(azimuth, pitch):
         operator.wait(5, until=lambda: not operator.session.snapshot.going_to)

@@ -128,6 +128,28 @@ def test_losing_the_focus_ends_a_jog_and_auto_repeat_does_not_bring_it_back(arme
     assert armed.speeds == (0, 0)
 
 
+def test_a_repeat_that_qt_takes_for_a_press_keeps_a_jog_going_but_starts_none(armed):
+    class Stamped(QKeyEvent):
+        def timestamp(self):
+            return self.stamp
+
+    def repeat(stamp):
+        for kind in (QEvent.Type.KeyRelease, QEvent.Type.KeyPress):
+            event = Stamped(kind, Key.Key_Up, Modifier.NoModifier)
+            event.stamp = stamp
+            armed.window.keys.eventFilter(armed.video, event)
+        armed.wait(0.1)
+
+    armed.hold(Key.Key_Up)
+    repeat(1000)
+    assert armed.speeds[1] > 0
+    armed.press(Key.Key_Space)
+    armed.press(Key.Key_A)
+    repeat(1040)
+    repeat(1080)
+    assert (armed.mode, armed.speeds) == ("MANUAL", (0, 0))
+
+
 def test_arming_with_a_key_or_the_stick_held_moves_nothing(operator):
     operator.gamepad.state = PadState("pad")
     operator.wait(0.05)
