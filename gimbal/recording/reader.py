@@ -24,7 +24,7 @@ Columns = dict[str, np.ndarray]
 
 BOX = ("box_x", "box_y", "box_w", "box_h")
 FOLLOWING = [mode.value for mode in Mode if mode.following]
-MAX_TABLE_BYTES = 1_500_000_000  # some twenty hours at 50 fps
+MAX_TABLE_BYTES = 750_000_000  # some ten hours at 50 fps
 _TEXT = {name for name, kind in get_type_hints(Row).items() if kind is str} | {"fault"}
 _WORDS = {"mode", "status"}
 _REQUIRED = {"frame", "time", "received"}
@@ -171,6 +171,10 @@ class Recording:
 def _text(table: Table, column: str) -> np.ndarray:
     cells = table.text(column)
     meanings = {cell: cell.lower() if column in _WORDS else layout.from_cell(cell) for cell in set(cells)}
+    # This also catches a row of totals, which would otherwise pass for a frame.
+    if column == "mode" and (strange := [cells.index(c) for c, mode in meanings.items() if mode not in list(Mode)]):
+        where, found = f"{table.path}, line {table.line_of(min(strange))}", cells[min(strange)]
+        raise InputError(f"{where}, column mode: expected one of {', '.join(Mode)}, found {found!r:.40}")
     return np.array([meanings[cell] for cell in cells], object)
 
 

@@ -46,6 +46,7 @@ def _moments(review: Review) -> list[tuple[float, str]]:
     off_aim = np.where(review.settled, review.off_aim_px(), np.nan)
     if np.isfinite(off_aim).any():
         moments.append((times[np.nanargmax(off_aim)], "Furthest from the aim point"))
+    moments += [(e.time, "Acquired") for e in events if e.kind == "acquired"][:2]
     moments += [(e.time, "Trigger fired") for e in events if e.kind == "trigger"][:2]
     moments += [(e.time, "Fault") for e in events if e.kind == "fault"][:1]
     if gaps := review.spans(review.shot & ~review.locked):

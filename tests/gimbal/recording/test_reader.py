@@ -63,6 +63,7 @@ def test_telemetry_survives_a_spreadsheet(recording, way):
         (lambda rows: [row[:2] + row[3:] for row in rows], "column called time"),
         (lambda rows: [row[:10] for row in rows], "no column is called head_azimuth"),
         (lambda rows: [*rows, ["", "10", "soon"]], "line 12, column time"),
+        (lambda rows: [*rows, ["Total", "45", "0.9"]], "line 12, column mode"),
     ],
 )
 def test_broken_telemetry_is_refused_with_the_cause(recording, change, message):

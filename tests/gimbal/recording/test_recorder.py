@@ -169,7 +169,7 @@ def test_a_live_recording_names_its_drivers_and_holds_no_address(desk):
     drives = {
         axis: {"host": f"127.0.0.{n}", "counts_per_turn": 2**20} for n, axis in enumerate(("azimuth", "pitch"), 1)
     }
-    head = {"head.driver": "akd", "head.akd": drives}
+    head = {"head.driver": "akd", "head.akd": drives, "recording_camera": None}
     desk = desk(camera | head).start()
     desk.run(2)
     recording = desk.finish()
