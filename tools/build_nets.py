@@ -1,4 +1,4 @@
-"""Rebuilds the shipped Q-nets: a sweep over random rigs, then the default recipe, for each law."""
+"""Rebuilds the shipped Q-nets from nothing: a sweep over random rigs, then the default recipe, for each law."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,26 +7,28 @@ from tempfile import TemporaryDirectory
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.learning import collect, train
 from gimbal.control.qnet import QNet
+from gimbal.errors import InputError
 from gimbal.files import shipped
-from gimbal.learning.plan import LAWS
+from gimbal.learning.baselines import TwoLevel
 
 SHIPPED = shipped("nets")
-RUNS, SECONDS, SEED = 1500, 30.0, 0
+START_GAMMAS = {"predictive": 0.5, "paper": 0.4}  # the sweep explores round these
+RUNS, SECONDS, SEED = 2000, 30.0, 0
 
 
 def build_nets(out: Path = SHIPPED, quick: bool = False) -> None:
     if quick and out == SHIPPED:
-        raise SystemExit("--quick makes poor nets; give it a folder of its own with --out")
+        raise InputError("--quick makes poor nets; give it a folder of its own with --out")
     out.mkdir(exist_ok=True)
-    for law in LAWS:
+    runs, steps = (2, 100) if quick else (RUNS, None)
+    for law, gamma in START_GAMMAS.items():
         with TemporaryDirectory() as folder:
-            logs, path = Path(folder, "logs"), Path(folder, "net.safetensors")
-            runs, steps = (2, 100) if quick else (RUNS, None)
-            collect(
-                logs, sim=True, law=law, gammas="none", switching=runs, seconds=SECONDS, random_rigs=True, seed=SEED
-            )
-            train([logs], path, steps=steps, seed=SEED)
-            net = QNet.load(path)
+            logs, start, trained = (Path(folder, name) for name in ("logs", "start", "trained"))
+            TwoLevel(gamma, gamma, 1).as_net(law).save(start)
+            options = {"gammas": "none", "switching": runs, "seconds": SECONDS, "random_rigs": True, "net": start}
+            collect(logs, sim=True, law=law, seed=SEED, **options)  # type: ignore[arg-type]
+            train([logs], trained, steps=steps, seed=SEED)
+            net = QNet.load(trained)
         replace(net, details=net.details | {"command": "python tools/build_nets.py"}).save(out / f"{law}.safetensors")
 
 

@@ -41,6 +41,7 @@ def collect(
     random_rigs: Annotated[bool, Option("--random-rigs", help="Simulate another rig in each run.")] = False,
     landmark: Annotated[bool, Option("--landmark", help="The target stands still; move the aim point.")] = False,
     box: Annotated[str | None, Option(metavar="X,Y,W,H", help="On a real rig: the target in the first frame.")] = None,
+    net: Annotated[Path | None, Option(help="Switching runs explore round this net, not the shipped one.")] = None,
     arm: Annotated[bool, Option("--arm", help="Let a real head move.")] = False,
     seed: Seed = 0,
 ) -> None:
@@ -72,6 +73,7 @@ def collect(
         seconds=(60.0 if modelled else 15.0) if seconds is None else seconds,
         landmark=landmark,
         random_rigs=random_rigs,
+        net=net,
         seed=seed,
     )
     from gimbal.boxes import parse_box

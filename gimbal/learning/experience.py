@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gimbal.control.qnet import scaled_inputs
+from gimbal.control.qnet import GAMMAS, scaled_inputs
 from gimbal.control.state import dead_time, pace, pixel
 from gimbal.learning.logs import Log
-from gimbal.learning.plan import frames_held
 
 LONGEST_GAP = 3.5  # frame periods; no transition spans a longer one
 
@@ -16,10 +15,11 @@ LONGEST_GAP = 3.5  # frame periods; no transition spans a longer one
 PAPER_THRESHOLD_PX = 1.0
 PAPER_DISCOUNT = 0.9
 
-WINDOW = 4.0  # dead times over which a choice of γ is judged
-DISCOUNT = 0.3  # for each window
-KNEE = 4.0  # the cost is a square up to this many times the run's usual value, and a logarithm beyond
+WINDOW, WINDOW_BEFORE = 10.0, 3.0  # dead times after and before a choice of γ, over which it is judged
+DISCOUNT = 0.2  # for each half window
+KNEE = 2.0  # errors under this many times the run's usual one count as squares, and larger ones as logarithms
 SHAKE_WEIGHT = {"predictive": 0.1, "paper": 0.02}
+RESTRAINT = {"predictive": 0.1, "paper": 0.1}  # times the square of the step away from the usual γ
 
 
 class Experience(NamedTuple):
@@ -39,30 +39,36 @@ def paper_steps(log: Log) -> Iterator[Experience]:
 
 
 def delayed_steps(log: Log) -> Iterator[Experience]:
-    """From each choice of γ to when its effects have been seen, with the rig scaled out.
-
-    A command shows in the frames only after the loop's delay, and a command that helps at first may overshoot later.
-    So the reward is the mean over a window that opens after that delay.
-    """
+    """From each choice of γ to when its effects have been seen, with the rig scaled out."""
     rig, period = log.rig, log.rig.camera.period
     delay = max(int((dead_time(rig) - rig.head.response_time_ms / 1000) / period), 1)
-    window = max(round(WINDOW * dead_time(rig) / period), frames_held(rig, log.law) + 1)
+    window, before = (max(round(length * dead_time(rig) / period), 2) for length in (WINDOW, WINDOW_BEFORE))
     # Only a random draw shows what γ causes. A run at one γ gives one choice a window, so as not to outvote the draws.
     choices = np.flatnonzero(log.drawn) if log.drawn.any() else np.arange(0, len(log.time), window)
     starts = _unbroken(log, choices, delay + window)
     for axis in range(log.actions.shape[1] if len(starts) else 0):
         states = scaled_inputs(log.states[:, axis].astype(float), pixel(rig), pace(rig, log.law))
+        actions = log.actions[starts, axis]
         jerks = np.diff(log.commands[:, axis], 2, prepend=[log.commands[0, axis]] * 2)
-        costs = _cost(log.deviations[:, axis], 0.01 * pixel(rig))[delay:]
-        costs += SHAKE_WEIGHT[log.law] * _cost(jerks, rig.head.speed_step + 1e-6)[:-delay]
-        totals = np.append(0.0, np.cumsum(costs))
-        rewards = (totals[starts] - totals[starts + window]) / window
-        yield Experience(states[starts], log.actions[starts, axis], rewards, states[starts + window])
+        rewards = _fall(log.deviations[:, axis], 0.01 * pixel(rig), starts + delay, before, window)
+        rewards += SHAKE_WEIGHT[log.law] * _fall(jerks, rig.head.speed_step + 1e-6, starts, before, window)
+        # One bold γ among cautious ones can pay, where the same γ in every frame would make the loop ring.
+        rewards -= RESTRAINT[log.law] * (GAMMAS[actions] - log.usual[starts, axis]) ** 2
+        yield Experience(states[starts], actions, rewards, states[starts + window // 2])
 
 
-def _cost(values: np.ndarray, least: float) -> np.ndarray:
-    """Relative to the run, so that a tenth less counts the same on a sharp rig and on a sluggish one."""
-    return np.log1p((values / (KNEE * np.quantile(np.abs(values), 0.7) + least)) ** 2)
+def _fall(values: np.ndarray, least: float, rows: np.ndarray, before: int, after: int) -> np.ndarray:
+    """The logarithm of the mean square before each of these rows, over the mean square from it on.
+
+    A ratio counts the same on a sharp rig and on a sluggish one. The window after fades out: cut short, it would see
+    a swing towards the target and miss the overshoot.
+    """
+    squares, floor = values**2, (KNEE * np.quantile(np.abs(values), 0.8) + least) ** 2
+    totals, first = np.append(0.0, np.cumsum(squares)), np.maximum(rows - before, 0)
+    earlier = np.where(rows > first, (totals[rows] - totals[first]) / np.maximum(rows - first, 1), squares[0])
+    fading = np.cos(np.linspace(0, np.pi / 2, after, endpoint=False)) ** 2
+    later = np.correlate(squares, fading / fading.sum())[rows]
+    return np.log((earlier + floor) / (later + floor))
 
 
 def _unbroken(log: Log, starts: np.ndarray, span: int) -> np.ndarray:

@@ -12,8 +12,8 @@ import polars as pl
 
 from gimbal import toml_file
 from gimbal.control.laws import OVERRIDES
-from gimbal.control.qnet import GAMMAS
-from gimbal.control.state import TRACKING
+from gimbal.control.qnet import GAMMAS, QNet, scaled_inputs
+from gimbal.control.state import TRACKING, pace, pixel
 from gimbal.errors import InputError
 from gimbal.files import read_text, write_atomically
 from gimbal.learning.plan import LAWS, Ending, Run, action_of
@@ -44,6 +44,7 @@ class Log:
     drawn: np.ndarray  # γ was drawn at random in this frame
     states: np.ndarray  # θ, ω, α
     actions: np.ndarray  # index into GAMMAS
+    usual: np.ndarray  # the γ that a draw took the place of
     deviations: np.ndarray
     commands: np.ndarray
 
@@ -62,8 +63,19 @@ class Flown:
     def seen(self) -> np.ndarray:
         return self.outputs["status"] == TRACKING
 
+    def usual_gammas(self, net: QNet, axis: int) -> np.ndarray:
+        """γ as it was, with the net's choice in the place of each draw."""
+        gammas = self.outputs["gamma"][:, axis].copy()
+        values = np.column_stack([self.outputs[name][self.drawn, axis] for name in STATE])
+        if net.scaling == "rig":
+            values = scaled_inputs(values, pixel(self.rig), pace(self.rig, net.law))
+        for n, (weight, bias) in enumerate(net.layers):
+            values = (np.maximum(values, 0) if n else values) @ weight.T + bias
+        gammas[self.drawn] = GAMMAS[values.argmax(1)]
+        return gammas
 
-def write_log(path: Path, run: Run, flown: Flown) -> None:
+
+def write_log(path: Path, run: Run, flown: Flown, usual: QNet) -> None:
     sweep, outputs = run.sweep, flown.outputs
     notes = {
         "version": VERSION,
@@ -83,6 +95,7 @@ def write_log(path: Path, run: Run, flown: Flown) -> None:
     for n, axis in enumerate(AXES):
         columns |= {f"{name}_{axis}": outputs[name][:, n] for name in (*STATE, "deviation")}
         columns[f"gamma_{axis}"] = pl.Series(outputs["gamma"][:, n]).round(1).cast(pl.String)
+        columns[f"usual_{axis}"] = pl.Series(flown.usual_gammas(usual, n)).round(1).cast(pl.String)
         columns[f"command_{axis}"] = outputs["speeds"][:, n]
         columns[f"override_{axis}"] = _OVERRIDE_WORDS.gather(outputs["override"][:, n])
     table = pl.DataFrame(columns).filter(flown.seen).write_csv(separator="\t", float_precision=6)
@@ -133,7 +146,7 @@ def _swept_columns(table: Table) -> tuple[np.ndarray, ...]:
         if rows.any():
             raise InputError(f"{table.path}, line {table.line_of(rows.argmax())}: {problem}")
     states = np.stack([both(name) for name in STATE], axis=2, dtype=np.float32)
-    return time, table.numbers("drawn") != 0, states, actions, both("deviation"), both("command")
+    return time, table.numbers("drawn") != 0, states, actions, both("usual"), both("deviation"), both("command")
 
 
 def _plain_columns(table: Table, rig: Rig, gamma: float | None) -> tuple[np.ndarray, ...]:
@@ -154,7 +167,7 @@ def _plain_columns(table: Table, rig: Rig, gamma: float | None) -> tuple[np.ndar
     except InputError as error:
         raise InputError(f"{table.path}: {error}") from None
     time = np.arange(len(table)) * rig.camera.period
-    return time, np.zeros(len(table), bool), states, actions, states[..., 0], np.zeros(actions.shape)
+    return time, np.zeros(len(table), bool), states, actions, GAMMAS[actions], states[..., 0], np.zeros(actions.shape)
 
 
 def _flat(prefix: str, table: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

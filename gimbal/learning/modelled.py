@@ -16,7 +16,7 @@ def fly_modelled(run: Run) -> Flown:
     gammas, drawn = run.gammas(rig, len(times))
     right, below = run.start_off(rig)
     flight = fast.fly(
-        Controller(rig, run.sweep.law, gammas[0]),
+        Controller(rig, run.sweep.law, net=run.sweep.usual),
         run.flight(rig).positions,
         times,
         vision=spread.random_vision(run.rng("vision")),

@@ -60,7 +60,8 @@ class Runner:
         ended: Ending = "complete"
         began, tick = None, 0  # the tick counts frames that were dropped too
         while tick < frames and ended == "complete":
-            if (law := requests.SetLaw(run.sweep.law, float(gammas[count]))) != station.law:
+            gamma = None if np.isnan(gammas[count]) else float(gammas[count])
+            if (law := requests.SetLaw(run.sweep.law, gamma, run.sweep.net)) != station.law:
                 station.require(law)
             if run.sweep.landmark:
                 station.require(requests.Aim(*aims[tick]))

@@ -3,12 +3,13 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gimbal.control.controller import FALLBACK_GAMMAS
-from gimbal.control.qnet import GAMMAS
+from gimbal.control.qnet import GAMMAS, QNet, shipped_net
 from gimbal.control.state import TRACKING, pace, pixel
 from gimbal.errors import InputError
 from gimbal.geometry import Pair
@@ -35,7 +36,7 @@ class Exploration(NamedTuple):
 
 
 # Sparse under the paper's law: a loop that is kicked all the time rings, and the net then learns only to damp it.
-EXPLORATION = {"predictive": Exploration(0.5, 3), "paper": Exploration(0.15, 1)}
+EXPLORATION = {"predictive": Exploration(0.5, 3), "paper": Exploration(0.2, 1)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,7 @@ class Sweep:
     seconds: float = 60.0
     landmark: bool = False  # the target stands still and the aim point moves
     random_rigs: bool = False  # each run has a rig of its own
+    net: Path | None = None  # chooses γ between the random draws; None is the shipped net
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -66,6 +68,13 @@ class Sweep:
             raise InputError(f"a sweep must have from 1 to {MAX_RUNS:,} runs")
         if self.random_rigs and self.vision != "modelled":
             raise InputError("random rigs need modelled vision")
+
+    @cached_property
+    def usual(self) -> QNet:
+        net = QNet.load(self.net, self.law) if self.net else shipped_net(self.law)
+        if net is None:
+            raise InputError(f"no net is installed for the {self.law} law; name one with --net")
+        return net
 
     @property
     def runs(self) -> list["Run"]:
@@ -125,14 +134,13 @@ class Run:
         return x, y
 
     def gammas(self, rig: Rig, frames: int) -> tuple[np.ndarray, np.ndarray]:
-        """γ for each frame, and whether it was drawn at random in that frame."""
+        """γ for each frame (NaN asks the net), and whether it was drawn at random in that frame."""
         if self.gamma is not None:
             return np.full(frames, self.gamma), np.zeros(frames, bool)
         rng, law = self.rng("gammas"), self.sweep.law
         spell, into = np.divmod(np.arange(frames), frames_held(rig, law))
         drawn = (rng.random(frames) < EXPLORATION[law].share)[spell]
-        usual = FALLBACK_GAMMAS[law] - 0.1 * rng.integers(2)
-        return np.where(drawn, rng.choice(GAMMAS, frames)[spell], round(usual, 1)), drawn & (into == 0)
+        return np.where(drawn, rng.choice(GAMMAS, frames)[spell], np.nan), drawn & (into == 0)
 
     def aims(self, rig: Rig, times: np.ndarray) -> np.ndarray:
         """The aim point at these times. On a landmark it shuttles, so that the head turns as for the paper's UAV."""

@@ -24,6 +24,7 @@ class Collection:
     endings: Counter[Ending] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
+        self.net = self.sweep.usual
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder}: not a folder")
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +51,7 @@ class Collection:
                 flown = fly(run)
                 if written:
                     written.result()
-                written = writer.submit(write_log, self._path(run), run, flown)
+                written = writer.submit(write_log, self._path(run), run, flown, self.net)
                 self.rows += int(flown.seen.sum())
                 self.endings[flown.ended] += 1
         if written:

@@ -42,7 +42,7 @@ RECIPES = {
         optimiser=torch.optim.Adam,
         rate=2e-3,
         anneal=True,
-        degree=3,
+        degree=2,
     ),
     "paper": Recipe(
         transitions=experience.paper_steps,

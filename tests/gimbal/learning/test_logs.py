@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from gimbal.learning.modelled import fly_modelled
 from gimbal.learning.plan import Sweep
 from gimbal.rig import Rig
 
-ARRAYS = "time", "drawn", "states", "actions", "deviations", "commands"
+ARRAYS = "time", "drawn", "states", "actions", "usual", "deviations", "commands"
 PLAIN = "0.01 0.5 -20\n0.02 0.25 12.5\n"
 
 
@@ -48,13 +49,21 @@ def test_a_log_reads_back_as_flown(tmp_path_factory, seed):
     rig = spread.random_rig(np.random.default_rng(seed), "").changed({"head.pitch.speeds": (0.5, 3.0, 20.0)})
     (run,) = Sweep(rig=rig, gammas=(), switching=1, seconds=2, seed=seed).runs
     flown, path = fly_modelled(run), tmp_path_factory.mktemp("log") / "run.txt"
-    write_log(path, run, flown)
+    write_log(path, run, flown, run.sweep.usual)
     log, outputs = read_log(path), flown.outputs[flown.seen]
     assert log.rig == rig
     np.testing.assert_allclose(log.states[..., 1], outputs["omega"], atol=1e-5)
     np.testing.assert_allclose(log.deviations, outputs["deviation"], atol=1e-6)
     np.testing.assert_allclose((log.actions + 1) / 10, outputs["gamma"])
     np.testing.assert_array_equal(log.drawn, flown.drawn[flown.seen])
+
+
+def test_the_usual_gamma_is_the_nets_own_choice(rig):
+    (run,) = Sweep(rig=rig, law="paper", gammas=(), switching=1, seconds=10).runs
+    flown = fly_modelled(run)
+    undrawn = replace(flown, drawn=~flown.drawn & flown.seen)
+    assert np.mean(undrawn.usual_gammas(run.sweep.usual, 0) == flown.outputs["gamma"][:, 0]) > 0.99
+    assert np.mean(flown.usual_gammas(run.sweep.usual, 0) == flown.outputs["gamma"][:, 0]) < 0.95
 
 
 @pytest.mark.parametrize("separator", "\t,;")
@@ -79,7 +88,7 @@ def test_a_log_without_its_header_needs_the_law_and_the_rig(text, tmp_path):
         ("version: 1", "version: 2", "upgrade Gimbal"),
         ("law: paper", "law: pid", "made with the pid law"),
         ("camera.fps: 50.0", "camera.fps: fast", "header: camera.fps"),
-        ("\t0.4\t", "\t0.45\t", r"line \d+: γ must be one of"),
+        ("\t0.4\t0.4\t", "\t0.45\t0.4\t", r"line \d+: γ must be one of"),
         ("\n0.100000\t", "\n0.010000\t", r"line \d+: the time falls"),
         ("omega_pitch", "speed", "no column is called omega_pitch"),
     ],

@@ -58,7 +58,7 @@ def test_the_windows_job_sweeps_a_landmark_and_leaves_the_station_as_it_was(rig,
         cycles, fractions = [], []
         station.observers.append(cycles.append)
         summary = find_job("sweep")(station, lambda fraction, text: fractions.append(fraction), **options)
-        assert (station.mode, station.follower.aim) == (Mode.DISARMED, (3, 4))
+        assert (station.mode, station.aim.nudge) == (Mode.DISARMED, (3, 4))
         assert station.law == requests.SetLaw("paper", 0.2)
     assert "Logged 3 runs" in summary
     assert fractions == pytest.approx([0, 1 / 3, 2 / 3, 1])

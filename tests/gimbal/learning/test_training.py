@@ -31,11 +31,12 @@ def chosen(net, theta):
     return qnet.choose(record, float(theta), 0.0, 0.0, 1.0, 1.0)
 
 
-def log_of(deviations, time=None, drawn=()):
+def log_of(deviations, time=None, drawn=(), usual=0.1):
     rows, errors = np.arange(len(deviations)), np.array(deviations, float)[:, None]
     states = np.stack([errors, 0 * errors, 0 * errors], axis=2)
     time = rows / 50 if time is None else np.array(time)
-    return Log(Path(), RIG, "paper", "real", time, np.isin(rows, drawn), states, rows[:, None] % 10, errors, 0 * errors)
+    gammas = rows[:, None] % 10, np.full(errors.shape, usual)
+    return Log(Path(), RIG, "paper", "real", time, np.isin(rows, drawn), states, *gammas, errors, 0 * errors)
 
 
 def test_the_papers_reward_and_settings():
@@ -46,11 +47,16 @@ def test_the_papers_reward_and_settings():
     assert (paper.steps, paper.batch, paper.optimiser, paper.rate) == (1_000_000, 50, torch.optim.SGD, 1e-5)
 
 
-@pytest.mark.parametrize(("error_at", "blamed"), [(21, False), (24, True), (60, False)])
+@pytest.mark.parametrize(("error_at", "blamed"), [(21, False), (24, True), (70, False)])
 def test_a_choice_is_blamed_only_for_errors_that_it_can_have_caused(error_at, blamed):
     (steps,) = delayed_steps(log_of(np.arange(100) == error_at, drawn=[20]))
     assert steps.actions.tolist() == [0]
     assert (steps.rewards[0] < 0) == blamed
+
+
+def test_a_bold_step_from_the_usual_gamma_must_pay_for_itself():
+    (near,), (far,) = (delayed_steps(log_of(np.zeros(100), drawn=[20], usual=usual)) for usual in (0.2, 0.9))
+    assert 0 > near.rewards[0] > far.rewards[0]
 
 
 def test_the_net_gives_up_reward_now_for_more_later():
