@@ -20,6 +20,7 @@ MAX_BYTES = 500_000_000
 _MAX_NOTE_LINES = 500
 _NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # 1,234: a thousand and more, or a little over one
+_ERROR_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A|#+\"?[,;\t])")  # a spreadsheet's, as in #DIV/0!, is not a note
 _LINE = "\0line"
 
 
@@ -107,7 +108,8 @@ def parse_table(text: str, path: Path, header_with: str | None = None) -> Table:
 
 
 def _is_row(line: str) -> bool:
-    return line.lstrip(' \t,;"')[:1] not in ("", "#")
+    start = line.lstrip(' \t,;"')
+    return start[:1] not in ("", "#") or bool(_ERROR_CELL.match(start))
 
 
 def _is_title(cells: list[str], separator: str) -> bool:

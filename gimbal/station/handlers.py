@@ -61,7 +61,7 @@ def _apply(station: Station, request: r.Request) -> None:
             camera = station.rig.camera
             if abs(request.dx) >= camera.width / 2 or abs(request.dy) >= camera.height / 2:
                 raise InputError("The aim point must stay inside the frame.")
-            station.set_aim((request.dx, request.dy))
+            station.aim.nudge = request.dx, request.dy
         case r.SetLaw():
             station.follower.set_law(request.law, request.gamma, request.net)
             station.law = request

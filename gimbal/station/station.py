@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable
 
 from drivers import DeviceError, Frame, HeadState
-from gimbal import geometry
 from gimbal.errors import InputError
 from gimbal.follower import Follower, Step
 from gimbal.geometry import Pair
 from gimbal.recording.recorder import Recorder
 from gimbal.safety.gate import Passed
 from gimbal.station import requests
+from gimbal.station.aim import AimPoint
 from gimbal.station.devices import Devices
 from gimbal.station.drive import Drive
 from gimbal.station.feed import Feed
@@ -42,6 +42,7 @@ class Station:
         self.ring, self.recorder = ring, recorder
         self.drive = Drive(self.rig, devices.link, self.clock.now)
         self.feed = Feed(self.rig.camera, devices.camera, self.clock.now, follower.head_at)
+        self.aim = AimPoint(self.rig)
         self.manual = ManualMotion(self.drive.gate)
         self.observers: list[Callable[[Cycle], None]] = [recorder.add] if recorder else []
         self.mode, self.message = Mode.DISARMED, ""
@@ -53,7 +54,6 @@ class Station:
         self._passed = Passed((0.0, 0.0))
         self._hard_stop = self._locked = False
         self._last_fault = ""
-        self.set_aim((0.0, 0.0))
 
     @property
     def head(self) -> HeadState | None:
@@ -93,6 +93,7 @@ class Station:
         self._watch_devices()
         now, began = self.clock.now(), time.perf_counter()
         if frame:
+            self.follower.aim = self.aim.at(now, frame.focal_length_mm)
             self._take_step(self.follower.step(frame, now))
         step_ms = 1000 * (time.perf_counter() - began)
         sent = self.send()
@@ -126,7 +127,7 @@ class Station:
             path=self.follower.predicted_path(1.0, 10) if step else [],
             has_target=self.has_target,
             acquiring=self.follower.acquiring,
-            nudge=self._nudge,
+            nudge=self.aim.nudge,
             law=self.law,
             cones=self.drive.gate.cones,
             video=self.feed.health(),
@@ -177,12 +178,6 @@ class Station:
         self.has_target, self._locked = True, False
         self.follow()
 
-    def set_aim(self, nudge: Pair) -> None:
-        second, newest = self.rig.recording_camera, self.feed.newest
-        optics = geometry.Optics.of(self.rig.camera, newest.focal_length_mm if newest else None)
-        x, y = geometry.boresight_offset(optics, second.boresight) if second else (0.0, 0.0)
-        self._nudge, self.follower.aim = nudge, (x + nudge[0], y + nudge[1])
-
     def fire(self, occasion: str) -> None:
         if self.devices.trigger.wired_to(occasion):
             try:
@@ -231,8 +226,6 @@ class Station:
         if step.status == "tracking" and self.mode.following and not self._locked:
             self._locked = True
             self._on_lock()
-        if self.feed.newest and self.feed.newest.focal_length_mm and self.rig.recording_camera:
-            self.set_aim(self._nudge)
 
     def _on_lock(self) -> None:
         self.fire("lock")
@@ -240,11 +233,20 @@ class Station:
         if wanted and self.recorder and not self.recorder.status.active:
             self.request(requests.Record())
 
+    def _hand_back(self, now: float) -> None:
+        self.overriding = False
+        if self.step and self.step.status == "lost":
+            return
+        if self.step and self.step.box:
+            # The head is still turning, so the glide starts where the target will be once it has answered.
+            answered = now + self.rig.camera.period + self.drive.gate.axes[0].lag
+            self.aim.glide_from(self.follower.controller.expected(answered), now)
+        self.step = None
+        self.change_mode(Cause.FOLLOW)
+
     def _wanted(self, now: float) -> Pair | None:
         if self.overriding and not self.manual.jogging(now):
-            self.overriding = False
-            if not self.step or self.step.status != "lost":  # no step yet: the target was selected just now
-                self.change_mode(Cause.FOLLOW)
+            self._hand_back(now)
         if self.manual.blocked(now):
             self.manual.cancel()
             self.note("notice", f"The move was stopped by the {self._passed.limited_by or 'head'}. Jog round it.")
@@ -252,7 +254,7 @@ class Station:
         if hard_stop or not self.mode.armed:
             return None
         if self.mode.following:
-            # Until the first step on a new target, the head keeps its speed.
+            # Until the first step on a new target or aim point, the head keeps its speed.
             return (self.step.azimuth_speed, self.step.pitch_speed) if self.step else self._passed.speeds
         return self.manual.wanted(now)
 

@@ -51,6 +51,7 @@ def test_notes_survive_a_spreadsheet(read):
         ("x;y;z\n1,234;2;3\n", "ambiguous"),
         ("x,y,w\n1,2,3\n", "no column is called z"),
         ("x,y,z,x\n1,2,3,4\n", "more than one column is called x"),
+        ("x,y,z\n1,2,3\n#REF!,5,6\n", "line 3, column x"),
         ("1,2\n", "has 2 columns"),
     ],
 )

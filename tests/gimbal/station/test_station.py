@@ -50,11 +50,12 @@ def test_a_jog_overrides_tracking_and_hands_back_without_a_jump(operate):
     assert op.offset[1] > 20
     first = len(op.cycles)
     op.station.request(Jog())
-    op.wait(1)
+    op.wait(1.5)
     assert op.station.mode == Mode.TRACKING
     assert math.hypot(*op.offset) < 3
     speeds = [cycle.command.pitch_speed for cycle in op.cycles[first - 1 :]]
-    assert max(abs(a - b) for a, b in pairwise(speeds)) <= 2 * 200 * 0.02 + 1e-9
+    assert max(abs(a - b) for a, b in pairwise(speeds)) <= 200 * 0.02 + 1e-9
+    assert max(map(abs, speeds)) < 4
 
 
 @pytest.mark.parametrize("changes", [{}, {"head.speed_step": 0.25, "sim.report_period_ms": 100}])
