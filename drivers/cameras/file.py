@@ -38,7 +38,7 @@ class FileCamera(LiveCamera):
             raise self._error("no such file")
         offset = None
         try:
-            with av.open(str(path)) as container:
+            with av.open(str(path), metadata_errors="ignore") as container:
                 for number, picture in enumerate(pictures(container) if has_video(container) else ()):
                     image = to_image(picture, self._spec)
                     stamp = number * self._spec.period if picture.time is None else picture.time

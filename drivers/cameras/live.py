@@ -93,9 +93,10 @@ class LiveCamera(ABC):
                 with closing(self._captures()) as captures:
                     self._deliver(captures, closing_now)
                 return
-            except DeviceError as error:
+            except Exception as error:  # whatever a vendor's library throws, the camera is tried again
+                unforeseen = f"{self._name}: failed with {type(error).__name__}"  # its text could hold a password
                 with self._changed:
-                    self.problem = str(error)
+                    self.problem = str(error) if isinstance(error, DeviceError) else unforeseen
                     self._changed.notify_all()
             closing_now.wait(RETRY_S)
 

@@ -63,13 +63,13 @@ class StreamCamera(LiveCamera):
         from drivers.cameras.decoding import has_video, pictures, to_image
 
         settings = self._settings
-        timeout = settings.timeout_ms / 1000
+        url, timeout = settings.url.get_secret_value(), settings.timeout_ms / 1000
         options = _LOW_DELAY | {
             "rtsp_transport": settings.rtsp_transport,
             "http_proxy": "none",  # the PC's web proxy must not be handed the camera's password
         }
         try:
-            with av.open(settings.url.get_secret_value(), options=options, timeout=(2 * timeout, timeout)) as container:
+            with av.open(url, options=options, metadata_errors="ignore", timeout=(2 * timeout, timeout)) as container:
                 if not has_video(container):
                     raise self._error("the stream holds no video")
                 timed = settings.timestamps and not _TIMED_FORMATS.isdisjoint(container.format.name.split(","))

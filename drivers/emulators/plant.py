@@ -13,19 +13,22 @@ class Plant:
     def __init__(self, head: Head, axes: tuple[AxisSpec, AxisSpec]) -> None:
         self.axes = axes
         self.speeds = [0.0, 0.0]  # held until the device changes them
+        self.changed_at = time.monotonic()  # when the motors were last given other speeds
         self.trigger = False
         self.faults: frozenset[str] = frozenset()
-        self._head = head
+        self._head, self._given = head, (0.0, 0.0)
         self._latched: str | None = None
         head.enable()
         self.state: HeadState = head.exchange(HeadCommand())
 
     def tick(self) -> None:
-        faults = self.faults
+        faults, speeds = self.faults, (self.speeds[0], self.speeds[1])
+        if speeds != self._given:
+            self._given, self.changed_at = speeds, time.monotonic()
         if "drive-fault" in faults:
             self._latched = "injected drive fault"
         gain = 0 if self._latched or "stalled" in faults else -1 if "reversed" in faults else 1
-        azimuth, pitch = (gain * speed for speed in self.speeds)
+        azimuth, pitch = (gain * speed for speed in speeds)
         state = self._head.exchange(HeadCommand(azimuth_speed=azimuth, pitch_speed=pitch, trigger=self.trigger))
         if not state.enabled and not state.fault:
             self._head.enable()  # only the emulated device's own watchdog may show

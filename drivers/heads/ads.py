@@ -1,5 +1,6 @@
 """A Beckhoff PLC that runs FB_Gimbal (see drivers/plc), over ADS."""
 
+import ctypes
 import math
 import socket
 import time
@@ -156,6 +157,7 @@ class AdsHead:
     def _connect(self) -> None:
         import pyads
 
+        _quieten(pyads.pyads_ex._adsDLL)
         settings = self._settings
         try:
             # pyads connects without a time limit, so first see that someone is there.
@@ -264,6 +266,12 @@ class AdsHead:
 
     def _error(self, problem: str, kind: type[DeviceError] = DeviceError) -> DeviceError:
         return kind(f"PLC at {self._settings.host}: {problem}")
+
+
+def _quieten(library: ctypes.CDLL) -> None:
+    """Beckhoff's library prints every late reply and closed link, and pyads has no switch for that."""
+    with suppress(ValueError):
+        ctypes.c_size_t.in_dll(library, "_ZN6Logger8logLevelE").value = 4
 
 
 def _axis_fault(status: layout.Status) -> str | None:

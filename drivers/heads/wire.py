@@ -1,11 +1,18 @@
 """Moves a serial head's bytes. Failures are OSError."""
 
+import errno
 import os
 import select
 from pathlib import Path
 from typing import Protocol
 
 import serial
+
+_WORDS = {
+    None: "not a serial port",
+    errno.EAGAIN: "another program has the port",
+    errno.EACCES: "permission denied; join the group dialout",
+}
 
 
 class Wire(Protocol):
@@ -28,9 +35,9 @@ class SerialWire:
     def __init__(self, port: str, baud: int) -> None:
         self.byte_time = 10 / baud  # 8N1
         try:
-            self._serial = serial.Serial(port, baud, timeout=0, write_timeout=0.05)
+            self._serial = serial.Serial(port, baud, timeout=0, write_timeout=0.05, exclusive=True)
         except serial.SerialException as error:
-            raise OSError(error.errno, os.strerror(error.errno) if error.errno else "not a serial port") from None
+            raise OSError(error.errno, _WORDS.get(error.errno) or os.strerror(error.errno or 0)) from None
 
     def write(self, data: bytes) -> None:
         self._serial.write(data)

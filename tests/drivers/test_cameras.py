@@ -87,7 +87,7 @@ def test_only_the_newest_frame_is_read_and_drops_and_reconnections_are_counted()
         assert (frame.index, frame.time, frame.arrival) == pytest.approx((4, 10.05, 10.089))
         assert camera.read(0) is None
 
-        camera.give(DeviceError("unplugged"), {"arrival": 11.089, "number": 65535, "exposure": 0.012})
+        camera.give(DeviceError("unplugged"), KeyError(), {"arrival": 11.089, "number": 65535, "exposure": 0.012})
         frame = camera.read(0)
         assert (frame.index, frame.time) == pytest.approx((54, 11.089 - 0.035))
         camera.give({"arrival": 11.1, "number": 1}, {"arrival": 11.2, "number": 4})

@@ -1,0 +1,203 @@
+"""Times the head drivers through their emulators, and the stops that the safety rules promise. Needs a quiet machine."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Option
+
+from drivers import DeviceError, Head, HeadCommand
+from drivers.emulators import PROTOCOLS
+from drivers.heads.ads import AdsHead, AdsSettings
+from drivers.plc import layout
+from drivers.registry import driver_class
+from gimbal import Rig
+from gimbal.cli.console import new_app, print_table, run_app
+from gimbal.shot.runner import Plan
+from gimbal.shot.sources import on_simulator
+from gimbal.sim.scenario import Scenario
+from gimbal.sim.serve import ServedRig, serve
+from gimbal.station.setup import Setup
+
+app = new_app()
+SMALL = {"camera.width": 640, "camera.height": 480, "camera.pixel_format": "mono", "recording.start_at_lock": False}
+SIGNALS = {
+    "Stalled loop": signal.SIGSTOP,
+    "Ctrl-C": signal.SIGINT,
+    "SIGTERM": signal.SIGTERM,
+    "kill -9": signal.SIGKILL,
+}
+CAUSES = ("lost-video", "frozen-video", *SIGNALS)
+PATIENCE_S = 300.0  # the very first start compiles
+
+
+@app.command()
+def bench(
+    quick: Annotated[bool, Option("--quick", help="Short runs, on two protocols.")] = False,
+    only: Annotated[str, Option(help="Any of: trip, link, error, stop.")] = "trip,link,error,stop",
+    rig: Annotated[str, Option(help="The rig whose pointing error is measured.")] = "demo",
+) -> None:
+    protocols = ["ads", "pelco-d"] if quick else list(PROTOCOLS)
+    if "trip" in only:
+        rows = round_trips(300 if quick else 3000)
+        print_table(["ADS, a command and a status", "Median, ms", "p99, ms"], rows)
+    if "link" in only:
+        heading = ["Protocol", "Reports a second", "Command to motors, ms", "Closed is a fault, ms", "Silent, ms"]
+        print_table(heading, [(protocol, *link_figures(protocol, 10 if quick else 60)) for protocol in protocols])
+    if "error" in only:
+        seconds, seeds = (4, 1) if quick else (15, 3)
+        errors = {
+            via or "direct": [
+                float(np.median([pointing_error(rig, name, via, seconds, seed) for seed in range(seeds)]))
+                for name in ("uav", "weave")
+            ]
+            for via in (None, *protocols)
+        }
+        rows = [
+            (via, *(f"{px:.2f} ({px / direct:.2f}×)" for px, direct in zip(row, errors["direct"], strict=True)))
+            for via, row in errors.items()
+        ]
+        print_table(["RMS pointing error, px", "uav", "weave"], rows)
+    if "stop" in only:
+        causes = ("lost-video", "kill -9") if quick else CAUSES
+        rows = [(protocol, *(f"{1000 * stop_time(protocol, cause):.0f}" for cause in causes)) for protocol in protocols]
+        print_table(["Until the head has its stop, ms", *causes], rows)
+
+
+@contextmanager
+def emulated_plc() -> Iterator[Rig]:
+    """The emulator runs in another process, as a PLC takes no time from ours."""
+    with tempfile.TemporaryDirectory() as folder:
+        rig_file = Path(folder) / "rig.toml"
+        command = [*program("gimbal.cli.main"), "emulate", "ads", "--write-rig", str(rig_file)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=DEVNULL, stderr=DEVNULL) as emulator:
+            try:
+                wait_for(rig_file.exists, emulator)
+                time.sleep(1)
+                yield Rig.load(rig_file)
+            finally:
+                emulator.terminate()
+
+
+def program(module: str) -> list[str]:
+    return [sys.executable, "-c", f"from {module} import main; main()"]
+
+
+def round_trips(count: int) -> list[tuple[str, ...]]:
+    import pyads
+
+    def timed(name: str, cycle: Callable[[], object]) -> tuple[str, ...]:
+        took = []
+        for _ in range(count):
+            start = time.perf_counter()
+            cycle()
+            took.append(time.perf_counter() - start)
+            time.sleep(0.002)
+        return name, *(f"{1000 * seconds:.2f}" for seconds in np.percentile(took, (50, 99)))
+
+    with emulated_plc() as rig:
+        settings = rig.head.settings
+        assert isinstance(settings, AdsSettings)
+        with closing(AdsHead(settings, *rig.head.axes)) as head:
+            head.open()
+            ours = timed("Gimbal", lambda: head.exchange(HeadCommand()))
+        with pyads.Connection(settings.net_id, settings.ams_port, f"{settings.host}:{settings.tcp_port}") as plc:
+
+            def by_name() -> None:
+                plc.write_by_name(settings.command_symbol, layout.Command(), layout.Command)
+                plc.read_by_name(settings.status_symbol, layout.Status)
+
+            return [ours, timed("pyads by name, the same two structures", by_name)]
+
+
+def link_figures(protocol: str, changes: int) -> list[str]:
+    rig = Rig.load("demo").changed(SMALL)
+    with serve(protocol, rig, Scenario.load("still")) as served:
+        driver = driver_class("heads", served.emulator.driver)
+        settings = driver.Settings.model_validate(served.emulator.table)
+        with closing(driver(settings, *served.simulation.rig.head.axes)) as head:
+            pace = settings.period or 0.005
+            head.open()
+            head.enable()
+            delay, rate = command_delay(head, served, pace, changes)
+            faults = [fault_time(head, served, pace, fault) for fault in ("closed", "silent")]
+    return [f"{rate:.0f}", *(f"{1000 * seconds:.0f}" for seconds in (delay, *faults))]
+
+
+def command_delay(head: Head, served: ServedRig, pace: float, changes: int) -> tuple[float, float]:
+    """The mean time from a change of speed to the device taking it up, and the reports a second meanwhile."""
+    plant, delays, reports, began = served.emulator.plant, [], set(), time.monotonic()
+    for number, wait in enumerate(np.random.default_rng(0).uniform(0.1, 0.2, changes)):
+        speed, wanted_at = (-5, 5)[number % 2], time.monotonic() + wait
+        while (turn := time.monotonic()) < wanted_at or plant.speeds[1] * speed <= 0:
+            wanted = speed if turn >= wanted_at else -speed
+            reports.add(head.exchange(HeadCommand(azimuth_speed=wanted, pitch_speed=wanted)).time)
+            time.sleep(max(turn + pace - time.monotonic(), 0))
+        delays.append(plant.changed_at - wanted_at)
+    return float(np.mean(delays)), len(reports) / (time.monotonic() - began)
+
+
+def fault_time(head: Head, served: ServedRig, pace: float, fault: str) -> float:
+    head.open()
+    began = time.monotonic()
+    served.inject(fault)
+    try:
+        while True:
+            turn = time.monotonic()
+            head.exchange(HeadCommand())
+            time.sleep(max(turn + pace - time.monotonic(), 0))
+    except DeviceError:
+        return time.monotonic() - began
+    finally:
+        served.heal()
+
+
+def pointing_error(rig: str, scenario: str, via: Any, seconds: float, seed: int) -> float:
+    with on_simulator(Setup(rig=Rig.load(rig), scenario=scenario, via=via, seed=seed), Plan(seconds=seconds)) as shot:
+        shot.run()
+        return shot.summary()["rms_px"]
+
+
+def stop_time(protocol: str, cause: str) -> float:
+    """From the cause to zero speed in the device, with a gimbal-run that has been tracking for a second."""
+    scenario = Scenario.load("weave").changed({"offset": (0.5, 0.3)})
+    with serve(protocol, Rig.load("demo").changed(SMALL), scenario) as served, tempfile.TemporaryDirectory() as folder:
+        plant, rig_file = served.emulator.plant, Path(folder) / "rig.toml"
+        rig_file.write_text(served.rig_file())
+        x, y, width, height = served.target_box() or (0, 0, 0, 0)
+        command = [*program("gimbal.cli.run"), "--rig", str(rig_file), "--arm"]
+        box = ["--box", f"{x},{y},{width},{height}"]
+        with subprocess.Popen(command + box, stdout=DEVNULL, stderr=DEVNULL) as station:
+            try:
+                wait_for(lambda: any(plant.speeds), station)
+                time.sleep(0.5)
+                served.start()
+                time.sleep(1)
+                wait_for(lambda: any(plant.speeds), station)
+                began = time.monotonic()
+                os.kill(station.pid, SIGNALS[cause]) if cause in SIGNALS else served.inject(cause)
+                time.sleep(1)
+                return float("inf") if any(plant.speeds) else plant.changed_at - began
+            finally:
+                station.kill()
+
+
+def wait_for(condition: Callable[[], bool], process: subprocess.Popen[bytes]) -> None:
+    give_up = time.monotonic() + PATIENCE_S
+    while not condition():
+        if process.poll() is not None or time.monotonic() > give_up:
+            raise DeviceError("a program ended early; is the machine too busy to track in real time?")
+        time.sleep(0.002)
+
+
+if __name__ == "__main__":
+    run_app(app)
