@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QShowEvent
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from gimbal.uav.following.live import PILOTS, LiveFlight
 from gimbal.uav.following.targets import CASES, PERIOD
@@ -63,6 +63,8 @@ class UavTab(QWidget):
         self.pilot.setMinimumContentsLength(26)
         self.path.setMinimumContentsLength(12)
         self.wind = Number(0, 8, suffix=" m/s")
+        self.wind.setFixedWidth(80)
+        self.wind.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.pilot.activated.connect(self.restart)
         self.path.activated.connect(self.restart)
         self.wind.editingFinished.connect(self.setFocus)

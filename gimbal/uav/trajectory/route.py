@@ -16,7 +16,7 @@ MAX_OBSTACLES = 500
 MAX_COORDINATE_M = 1e7  # room for map grid coordinates
 _MAX_BYTES = 5_000_000
 _UNITS = {"x": "m", "y": "m", "z": "m", "radius": "m", "top": "m", "time": "s", "yaw": "deg"}
-_REMARKS = ("", "name", "note")
+_LABELS = ("", "name", "id", "index", "number", "waypoint")
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,10 @@ def _read_columns(path: Path, needed: list[str], optional: list[str], most: int)
     columns = {} if table.has_header else dict(zip(needed, table.columns(needed).T, strict=True))
     for heading in table.names if table.has_header else []:
         name, *unit = re.findall(r"[^\W_]+", heading) or [""]
-        if name in _REMARKS:
-            continue
         if name not in needed + optional:
+            # Words are remarks. Numbers, such as a heading or a speed, were meant to be flown.
+            if name in _LABELS or not any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in table.text(heading)):
+                continue
             raise InputError(f"{path}: unknown column {heading!r:.40}; use {', '.join(needed + optional)} or name")
         if unit not in ([], [_UNITS[name]]):
             raise InputError(f"{path}: column {heading!r:.40} must be in {_UNITS[name]}")

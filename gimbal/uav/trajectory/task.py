@@ -14,11 +14,17 @@ from gimbal.uav.trajectory.reference import Sinusoids
 EPISODE_PERIODS = 600
 TRUTH_SIZE = 12
 _CRASH_DISTANCE = 1.5
+# The paper gives no units. Counted in metres, position weighs so little that learning trades it for a level attitude.
+_POSITION_UNIT_M = 0.05
 
 
 def gaussian_reward(position_error: Array, velocity_error: Array, rotation_error: Array) -> Array:
     """The paper's reward: the standard normal density of the summed L1 errors."""
-    total = np.abs(position_error).sum(1) + np.abs(velocity_error).sum(1) + np.abs(rotation_error).sum((1, 2))
+    total = (
+        np.abs(position_error).sum(1) / _POSITION_UNIT_M
+        + np.abs(velocity_error).sum(1)
+        + np.abs(rotation_error).sum((1, 2))
+    )
     return np.exp(-(total**2) / 2) / math.sqrt(2 * math.pi)
 
 

@@ -18,6 +18,7 @@ def saved(folder, text):
     [
         "x,y,z\n0,0,1\n2.5,-3,1\n",
         "0,0,1\n2.5,-3,1",
+        "id,x,y,z,remarks\n1,0,0,1,take off\n2,2.5,-3,1,\n",
         "\ufeffSurvey route\r\nZ (m);X (m);Y (m)\r\n1;0;0\r\n\r\n1;2,5;-3\r\n",
         "name\tx_m\ty_m\tz_m\nhome\t0\t0\t1\nmast\t2.5\t-3\t1\n",
     ],

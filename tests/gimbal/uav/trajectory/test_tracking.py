@@ -52,7 +52,7 @@ def test_sensor_noise_has_the_documented_sizes():
 
 
 def test_the_papers_reward_is_the_normal_density_of_the_summed_errors():
-    reward = gaussian_reward(np.array([[0.1, -0.2, 0]]), np.array([[0, 0, -0.25]]), np.full((1, 3, 3), 0.05))
+    reward = gaussian_reward(np.array([[0.005, -0.01, 0]]), np.array([[0, 0, -0.25]]), np.full((1, 3, 3), 0.05))
     assert reward == pytest.approx(0.24197, abs=1e-5)
 
 
