@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -9,7 +10,7 @@ from zlib import crc32
 
 from pydantic import AwareDatetime, Field
 
-from drivers import Settings
+from drivers import HeadState, Settings
 from gimbal.station.telemetry import Row
 
 VERSION = 1
@@ -17,7 +18,8 @@ MANIFEST, RIG, UNFINISHED = "recording.toml", "rig.toml", "UNFINISHED"
 TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.csv", "events.csv"
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
-REPORT_FIELDS = ("time", "azimuth", "pitch", "azimuth_speed", "pitch_speed", "enabled", "homed", "fault")
+REPORT_FIELDS = tuple(field.name for field in fields(HeadState))
+CLOCK_FIELDS = {"time", "sent_time", "arrival", "now", "sent"}  # of reports and rows; stored from the start
 TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {
     TELEMETRY: ("utc", *Row._fields, *TRUTH_FIELDS, "source"),

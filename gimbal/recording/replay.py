@@ -125,7 +125,7 @@ class _Run:
         self._now, self._newest, self._sent = 0.0, -1, (0.0, 0.0)
 
     def reports(self) -> _Due:
-        names = "time", "azimuth", "pitch", "azimuth_speed", "pitch_speed"
+        names = [name for name in layout.REPORT_FIELDS if name not in ("enabled", "homed", "fault")]
         reports = self._recording.reports
         for received, *values in zip(*(reports[name].tolist() for name in ("received", *names)), strict=True):
             known = {name: value for name, value in zip(names, values, strict=True) if not math.isnan(value)}

@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -62,19 +62,17 @@ class Take:
         return self._cameras[0].written
 
     def add(self, turn: Turn) -> None:
-        origin = self._origin
-        self.seconds = turn.time - origin
-        for time, *report in turn.reports:
-            self._write(layout.REPORTS, (self.seconds, time - origin, *report))
+        self.seconds = turn.time - self._origin
+        for report in turn.reports:
+            self._write(layout.REPORTS, (self.seconds, *self._from_start(layout.REPORT_FIELDS, report)))
         for event in turn.events:
             self.note(event.time, event.kind, event.text, event.request)
             if isinstance(event.request, SetLaw):
                 self._keep_net(event.request.law, event.request.net)
         self._write(layout.COMMANDS, (self.seconds, *turn.command, turn.mode, turn.limited_by))
         if row := turn.row:
-            times = (time - origin for time in (row.time, row.arrival, row.now, row.sent))
-            rest = *row[5:], *(turn.truth or _NO_TRUTH), self._manifest.source
-            self._write(layout.TELEMETRY, (self._utc(row.time), row.frame, *times, *rest))
+            values = *self._from_start(row._fields, row), *(turn.truth or _NO_TRUTH), self._manifest.source
+            self._write(layout.TELEMETRY, (self._utc(row.time), *values))
             self.backlog.append((self._cameras[0], row.frame))
         self.backlog.extend((self._cameras[1], index) for index in turn.second_frames)
 
@@ -113,6 +111,10 @@ class Take:
 
     def _write(self, table: str, values: Iterable[Any]) -> None:
         self._tables[table].writerow(map(_cell, values))
+
+    def _from_start(self, names: Iterable[str], values: Iterable[Any]) -> Iterator[Any]:
+        for name, value in zip(names, values, strict=True):
+            yield value - self._origin if name in layout.CLOCK_FIELDS and value is not None else value
 
     def _utc(self, time: float) -> str:
         return layout.utc_text(self._manifest.started + timedelta(seconds=time - self._origin))

@@ -51,7 +51,8 @@ class Desk:
             row |= {"frame": self.index, "time": frame.time, "arrival": now - 0.003, "now": now, "sent": now}
             row |= {"mode": "tracking", "status": "tracking" if at else "lost", "limited_by": "", "gamma_override": ""}
             row = Row(**row | {"head_azimuth": self.index / 7} | values)
-            command, reports = HeadCommand(azimuth_speed=1.5), [HeadState(time=now - 0.001, azimuth=self.index / 7)]
+            command = HeadCommand(azimuth_speed=1.5)
+            reports = [HeadState(time=now - 0.001, azimuth=self.index / 7, sent_time=frame.time)]
             events, self._events = self._events, []
             self.recorder.add(Cycle(now, Mode(row.mode), command, row.limited_by, reports, events, frame, None, row))
 

@@ -44,6 +44,7 @@ def test_all_that_goes_in_comes_out(desk, camera):
     assert recording.telemetry["time"] == pytest.approx(0.02 * np.arange(12))
     assert recording.telemetry["head_azimuth"] == pytest.approx(np.arange(12) / 7, abs=1e-6)
     assert recording.reports["azimuth"] == pytest.approx(np.arange(12) / 7, abs=1e-6)
+    assert recording.reports["sent_time"] == pytest.approx(recording.telemetry["time"])
     assert np.isnan(recording.reports["pitch"]).all()
     assert recording.commands["azimuth_speed"].tolist() == [1.5] * 12
     assert [event.request for event in recording.events] == [r.Select((1.5, 2.0, 3.0, 4.0), 0), None]
