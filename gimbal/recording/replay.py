@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from heapq import merge
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -182,7 +181,6 @@ class _Run:
             case r.Stop():
                 follower.cancel_acquire()
                 self._following = False
-                self._command((event.time, 0.0, 0.0))
             case r.Release():
                 follower.release()
             case r.Resume() if not self._following:
@@ -201,9 +199,7 @@ class _Run:
         except InputError:  # today's tracker finds nothing where that one did
             self._follower.release()
             return
-        for stride in count(1):  # as the Station catches up from the frame that the operator saw
-            if (index := index + stride) > self._newest:
-                break
+        for index in select.catch_up(self._newest):
             if frame := frames.numbered(index):
                 self._follower.step(frame, self._now)
                 self._follower.commanded(self._now, *self._sent)

@@ -20,7 +20,7 @@ from gimbal.recording.frames import FrameWriter
 from gimbal.recording.messages import Turn
 from gimbal.recording.request_text import dump_request
 from gimbal.rig import Rig
-from gimbal.station.requests import Request, SetLaw
+from gimbal.station.requests import Request, SetLaw, Stop
 from gimbal.station.ring import FrameRing
 
 _SYNC_S = 0.25
@@ -69,6 +69,8 @@ class Take:
             self.note(event.time, event.kind, event.text, event.request)
             if isinstance(event.request, SetLaw):
                 self._keep_net(event.request.law, event.request.net)
+            elif isinstance(event.request, Stop):  # goes out between two cycles
+                self._write(layout.COMMANDS, (event.time - self._origin, 0.0, 0.0, turn.command[2], "disarmed", ""))
         self._write(layout.COMMANDS, (self.seconds, *turn.command, turn.mode, turn.limited_by))
         if row := turn.row:
             values = *self._from_start(row._fields, row), *(turn.truth or _NO_TRUTH), self._manifest.source

@@ -149,18 +149,12 @@ def _select(station: Station, select: r.Select) -> None:
     else:
         station.follower.select(frame, select.where)
     station.step, station.message = None, ""
-    _catch_up(station, frame.index, newest.index)
-    station.new_target()
-
-
-def _catch_up(station: Station, index: int, newest: int) -> None:
-    """Tracks from the frame that the operator saw to the present, in strides that grow as the speed gets known."""
-    stride, give_up = 1, station.clock.now() + _CATCH_UP_S
-    while station.ring and (index := index + stride) <= newest and station.clock.now() < give_up:
-        stride += 1
-        if frame := station.ring.read(index, copy=False):
+    give_up, held = station.clock.now() + _CATCH_UP_S, station.drive.command
+    for index in select.catch_up(newest.index):
+        if station.ring and station.clock.now() < give_up and (frame := station.ring.read(index, copy=False)):
             station.follower.step(frame, station.clock.now())
-            station.follower.commanded(station.clock.now(), *astuple(station.drive.command)[:2])
+            station.follower.commanded(station.clock.now(), held.azimuth_speed, held.pitch_speed)
+    station.new_target()
 
 
 def _resume(station: Station) -> None:

@@ -29,6 +29,8 @@ def open_station(setup: Setup, opener: Opener = open_devices) -> Iterator[Statio
         recorder = stack.enter_context(closing(Recorder(setup, ring, devices))) if ring else None
         station = Station(setup, devices, follower, ring, recorder)
         if not setup.lockstep:
+            if ring:
+                ring.claim_memory()
             stack.enter_context(_low_latency())
         stack.callback(station.request, Stop())
         yield station

@@ -1,5 +1,6 @@
 """What an operator, or a routine, may ask of the Station. Boxes and points are in pixels of the whole frame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,13 @@ class Select:
 
     where: Box | Pair
     frame: int | None = None  # index of the frame that the operator saw; None for the newest
+
+    def catch_up(self, newest: int) -> Iterator[int]:
+        """The frames to track through to reach the present, in strides that grow as the speed gets known."""
+        index, stride = newest if self.frame is None else self.frame, 1
+        while (index := index + stride) <= newest:
+            stride += 1
+            yield index
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,10 @@ class FrameRing:
         spec = CameraSpec(**{name: getattr(self.camera, name) for name in CameraSpec.model_fields})
         return FrameRing, (spec, self.slots, self._block)
 
+    def claim_memory(self) -> None:
+        """Touches every page now; otherwise each frame of the first lap costs the loop 2 ms more."""
+        self._pixels[:, :: mmap.PAGESIZE] = 0
+
     def write(self, frame: Frame) -> None:
         slot, image = frame.index % self.slots, frame.image
         self._labels["held"][slot] = 0
