@@ -70,6 +70,7 @@ def calibrate(
                 fit.responses,
                 lambda frame: SceneLock(frame, floor),
                 lambda lock: fit.angles(lock, fit.pitch_at(lock.times[0])),
+                math.degrees(lock.resolution / fit.focal_px),
                 swing,
             )
             mover.go_home(5.0)

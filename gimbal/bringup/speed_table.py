@@ -17,7 +17,8 @@ from gimbal.geometry import Pair
 from gimbal.safety.gate import AXES
 
 Angles = Callable[[SceneLock], np.ndarray]
-_WINDOW_S = 0.4
+_WINDOW_S, _LONGEST_WINDOW_S = 0.4, 2.5
+_LEAST_PIXELS = 4  # of travel in a window
 _ENCODER_TRAVEL = 2.0  # degrees in a window, above which even a coarse encoder can overrule the picture
 _LINGER = 1.5  # degrees from the start within which slow codes keep their direction, to spare the backlash
 
@@ -45,20 +46,26 @@ def measure_speeds(
     responses: list[ResponseFit],
     lock_on: Callable[[Frame], SceneLock],
     angles_of: Angles,
+    pixel: float,
     swing: float,
 ) -> tuple[dict[str, Any], list[str]]:
-    """The rig file's new tables, and remarks. A code that needs more than `swing` degrees is not run."""
+    """The rig file's new tables, and remarks.
+
+    `pixel` is the degrees in one measured pixel. A code that needs more than `swing` degrees is not run.
+    """
     head = mover.rig.head
     axes = [
         _Axis(head.speed_levels(spec)[1:].tolist() if spec.speeds else [], response, [])
         for spec, response in zip(head.axes, responses, strict=True)
     ]
-    window = max(_WINDOW_S, 6 * mover.rig.camera.period)
     latency = mover.rig.camera.latency_ms / 1000
     while True:
+        for axis in axes:
+            axis.done |= len(axis.measured) == len(axis.levels)
+        slowest = min((axis.expected for axis in axes if not axis.done), default=math.inf)
+        window = max(_WINDOW_S, 6 * mover.rig.camera.period, min(_LEAST_PIXELS * pixel / slowest, _LONGEST_WINDOW_S))
         waits, speeds = [0.0], [0.0, 0.0]
         for index, axis in enumerate(axes):
-            axis.done |= len(axis.measured) == len(axis.levels)
             if axis.done:
                 continue
             response, speed = axis.response, axis.expected

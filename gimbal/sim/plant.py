@@ -84,7 +84,8 @@ def motion(axis: np.ndarray, time: float) -> tuple[float, float, float]:
 @njit(cache=True)
 def report(axis: np.ndarray, time: float) -> tuple[float, float, float]:
     """The newest report at `time`: when it was sampled, the encoder's angle, and the speed."""
-    sampled = min(math.floor(time / axis[REPORT_PERIOD] + 1e-6) * axis[REPORT_PERIOD], time)
+    # A hair early, so that a caller who is on the beat gets this report whichever way its time was rounded.
+    sampled = (math.floor(time / axis[REPORT_PERIOD] + 1e-7) - 1e-7) * axis[REPORT_PERIOD]
     angle, speed, _ = motion(axis, sampled)
     if axis[ENCODER_STEP] > 0.0:
         angle = np.rint(angle / axis[ENCODER_STEP]) * axis[ENCODER_STEP]
