@@ -1,4 +1,4 @@
-"""Times the head drivers through their emulators, and the stops that the safety rules promise. Needs a quiet machine."""
+"""Times the head drivers through their emulators, and the stops that safety promises. Needs a quiet machine."""
 
 import os
 import signal

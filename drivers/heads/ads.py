@@ -79,11 +79,13 @@ class AdsHead:
         self._axes = (azimuth, pitch)
         self._timeout = settings.timeout_ms / 1000
         self._plc: Any = None
+        self._handles: list[int] = []  # of the command and the status
+        self._arm_code: int | None = None  # None while disabled
         self._counter = 0
 
     def open(self) -> None:
         self.close()
-        self._arm_code: int | None = None  # None while disabled
+        self._arm_code = None
         self._armed_here = self._trigger = False
         self._clock, self._silence = ClockMap(), Silence(self._timeout)
         self._plc_time = self._sampled = math.nan
@@ -130,8 +132,6 @@ class AdsHead:
             self._confirm(until=lambda status: not _axis_fault(status))
 
     def exchange(self, command: HeadCommand) -> HeadState:
-        if self._plc is None:
-            raise self._error("not connected")
         self._trigger = command.trigger
         problem = "its program is not running; start the PLC and call FB_Gimbal in every cycle"
         try:
@@ -183,7 +183,7 @@ class AdsHead:
     def _disconnect(self) -> None:
         with suppress(DeviceError):
             self._call("close")
-        self._plc = None
+        self._plc, self._handles = None, []
 
     def _check_limits(self, status: layout.Status) -> None:
         """The safety gate brakes by the rig file's figures, so the PLC must be able to keep up with them."""
@@ -208,7 +208,7 @@ class AdsHead:
         raise self._error("it does not act on commands; is FB_Gimbal called in every cycle?", _UnansweredError)
 
     def _write(self, azimuth_speed: float, pitch_speed: float, flags: int = 0) -> None:
-        if self._plc is None:
+        if not self._handles:
             raise self._error("not connected")
         self._counter = (self._counter + 1) % 2**32
         command = layout.Command(

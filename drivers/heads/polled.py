@@ -26,7 +26,7 @@ ZOOM = 2
 _SLICE = 0.04  # the longest that an exchange blocks
 _REFRESH = 0.2  # speeds are repeated this often, in case they were lost
 _LONGEST_REPLY = 16  # bytes
-_LONGEST_THINKING = 0.008  # a reply that is later than twice this was held up on its way, not before the reading
+_LONGEST_THINKING = 0.016  # a reply that is later than this was held up on its way, not before the reading
 _REFUSALS = 3  # within a second are a fault
 
 
@@ -147,10 +147,11 @@ class PolledHead(ABC):
     def close(self) -> None:
         if self._wire is None:
             return
-        self._enabled = False
-        for _ in range(2):  # on a half-duplex line the first may run into a reply
-            time.sleep(min(max(self._free_at - time.monotonic(), 0), 0.1))
-            self.stop()
+        self.disable()
+        with suppress(DeviceError):  # on a half-duplex line that stop may have run into a reply
+            self._listen(time.monotonic() + 2 * _SLICE)
+        time.sleep(min(max(self._free_at - time.monotonic(), 0), 0.1))
+        self.stop()
         with suppress(OSError):
             self._wire.close()
         self._wire = None
@@ -234,10 +235,8 @@ class PolledHead(ABC):
 
     def _send(self, request: bytes, role: Literal["move", "position", "fence"]) -> float:
         asked, received = time.monotonic(), self._write(request)
-        unanswered = role == "move" and not self.acknowledges_moves
-        self._pending = _Pending(
-            role, asked, received, received + (self._move_pause if unanswered else self._reply_time)
-        )
+        wait = self._move_pause if role == "move" and not self.acknowledges_moves else self._reply_time
+        self._pending = _Pending(role, asked, received, received + wait)
         return received
 
     @property
@@ -278,11 +277,14 @@ class PolledHead(ABC):
         elif pending and role == "position" and (readings := self._query.read(packet)) is not None:
             self._pending, self._fences_heard = None, self._fences_sent
             self._turn += 1
-            if now <= pending.deadline:
-                wait = (now - pending.asked) / 2
-                self._usual_wait += (0.02 if self._usual_wait else 1) * (wait - self._usual_wait)
-                thinking = now - len(packet) * self._line.byte_time - pending.received
-                self._record(min(pending.received + min(max(thinking / 2, 0), _LONGEST_THINKING), now), readings)
+            if now <= pending.deadline:  # otherwise there is no telling when it was read
+                self._usual_wait += (0.02 if self._usual_wait else 1) * ((now - pending.asked) / 2 - self._usual_wait)
+                self._record(self._sampled(pending, len(packet), now), readings)
+
+    def _sampled(self, query: _Pending, reply_length: int, arrival: float) -> float:
+        """Midway between the end of the query and the start of its reply."""
+        thinking = max(arrival - reply_length * self._line.byte_time - query.received, 0)
+        return min(query.received + min(thinking, _LONGEST_THINKING) / 2, arrival)
 
     def _record(self, sampled: float, readings: Readings) -> None:
         for key, value in readings.items():

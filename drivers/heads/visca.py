@@ -19,7 +19,7 @@ DIRECTIONS = ((0x01, 0x02), (0x02, 0x01))  # (left, right), (down, up)
 STILL = 0x03
 _PACKET = re.compile(rb"[\x80-\xfe][\x00-\x7f]{1,14}\xff")
 _ERRORS = {
-    0x02: "it refuses a command as malformed; does a speed table have more entries than the head has codes?",
+    0x02: "it does not know a command; is a speed table too long, or does it need position_queries = false?",
     0x03: "it refuses commands because it is busy",
     0x41: "it refuses to move; is it in standby, or showing its menu?",
 }

@@ -20,7 +20,7 @@ from gimbal.sim.simulation import Simulation
 from gimbal.sim.video_server import VideoChannel, serve_video
 from gimbal.station.keeper import as_driven
 
-_LOOPBACK_MB_PER_MS = 1.0  # how fast frames get from the simulator to the stream driver
+_LOOPBACK_MB_PER_MS = 5.0  # how fast frames get from the simulator to the stream driver
 
 
 def wired(rig: Rig, protocol: str) -> Rig:
