@@ -12,10 +12,10 @@ from tracker.movers import Movers, mapped
 from tracker.selection import box_at
 from tracker.view import View
 
-_SIGHTINGS = 5  # in a row, before a mover is believed
+_SIGHTINGS = 6  # in a row, before a mover is believed
 _LONGEST_TRAIL = 40
-_LEAST_TRAVEL = 3  # searched pixels
-_STRAIGHT = 0.8  # distance covered over path length; leaves and flags go to and fro
+_LEAST_TRAVEL = 5  # searched pixels
+_STEADY = 0.33  # most straying, and longest stride, as shares of the distance covered: leaves and flags fail this
 _RETRY = 15  # frames before a mover of the wrong size is measured again
 
 
@@ -137,9 +137,10 @@ class Acquirer:
         )
 
     def _travels(self, places: list[np.ndarray]) -> bool:
-        steps = np.hypot(*np.diff([*places[:-2:2], places[-1]], axis=0).T)
         distance = math.dist(places[0], places[-1])
-        return distance >= _LEAST_TRAVEL * self._movers.resolution + steps.max() and distance >= _STRAIGHT * steps.sum()
+        straying = np.hypot(*(np.array(places) - np.linspace(places[0], places[-1], len(places))).T).max()
+        stride = np.hypot(*np.diff(places, axis=0).T).max()
+        return bool(distance >= _LEAST_TRAVEL * self._movers.resolution and max(straying, stride) < _STEADY * distance)
 
     def _measure(self, view: View, blob: Box) -> Box:
         """Only the edges of a slow mover change, so the object may be much larger than its blob."""

@@ -11,9 +11,9 @@ from tracker.cues import TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, 
 from tracker.net import STRIDE, Reading, shipped_net
 from tracker.view import View
 
-import os, json
 
-P = json.loads(os.environ.get("P", "{}"))
+from tracker.knobs import P
+
 WINDOW = P.get("win", 80)
 _LEAST_SPAN = 5.0  # pixels; magnifying a speck further shows only its noise
 _MOST_SIGHTINGS = 4
@@ -93,6 +93,7 @@ class Appearance:
 
     def __init__(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey | None = None) -> None:
         self._net = shipped_net()
+        self._bias = np.zeros(7)
         template = view.window(centre, step_for(size), TEMPLATE)
         self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
         self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
@@ -109,6 +110,7 @@ class Appearance:
         )
         reading = self._net.read(self._net.features(cues(window, self.palette)), self._first_look, self._look, motion)
         peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
+        peaks -= self._bias
         # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
         sightings = [
             Sighting(centre + peak[1:3] * span, 0.14 * grown[2] * span, grown[:2] * span, 0.14 * grown[3], peak[0])
@@ -116,8 +118,16 @@ class Appearance:
         ]
         return Survey(centre, step, reading, sightings)
 
+    def calibrate(self, view: View, centre: np.ndarray, size: np.ndarray) -> None:
+        """Cancel the net's error on the selected frame itself, which would otherwise push the box in every frame."""
+        for seen in self.survey(view, centre, size).sightings[:1]:
+            error = np.concatenate([(seen.centre - centre) / step_for(size) / TARGET, np.log(seen.size / size)])
+            if np.abs(error[:2]).max() < 0.3:
+                self._bias[1:5] = error.clip(-0.25, 0.25) * np.repeat([P.get("cc", 1), P.get("cal", 1)], 2)
+
     def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
         template = view.window(centre, step_for(size), TEMPLATE)
+        self._bias *= 1 - P.get("fade", 0)
         self._late_palette = _blend(
             self._late_palette, palette(template, _outline(centre, size, seen_in)), rate * P.get("prate", 1)
         )

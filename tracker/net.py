@@ -2,6 +2,7 @@
 
 import functools
 from importlib import resources
+from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
 import numpy as np
@@ -52,10 +53,10 @@ def _unfold(cells: np.ndarray) -> np.ndarray:
 class Net:
     """Runs the weights that tools/train_tracker.py writes."""
 
-    def __init__(self) -> None:
-        with safe_open(str(WEIGHTS), "numpy") as file:
+    def __init__(self, weights: Traversable = WEIGHTS) -> None:
+        with safe_open(str(weights), "numpy") as file:
             if file.metadata()["version"] != _VERSION:
-                raise ValueError(f"{WEIGHTS} has format version {file.metadata()['version']}, not {_VERSION}")
+                raise ValueError(f"{weights} has format version {file.metadata()['version']}, not {_VERSION}")
 
             def layer(name: str, stride: int = 1, rectified: bool = True) -> Convolution:
                 return Convolution(

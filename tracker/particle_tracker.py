@@ -9,6 +9,7 @@ from tracker.acquirer import Acquirer
 from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.canopy import CanopyWatch
+from tracker.particles import Particles
 from tracker.selection import box_at
 from tracker.track import Track
 from tracker.view import View
@@ -19,6 +20,8 @@ _FAR = 1e6  # pixels; a prediction further out than this is no different
 
 class ParticleTracker:
     """Called like OpenCV's trackers. Images are BGR, grey, or a mosaic of the pattern that `bayer` names."""
+
+    posterior: type[Particles] = Particles  # the benchmark swaps it, to show what the particles add
 
     def __init__(self, seed: int = 0) -> None:
         _warm_up()
@@ -43,7 +46,7 @@ class ParticleTracker:
         return box
 
     def _start(self, view: View, box: Box) -> None:
-        self._track, self._canopy = Track(view, box, np.random.default_rng(self._seed)), CanopyWatch()
+        self._track, self._canopy = Track(view, box, np.random.default_rng(self._seed), self.posterior), CanopyWatch()
         self._glide, self._gliding = np.zeros(2), 0
         self._box = box
         self.confidence, self.reason, self.noise_px = 1.0, "", 0.1

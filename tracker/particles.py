@@ -30,6 +30,9 @@ class Particles:
 
     def __init__(self, centre: np.ndarray, rng: np.random.Generator) -> None:
         self._rng = rng
+        self.restart(centre)
+
+    def restart(self, centre: np.ndarray) -> None:
         self.positions = np.repeat(centre[:, None], COUNT, 1)
         self.velocities = np.zeros((2, COUNT))
         self._variances = _MANOEUVRES**2
@@ -37,6 +40,15 @@ class Particles:
     @property
     def centre(self) -> np.ndarray:
         return self.positions.sum(1) / COUNT
+
+    @property
+    def velocity(self) -> np.ndarray:
+        return self.velocities.sum(1) / COUNT
+
+    def steer(self, centre: np.ndarray, velocity: np.ndarray) -> None:
+        """Move the whole cloud to this mean state."""
+        self.positions += (centre - self.centre)[:, None]
+        self.velocities += (velocity - self.velocity)[:, None]
 
     def predict(self, agility: float, expected: np.ndarray | None = None) -> np.ndarray:
         """Move one frame on, give or take `agility` pixels, and return the mean. `expected` replaces our own motion."""
@@ -67,7 +79,7 @@ class Particles:
         moved = moves.reshape(2, -1).take(picks, 1) + scatter
         self.positions = self.positions.take(parents, 1) + moved
         lasting = np.where(picks < COUNT, 0.05, P.get("vg", 0.3))  # the share of a manoeuvre that stays as velocity
-        self.velocities = self.velocities.take(parents, 1) * P.get("keep", 0.97) + moved * lasting
+        self.velocities = self.velocities.take(parents, 1) * P.get("keep", 0.99) + moved * lasting
         return Belief(sightings[best - 1] if best else None, float(shares[best]), centre, float(noise))
 
     def _hypotheses(self, sightings: list[Sighting], span: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

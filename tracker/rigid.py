@@ -14,6 +14,7 @@ _EXACT = 0.05
 _USELESS = 0.35
 _NEVER_FITS = 0.2
 _STEADY = 0.01
+_MOST_CREDIT = 20
 
 
 class RigidModel:
@@ -24,11 +25,12 @@ class RigidModel:
         self._usual_misfit, self._frames = _NEVER_FITS, 0
         self._failures = 0  # in a row, while the net saw the target
         self._tries = 0
+        self._credit = 0  # frames for which a record of exact fits outlasts bad ones, as it slides behind something
         self.locked = False  # rigid, and fitted exactly in the last frame
 
     @property
     def proven(self) -> bool:
-        return self._usual_misfit < _RIGID
+        return self._usual_misfit < _RIGID or self._credit > 0
 
     def exact(self, fit: Fit | None) -> bool:
         return fit is not None and self.proven and fit.misfit < _EXACT
@@ -60,9 +62,10 @@ class RigidModel:
 
     def accept(self, fit: Fit) -> float:
         """Learn from the fit that placed the target. Returns how much the target has grown."""
-        growth = fit.scale / self._matte.scale
-        self._matte.follow(fit)
+        growth = 1.0
         if not self.partly_covered(fit):
+            growth = fit.scale / self._matte.scale
+            self._matte.follow(fit)
             self._matte.learn(fit, min(P.get("ml", 1.0) * self._usual_misfit, 0.2) if self._frames else 0)
         self._note(fit.misfit)
         self._failures, self.locked = 0, self.exact(fit)
@@ -75,8 +78,8 @@ class RigidModel:
 
     def _note(self, misfit: float) -> None:
         self._frames += 1
-        # A long record of rigidity outlasts the few frames in which the target slides behind something.
-        rate = max(1 / self._frames, 0.01 if self.proven and misfit > _EXACT else 0.1)
+        self._credit = min(self._credit + 1, _MOST_CREDIT) if misfit < _STEADY else max(self._credit - 1, 0)
+        rate = max(1 / self._frames, 0.1) if misfit < _RIGID or not self._credit else 0
         self._usual_misfit += rate * (min(misfit, _NEVER_FITS) - self._usual_misfit)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.appearance import Sighting
 
 _MEMORY = 100  # frames
-_CONVINCING = 2.0  # log odds
+_CONVINCING = 3.0  # log odds
 _MOST = 6
 
 
@@ -27,12 +27,12 @@ class Rivals:
         for rival in self._rivals:
             rival.offset = rival.offset + rival.velocity
             rival.unseen += 1
-        self._rivals = [rival for rival in self._rivals if rival.unseen < min(_MEMORY, 10 * rival.sightings)]
+        self._rivals = [rival for rival in self._rivals if rival.unseen < min(_MEMORY, 20 * rival.sightings)]
 
     def claims(self, sighting: Sighting, target: np.ndarray, span: float) -> bool:
         """Whether this is much more like a known look-alike's place than the target's."""
         rival = self._nearest(sighting.centre - target, span)
-        return rival is not None and rival.sightings > 1
+        return rival is not None
 
     def note(self, others: list[Sighting], target: np.ndarray, span: float) -> None:
         """Follow the `others` that a frame showed besides the target."""

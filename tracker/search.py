@@ -51,18 +51,29 @@ class Search:
         self._turn = 0
 
     def scan(
-        self, view: View, appearance: Appearance, centre: np.ndarray, size: np.ndarray, radius: float
+        self,
+        view: View,
+        appearance: Appearance,
+        centre: np.ndarray,
+        size: np.ndarray,
+        radius: float,
+        hole: bool = False,
     ) -> list[Sighting]:
+        """What the next tile holds within `radius` of `centre`. `hole` leaves out a target that is at the centre."""
         step = np.maximum(step_for(size) * TARGET / _BLOB, 1)
         middle = self._next_tile(view, centre, step * (_TILE - 3 * _BLOB), radius)
         score = _promise(view.window(middle, step, _TILE), appearance.palette)
         x, y = middle[:, None] + step[:, None] * (np.arange(_TILE) - (_TILE - 1) / 2)
         score[:, (np.abs(x - centre[0]) > radius) | (x < 0) | (x > view.width)] = 0
         score[(np.abs(y - centre[1]) > radius) | (y < 0) | (y > view.height)] = 0
+        if hole:
+            score[
+                np.ix_(np.abs(y - centre[1]) < 0.8 * size[1] + step[1], np.abs(x - centre[0]) < 0.8 * size[0] + step[0])
+            ] = 0
         if self._turn > 3:  # so that the same few decoys do not take every turn
             score *= cv2.resize(self._rng.uniform(0.4, 1, (12, 12)).astype(np.float32), (_TILE, _TILE))
         sightings = []
-        for _ in range(_CANDIDATES):
+        for _ in range(1 if hole else _CANDIDATES):
             _, best, _, (column, row) = cv2.minMaxLoc(score)
             if best <= 0:
                 break

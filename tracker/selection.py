@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.appearance import P, Appearance, Survey, step_for
 from tracker.boxes import Box
-from tracker.cues import TEMPLATE, likeness, palette
+from tracker.cues import TEMPLATE, palette
 from tracker.view import View
 
 
@@ -18,11 +18,19 @@ class Selection(NamedTuple):
     survey: Survey
 
 
-def tighten(view: View, box: Box, growth: float = 1.0, rounds: int = 3) -> Selection:
-    """The object in a loosely drawn box. It may turn out `growth` times larger than the box."""
+def tighten(view: View, box: Box) -> Selection:
+    """The object in a box. The operator's word stands unless the box is clearly loose."""
+    found, drawn = _settle(view, box, 1.0), np.array(box[2:])
+    loose = np.sqrt(np.prod(found.size / drawn)) < P.get("loose", 0.8)
+    centre, size = box.centre + loose * (found.centre - box.centre), drawn + loose * (found.size - drawn)
+    return Selection(centre, size, Appearance(view, centre, size, found.survey), found.survey)
+
+
+def _settle(view: View, box: Box, growth: float) -> Selection:
+    """Let the net redraw a box a few times. It may end up `growth` times larger."""
     centre, size = np.array(box.centre), np.array(box[2:])
     appearance = Appearance(view, centre, size)
-    for _ in range(rounds):
+    for _ in range(P.get("iters", 3)):
         survey = appearance.survey(view, centre, size)
         inside = [each for each in survey.sightings if box.contains(each.centre)]
         if not inside:
@@ -35,7 +43,7 @@ def tighten(view: View, box: Box, growth: float = 1.0, rounds: int = 3) -> Selec
 def box_at(view: View, point: np.ndarray, boxes: list[Box] | None = None) -> Box:
     """The box of the most distinct object under a click, from guesses of every size."""
     sides = np.geomspace(10, max(min(view.size) / 2, 20), 6)
-    guesses = [tighten(view, box, growth=3) for box in boxes or [Box.around(point, (side, side)) for side in sides]]
+    guesses = [_settle(view, box, 3.0) for box in boxes or [Box.around(point, (side, side)) for side in sides]]
     best = max(guesses, key=lambda guess: _merit(view, guess, point))
     return Box.around(best.centre, best.size)
 

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracker.appearance import P, Sighting, Survey
@@ -18,6 +20,7 @@ from tracker.selection import tighten
 from tracker.view import View
 
 _NET_EVERY = 3  # frames, while the cut-out alone places the target
+_PATROL_EVERY = 15  # frames between looks round the target for look-alikes
 _NO_ODDS = -9.0
 
 
@@ -33,9 +36,16 @@ class _Evidence:
     look_alikes: tuple[Sighting, ...] = ()
 
 
+class _ClearView(NamedTuple):
+    frame: int
+    size: np.ndarray
+    centre: np.ndarray
+    velocity: np.ndarray
+
+
 class Track:
-    def __init__(self, view: View, box: Box, rng: np.random.Generator) -> None:
-        centre, size, self._appearance, survey = tighten(view, box, P.get("grow", 1.0), P.get("iters", 3))
+    def __init__(self, view: View, box: Box, rng: np.random.Generator, posterior: type[Particles] = Particles) -> None:
+        centre, size, self._appearance, survey = tighten(view, box)
         point = np.array(box.centre)
         # The net may miss thin parts, and a very loose box may hold other things: cut out something between the two.
         low, high = (
@@ -43,12 +53,15 @@ class Track:
             np.minimum(np.add(box[:2], box[2:]), centre + 0.75 * size),
         )
         self._rigid = RigidModel(view, (low + high) / 2, high - low, point, survey)
-        self._extent, self._particles = Extent(box, centre, size), Particles(point, rng)
-        self._backdrop, self._rivals, self._search, self._rng = Backdrop(), Rivals(), Search(rng), rng
+        self._extent, self._particles = Extent(box, centre, size), posterior(point, rng)
+        self._backdrop, self._rivals, self._search = Backdrop(), Rivals(), Search(rng)
+        if P.get("cal", 0):
+            self._appearance.calibrate(view, centre, size)
         self._lead: Lead | None = None
         self._usual_odds = 4.0
         self._surprise = 0.3 * math.sqrt(box.w * box.h)  # how far off the predictions have been lately
         self._frames = self._missed = 0
+        self._last_clear = _ClearView(0, size, point, np.zeros(2))
         self.box, self.reason = box, ""
 
     def update(self, view: View, expected: np.ndarray | None, uncertainty: float | None) -> Belief:
@@ -63,7 +76,10 @@ class Track:
         if evidence.survey:
             self.dbg = evidence.survey, belief
         if belief.sighting is None:
+            if not self._missed:
+                self._roll_back()
             self._missed += 1
+            self._rivals.note(list(evidence.look_alikes), predicted, span)
             self._rigid.locked = False
             self.reason = _reason(view, predicted, span, evidence)
             return belief
@@ -71,9 +87,24 @@ class Track:
             self._surprise = math.sqrt(0.85 * self._surprise**2 + 0.075 * math.dist(belief.centre, predicted) ** 2)
         self._missed, self._lead, self.reason = 0, None, ""
         self._rivals.note([*evidence.sightings, *evidence.look_alikes], belief.centre, span)
+        if self._frames % _PATROL_EVERY == 1 and P.get("patrol", 1):
+            self._search.restart()
+            others = self._search.scan(
+                view, self._appearance, self._inside(view, belief.centre), self._extent.size, 6 * span, hole=True
+            )
+            self._rivals.note(
+                [each for each in self._as_points(others) if each.odds > self._usual_odds - 2], belief.centre, span
+            )
         self._learn(view, belief, evidence)
         self.box = self._extent.box(belief.centre)
         return belief
+
+    def _roll_back(self) -> None:
+        """A target that slides out of sight seems to shrink and stop, so go by the last clear view of it."""
+        clear = self._last_clear
+        if (age := self._frames - clear.frame) < 30 and P.get("roll", 1):
+            self._extent.size = clear.size
+            self._particles.steer(clear.centre + age * clear.velocity, clear.velocity)
 
     def _gather(self, view: View, predicted: np.ndarray, reach: float) -> _Evidence:
         """The peaks of the likelihood, looking no harder than this frame needs."""
@@ -128,7 +159,8 @@ class Track:
         if not self._lead.holds(margin, seen[0].centre - predicted if seen else self._lead.next_offset):
             self._lead = None
         elif self._lead.proven:
-            self._particles, self._surprise = Particles(seen[0].centre, self._rng), 0.3 * span
+            self._particles.restart(seen[0].centre)
+            self._surprise = 0.3 * span
             self._rivals = Rivals()
             return seen
         return near
@@ -155,7 +187,9 @@ class Track:
             extent.observe_offset(belief.centre - seen.centre)
             rigid.move_point(extent.relax(rigid.slack))
         extent.resize(seen, view.size)
-        sure = seen.odds > min(P.get("lo", 2), self._usual_odds) and seen.odds > self._usual_odds - P.get("drop", 9)
+        sure = seen.odds > min(P.get("lo", 2), self._usual_odds) and seen.odds > self._usual_odds - P.get("drop", 2)
+        if seen.odds > self._usual_odds - P.get("clear", 0.7):
+            self._last_clear = _ClearView(self._frames, extent.size, belief.centre, self._particles.velocity)
         self._usual_odds += 0.05 * (seen.odds - self._usual_odds)
         centre = belief.centre - extent.offset
         if (sure or rigid.locked) and self._frames % 2 == 0:

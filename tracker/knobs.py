@@ -1,0 +1,3 @@
+import json, os
+
+P = json.loads(os.environ.get("P", "{}"))
