@@ -42,6 +42,8 @@ class HeadState:
     homed: bool = True
     fault: str | None = None  # in words
     focal_length_mm: float | None = None  # of a zoom lens that the head controls
+    # Of a head whose axes are read in turn: the one that was not read at `time`, whose angle is too rough to steer by.
+    interpolated_axis: int | None = None  # 0 is azimuth, 1 pitch
     # A slow line skips some commands and holds others back, so its driver says which speeds really went last.
     # The time is when they went, less the usual wait for the line, which is part of the rig's command delay.
     sent_time: float | None = None

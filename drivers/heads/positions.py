@@ -8,6 +8,7 @@ from drivers.protocols import HeadState
 from drivers.specs import AxisSpec
 
 _SLACK = 0.5  # degrees, for coarse encoders and uncertain times
+_SAME_MOMENT = 0.004
 _TRUSTED_FOR = 0.5  # seconds after which an old reading vouches for nothing
 
 
@@ -54,6 +55,9 @@ class Angles:
             later = earlier
         return later.angle
 
+    def was_read_at(self, time: float) -> bool:
+        return any(abs(reading.time - time) < _SAME_MOMENT for reading in self._good)
+
     def _reachable(self, start: _Reading | None, end: _Reading) -> bool:
         if start is None or end.time - start.time > _TRUSTED_FOR:
             return False
@@ -66,7 +70,13 @@ def newest_time(axes: tuple[Angles, Angles]) -> float:
 
 
 def report(axes: tuple[Angles, Angles], *, enabled: bool, homed: bool = True, fault: str | None = None) -> HeadState:
-    time = newest_time(axes)
+    time, (azimuth, pitch) = newest_time(axes), axes
     return HeadState(
-        time=time, azimuth=axes[0].at(time), pitch=axes[1].at(time), enabled=enabled, homed=homed, fault=fault
+        time=time,
+        azimuth=azimuth.at(time),
+        pitch=pitch.at(time),
+        enabled=enabled,
+        homed=homed,
+        fault=fault,
+        interpolated_axis=next((index for index, axis in enumerate(axes) if not axis.was_read_at(time)), None),
     )

@@ -105,6 +105,7 @@ def test_turns_are_counted_and_axes_read_in_turn_share_one_time(start, speed):
         axes[1].add(when + 0.025, when + 0.025)
     state = report(axes, enabled=True)
     assert (state.azimuth, state.pitch) == pytest.approx((start + speed * state.time, state.time))
+    assert state.interpolated_axis == 1
 
 
 def test_zero_and_counting_direction_can_be_set(make_bench):
