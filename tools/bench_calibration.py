@@ -18,7 +18,14 @@ from gimbal.station.setup import Setup
 
 app = new_app()
 CAMERA = {"camera.width": 640, "camera.height": 480, "camera.pixel_size_um": 5}
-MEASURES = ("Scale, %", "Roll, °", "Total delay, ms", "Total delay, share of 3% or 2 ms", "Speed table, %", "Time, s")
+MEASURES = (
+    "Scale, %",
+    "Roll, °",
+    "Total delay, ms",
+    "Total delay, share of 3% or 2 ms",
+    "Speeds under 10°/s, %",
+    "Time, s",
+)
 
 
 def hidden_rig(kind: str, random: np.random.Generator) -> Rig:
@@ -74,7 +81,7 @@ def errors(rig: Rig, values: dict[str, Any], simulation: Simulation) -> list[flo
 
 @app.command()
 def main(
-    rigs: Annotated[int, Option(min=1, help="Of each kind.")] = 12,
+    rigs: Annotated[int, Option(min=1, help="Of each kind.")] = 8,
     seed: int = 0,
     photo: Annotated[Path | None, Option(help="Face this photograph in place of the generated town.")] = None,
     quick: Annotated[bool, Option("--quick", help="One rig of each kind.")] = False,

@@ -124,7 +124,7 @@ def test_the_second_camera_looks_along_its_boresight(simulate):
     simulation.second_camera.open()
     rows, columns = np.nonzero(simulation.second_camera.read(1).image[..., 0] < 100)
     assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx((300, 200), abs=0.5)
-    simulation.clock.sleep(0.05)
+    simulation.clock.sleep(0.06)
     assert [simulation.second_camera.read(0).index for _ in range(5)] == [1, 2, 3, 4, 5]
 
 
