@@ -6,13 +6,12 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-import tracker
 from drivers import Frame, HeadState
 from gimbal.control.controller import Controller, Decision, Gamma, Net, Timing, finite, warm_up
 from gimbal.errors import InputError
-from gimbal.geometry import Pair, direction, project
+from gimbal.geometry import Pair
 from gimbal.rig import Rig
-from tracker import Box, ParticleTracker
+from tracker import Acquirer, Box, ParticleTracker
 from tracker.boxes import visible_part
 
 _DECIDED = [field.name for field in fields(Decision)]
@@ -37,11 +36,11 @@ class Follower:
         self.rig = rig
         self.controller = Controller(rig, law, gamma, net)
         self._tracker = ParticleTracker(seed)
-        self._acquirer = None
+        self._acquirer: Acquirer | None = None
         self._centre = rig.camera.width / 2, rig.camera.height / 2
         self._stamp: float | None = None  # of the last frame
         self._reason = "no target"
-        warm_up(rig)
+        self._warm_up()
 
     def set_law(self, law: str, gamma: Gamma = None, net: Net = None) -> None:
         """Changes the law, γ or net between any two frames, keeping the target."""
@@ -101,7 +100,7 @@ class Follower:
 
     def resume(self, now: float) -> None:
         """Looks for the kept target again along its predicted path, with the coasting and searching timers reset."""
-        self.controller.resume()
+        self.controller.resume(now)
 
     def acquire(
         self,
@@ -112,7 +111,7 @@ class Follower:
     ) -> None:
         """Locks on to the next thing that moves against the background, or that separates from the target."""
         with _as_input_error():
-            self._acquirer = tracker.Acquirer(region, size_px, direction, tolerance)
+            self._acquirer = Acquirer(region, size_px, direction, tolerance)
 
     def cancel_acquire(self) -> None:
         self._acquirer = None
@@ -149,10 +148,23 @@ class Follower:
             return []
         return [self._expected(self._stamp, ahead) for ahead in np.linspace(0, seconds, points)]
 
+    def _warm_up(self) -> None:
+        """Pays for compilation and first calls now, so that no frame does."""
+        warm_up(self.rig)
+        acquirer, image = Acquirer(), np.full((64, 96), 200, np.uint8)
+        for left in range(8, 56, 6):
+            frame = image.copy()
+            frame[28:36, left : left + 8] = 20
+            acquirer.update(frame)
+
     def _track(self, frame: Frame) -> Box | None:
         uncertainty = self.controller.uncertainty(frame.time)
         found, box = self._tracker.update(
-            frame.image, self._expected(frame.time), uncertainty=uncertainty, bayer=frame.bayer
+            frame.image,
+            self._expected(frame.time),
+            uncertainty=uncertainty,
+            shift=self._shift(frame),
+            bayer=frame.bayer,
         )
         self._reason = self._tracker.reason
         return box if found else None
@@ -160,9 +172,10 @@ class Follower:
     def _acquire(self, frame: Frame, parent: Box | None) -> Box | None:
         if self._acquirer is None:
             return None
-        before = self.controller.camera_at(frame.time if self._stamp is None else self._stamp)
-        shift = project(self.controller.optics, *self.controller.camera_at(frame.time), direction(*before))
-        return self._acquirer.update(frame.image, bayer=frame.bayer, shift=shift, parent=parent)
+        return self._acquirer.update(frame.image, bayer=frame.bayer, shift=self._shift(frame), parent=parent)
+
+    def _shift(self, frame: Frame) -> Pair:
+        return self.controller.background_shift(frame.time if self._stamp is None else self._stamp, frame.time)
 
     def _start(self, frame: Frame, box: Box) -> None:
         self.controller.zoom(frame.focal_length_mm)

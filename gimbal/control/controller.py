@@ -19,7 +19,8 @@ Status = Literal["tracking", "coasting", "searching", "lost"]
 Gamma = float | Pair | None
 Net = QNet | Path | str | None
 LAWS = laws.LAWS[: laws.LITERAL]
-FALLBACK_GAMMAS = {"predictive": 0.6, "paper": 0.4, "pid": 0.4, "literal": 1.0}  # for a law that has no net
+LINE_PERIOD = 0.04  # seconds; about how often a 9600-baud line carries new speeds
+FALLBACK_GAMMAS = {"predictive": 0.5, "paper": 0.4, "pid": 0.4, "literal": 1.0}  # for a law that has no net
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -59,6 +60,8 @@ class Controller:
         self.rig = rig
         self.state: Record = state.build(rig)
         self._selected = False
+        self._carried: Pair | None = None  # on a slow line, only the driver knows which speeds have gone out
+        self._carried_at: float | None = None
         self._net: QNet | None = None
         self.set_law(law, gamma, net)
 
@@ -97,10 +100,6 @@ class Controller:
             raise InputError(f"the aim point ({dx:g}, {dy:g}) px from the centre is outside the frame")
         self.state["aim"] = dx, dy
 
-    @property
-    def optics(self) -> Optics:
-        return Optics(float(self.state["focal_px"]), float(self.state["roll"]), float(self.state["mirror"]))
-
     def zoom(self, focal_length_mm: float | None) -> None:
         """Sets the focal length of the frames to come. None is the rig file's."""
         if focal_length_mm is not None and not 0 < focal_length_mm < math.inf:
@@ -128,17 +127,22 @@ class Controller:
         values = report.azimuth, report.pitch, report.azimuth_speed, report.pitch_speed
         (time,) = finite("the time of a head's report", [report.time], 1)
         core.observe(self.state, time, *(math.nan if value is None else float(value) for value in values))
+        if report.sent_time is not None and report.sent_time != self._carried_at:
+            self._carried_at, self.state["line_period"] = report.sent_time, LINE_PERIOD
+            self._carried = report.sent_azimuth_speed or 0.0, report.sent_pitch_speed or 0.0
+            self.commanded(report.sent_time, *self._carried)
 
     def commanded(self, time: float, azimuth_speed: float, pitch_speed: float) -> None:
-        core.commanded(self.state, *finite("a command's time and speeds", (time, azimuth_speed, pitch_speed), 3))
+        speeds = self._carried or (azimuth_speed, pitch_speed)
+        core.commanded(self.state, *finite("a command's time and speeds", (time, *speeds), 3))
 
     def head_at(self, time: float) -> Pair:
         """The best estimate of the head's angles, from several seconds ago to the near future."""
         return core.head_at(self.state, float(time))
 
-    def camera_at(self, stamp: float) -> Pair:
-        """Where the camera looked when the frame with this stamp was really taken."""
-        return sighting.camera_at(self.state, float(stamp))
+    def background_shift(self, earlier: float, stamp: float) -> Pair:
+        """Pixels that the head's motion moved the background by, between the frames with these stamps."""
+        return sighting.background_shift(self.state, float(earlier), float(stamp))
 
     def select(self, stamp: float, offset: Pair) -> None:
         sighting.select(self.state, float(stamp), float(offset[0]), float(offset[1]))
@@ -147,11 +151,10 @@ class Controller:
     def release(self) -> None:
         self.state["output"]["status"], self._selected = state.LOST, False
 
-    def resume(self) -> None:
+    def resume(self, now: float) -> None:
         """Looks for the kept target again, with the coasting and searching timers reset."""
         if self._selected:
-            self.state["output"]["status"] = state.COASTING
-            self.state["unseen_for"] = self.state["slewing_for"] = 0.0
+            core.resume(self.state, *finite("now", [now], 1))
 
     def expected(self, stamp: float, ahead: float = 0.0) -> Pair:
         """The target's predicted offset in the frame with this stamp, `ahead` seconds after it was taken."""
@@ -191,8 +194,9 @@ def warm_up(rig: Rig) -> None:
     controller.select(0.0, (0.0, 0.0))
     controller.step(0.1, 0.1, controller.expected(0.1))
     controller.head_at(0.0)
+    controller.resume(0.2)
     controller.uncertainty(0.0)
-    controller.camera_at(0.0)
+    controller.background_shift(0.0, 0.1)
 
 
 def override_words(azimuth: int, pitch: int) -> str:

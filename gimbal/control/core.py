@@ -2,14 +2,13 @@
 
 import math
 
-from gimbal.control import estimator, head_model, laws, mismatch, sighting, steering
+from gimbal.control import estimator, head_model, hindsight, laws, mismatch, sighting, steering
 from gimbal.control.records import Record, clip, compiled
 from gimbal.control.state import COASTING, LOST, SEARCHING, TRACKING
 from gimbal.control.steering import COAST_SECONDS, SEARCH_SECONDS
 from gimbal.geometry import Pair, angles, wrap
 
 STEADY_SECONDS = 0.15  # unseen for less than this, the target is still expected to keep its acceleration
-SEARCH_FADE = 2.0  # seconds over which the predicted path slows during a search
 LONGEST_SLEW = 10.0  # seconds that the timers wait for a head that is still on its way to the predicted path
 
 
@@ -35,6 +34,12 @@ def commanded(state: Record, time: float, azimuth_speed: float, pitch_speed: flo
 @compiled
 def head_at(state: Record, time: float) -> Pair:
     return head_model.motion_at(state.axes[0], time).angle, head_model.motion_at(state.axes[1], time).angle
+
+
+@compiled
+def resume(state: Record, now: float) -> None:
+    _predict(state, now - 2 * state.dead_time)  # short of any frame that may still be on its way
+    state.output.status, state.unseen_for, state.slewing_for = COASTING, 0.0, 0.0
 
 
 @compiled
@@ -78,11 +83,18 @@ def _note_step(state: Record, now: float) -> None:
 def _advance(state: Record, stamp: float, dx: float, dy: float, noise_px: float) -> None:
     output, target = state.output, state.target
     seconds = stamp - target.time
-    estimator.predict(target, stamp, state.unseen_for > STEADY_SECONDS)
+    seen = math.isfinite(dx) and math.isfinite(dy)
+    if not seen and output.status == TRACKING:
+        trusted = hindsight.trusted(state.hindsight)
+        if trusted >= 0:
+            state.target = state.hindsight.estimates[trusted]
+        state.hindsight.count = 0
+    _predict(state, stamp)
     for leak in range(mismatch.LEAKS):
         mismatch.predict(state.leaks[leak], target)
-    if math.isfinite(dx) and math.isfinite(dy):
+    if seen:
         sighting.see(state, stamp, dx, dy, noise_px)
+        hindsight.keep(state.hindsight, target, noise_px)
         output.status, state.unseen_for, state.slewing_for = TRACKING, 0.0, 0.0
         return
     output.deviation[0] = output.deviation[1] = math.nan
@@ -96,9 +108,12 @@ def _advance(state: Record, stamp: float, dx: float, dy: float, noise_px: float)
     output.status = COASTING
     if state.unseen_for > COAST_SECONDS:
         output.status = SEARCHING if state.unseen_for <= COAST_SECONDS + SEARCH_SECONDS else LOST
-        for axis in range(2):
-            track = target.tracks[axis]
-            estimator.shift(track, 1, track.mean[1] * math.expm1(-seconds / SEARCH_FADE))
+
+
+@compiled
+def _predict(state: Record, stamp: float) -> None:
+    unseen_from = state.seen_at + max(STEADY_SECONDS, 1.5 * state.period)
+    estimator.predict(state.target, stamp, unseen_from, state.seen_at + state.slewing_for + COAST_SECONDS)
 
 
 @compiled

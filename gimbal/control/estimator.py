@@ -14,14 +14,19 @@ from gimbal.geometry import Vector, angles, direction, dot
 
 MODELS = 4
 ORDER = 4
-UNRESTS = np.array([10.0, 300.0, 3000.0, 30000.0])  # jerk that each model gains, in px/s³ per root second
+# The models' constants were searched for the least error and shake over random rigs, flights and trackers.
+JERK_NOISE = np.array([5.0, 180.0, 1000.0, 5000.0])  # px/s³ per root second
+PUSH_NOISE = np.array([1.5, 3.6, 20.0, 750.0])  # px/s² per root second: acceleration that changes at once
+FICKLENESS = np.array([0.5, 0.7, 1.6, 2.0])  # per second: how much of the acceleration a prediction discounts
 SWITCHES = np.array(  # per second, from the row's model to the column's
-    [[0.0, 0.3, 0.3, 0.05], [1.0, 0.0, 0.6, 0.1], [0.3, 4.0, 0.0, 0.5], [0.3, 3.0, 8.0, 0.0]]
+    [[0.0, 0.25, 0.05, 0.06], [0.35, 0.0, 0.15, 0.05], [0.1, 0.5, 0.0, 0.2], [0.2, 3.0, 9.0, 0.0]]
 )
-JERK_FADE = 0.25  # seconds; a vehicle's acceleration builds up about this fast
+JERK_FADE = 0.7  # seconds
 ACCELERATION_FADE = 0.5  # seconds for which an unseen target is expected to keep accelerating
+SPEED_FADE = 2.0  # seconds over which a target that stays unseen is expected to slow down
 LONGEST_CURVE = 0.8  # seconds; predictions run straight beyond
 JUMP = 6.0  # standard deviations beyond which a measurement is a jump, not a manoeuvre
+JUMP_SECONDS = 0.03
 FIRST_SPEED = 1500.0  # px/s, a standard deviation
 FIRST_ACCELERATION = 300.0
 
@@ -32,7 +37,6 @@ TRACK = layout(
     covariances=(float, (MODELS, ORDER, ORDER)),
     odds=(float, MODELS),
     gain=(float, ORDER),  # of the last update, over all models
-    spread=float,  # variance that the last update expected of its surprise
     scatter=float,  # variance of the measurements about a smooth path
     jumps=int,  # in a row
     mixed_states=(float, (MODELS, ORDER)),  # scratch
@@ -49,14 +53,11 @@ TARGET = layout(
     recent=(float, (4, 4)),  # the last measurements, newest first: a direction, then its time
     measurements=int,
     transition=(float, (ORDER, ORDER)),  # of the last prediction
-    unrests=(float, MODELS),
-    switches=(float, (MODELS, MODELS)),
-    tune=(float, 16),
 )
 
 
 @compiled
-def start(target: Record, time: float, towards: Vector, speed_right: float, speed_up: float) -> None:
+def start(target: Record, time: float, towards: Vector) -> None:
     target.time, target.measurements = time, 0
     _touch_at(target, towards)
     for axis in range(2):
@@ -67,7 +68,6 @@ def start(target: Record, time: float, towards: Vector, speed_right: float, spee
                 track.states[model, row] = 0.0
                 for column in range(ORDER):
                     track.covariances[model, row, column] = 0.0
-            track.states[model, 1] = speed_up if axis else speed_right
             track.covariances[model, 0, 0] = (0.5 * target.pixel) ** 2
             # The calmest model bets that the head was already following.
             track.covariances[model, 1, 1] = (FIRST_SPEED * target.pixel * (1.0 if model else 0.01)) ** 2
@@ -77,14 +77,15 @@ def start(target: Record, time: float, towards: Vector, speed_right: float, spee
 
 
 @compiled
-def predict(target: Record, time: float, unseen: bool) -> None:
-    """Moves the estimate on to `time`."""
+def predict(target: Record, time: float, unseen_from: float, slowing_from: float) -> None:
+    """Moves the estimate on to `time`. An unseen target's acceleration fades, and later its speed too."""
     while time > target.time:
-        seconds = min(time - target.time, max(0.25, (time - target.time) / 4))
-        target.time = min(target.time + seconds + 1e-9, time)
-        _set_transition(target, seconds, unseen or seconds >= 0.25)
+        stride = max(0.1, (target.time - slowing_from) / 2, (time - target.time) / 1000)
+        end = min(target.time + stride, time)
+        seconds, target.time = end - target.time, end
+        _set_transition(target, seconds, end > unseen_from, end > slowing_from)
         for axis in range(2):
-            _mix(target, target.tracks[axis], seconds)
+            _mix(target.tracks[axis], seconds)
             _propagate(target, target.tracks[axis], seconds)
         _recentre(target)
 
@@ -138,16 +139,15 @@ def update(track: Record, measured: float, noise: float) -> None:
             miss = (measured - states[model, 0]) ** 2
             covariances[model, 0, 0] += miss
             if track.jumps > 1:
-                covariances[model, 1, 1] += miss * 900.0
-                covariances[model, 0, 1] += miss * 29.0
-                covariances[model, 1, 0] += miss * 29.0
+                covariances[model, 1, 1] += miss / JUMP_SECONDS**2
+                covariances[model, 0, 1] += 0.95 * miss / JUMP_SECONDS
+                covariances[model, 1, 0] = covariances[model, 0, 1]
     total = 0.0
     for model in range(MODELS):
         spread = covariances[model, 0, 0] + noise
         fit = math.exp(-0.5 * (measured - states[model, 0]) ** 2 / spread) / math.sqrt(spread)
         likelihoods[model] = track.odds[model] * fit + 1e-30
         total += likelihoods[model]
-    track.spread = track.variance + noise
     for row in range(ORDER):
         track.gain[row] = 0.0
     for model in range(MODELS):
@@ -173,46 +173,52 @@ def shift(track: Record, row: int, amount: float) -> None:
 def direction_at(target: Record, time: float) -> Vector:
     ahead = time - target.time
     curved = clip(ahead, -LONGEST_CURVE, LONGEST_CURVE)
-    _, to_speed, to_angle = _jerk_terms(target, max(curved, 0.0))
+    _, to_speed, to_angle = _jerk_terms(max(curved, 0.0))
     right, up = 0.0, 0.0
     for axis in range(2):
-        mean = target.tracks[axis].mean
-        angle = mean[0] + mean[1] * ahead + mean[2] * curved * (ahead - curved / 2)
-        right, up = up, angle + mean[3] * (to_angle + to_speed * (ahead - curved))
+        track = target.tracks[axis]
+        right, up = up, track.mean[0] + track.mean[1] * ahead
+        for model in range(MODELS):
+            bend = track.states[model, 2] * curved * (ahead - curved / 2) / (1.0 + FICKLENESS[model] * abs(curved))
+            bend += track.states[model, 3] * (to_angle + to_speed * (ahead - curved))
+            up += track.odds[model] * bend
     return _from_plane(target, right, up)
 
 
 @compiled
-def _jerk_terms(target: Record, seconds: float) -> tuple[float, float, float]:
+def _jerk_terms(seconds: float) -> tuple[float, float, float]:
     """What a unit of fading jerk adds to the acceleration, the speed and the angle."""
-    fade = target.tune[0]
-    acceleration = -fade * math.expm1(-seconds / fade)
-    speed = fade * (seconds - acceleration)
-    return acceleration, speed, fade * (seconds**2 / 2 - speed)
+    acceleration = -JERK_FADE * math.expm1(-seconds / JERK_FADE)
+    speed = JERK_FADE * (seconds - acceleration)
+    return acceleration, speed, JERK_FADE * (seconds**2 / 2 - speed)
 
 
 @compiled
-def _set_transition(target: Record, seconds: float, unseen: bool) -> None:
+def _set_transition(target: Record, seconds: float, unseen: bool, slowing: bool) -> None:
     f = target.transition
     f[0, 0], f[0, 1], f[0, 2], f[1, 1], f[1, 2], f[2, 2] = 1.0, seconds, seconds**2 / 2, 1.0, seconds, 1.0
-    f[2, 3], f[1, 3], f[0, 3] = _jerk_terms(target, seconds)
-    f[3, 3] = 1.0 - f[2, 3] / target.tune[0]
+    f[2, 3], f[1, 3], f[0, 3] = _jerk_terms(seconds)
+    f[3, 3] = 1.0 - f[2, 3] / JERK_FADE
     if unseen:
         f[2, 2] = math.exp(-seconds / ACCELERATION_FADE)
         f[1, 2] = ACCELERATION_FADE * (1.0 - f[2, 2])
         f[0, 2] = ACCELERATION_FADE * (seconds - f[1, 2])
+        f[0, 3] = f[1, 3] = f[2, 3] = f[3, 3] = 0.0
+    if slowing:
+        f[1, 1] = math.exp(-seconds / SPEED_FADE)
+        f[0, 1] = SPEED_FADE * (1.0 - f[1, 1])
 
 
 @compiled
-def _mix(target: Record, track: Record, seconds: float) -> None:
+def _mix(track: Record, seconds: float) -> None:
     """Starts each model from what it may have switched from."""
     states, covariances, weights, odds = track.states, track.covariances, track.weights[0], track.weights[1]
     seconds = min(seconds, 0.04)
     for model in range(MODELS):
         leaving, odds[model] = 0.0, 0.0
         for other in range(MODELS):
-            weights[other] = target.switches[other, model] * seconds * track.odds[other]
-            leaving += target.switches[model, other] * seconds
+            weights[other] = SWITCHES[other, model] * seconds * track.odds[other]
+            leaving += SWITCHES[model, other] * seconds
         weights[model] = max(1.0 - leaving, 0.05) * track.odds[model]
         for other in range(MODELS):
             odds[model] += weights[other]
@@ -235,13 +241,13 @@ def _mix(target: Record, track: Record, seconds: float) -> None:
 @compiled
 def _propagate(target: Record, track: Record, seconds: float) -> None:
     f = target.transition
-    acceleration, speed, angle = _jerk_terms(target, seconds / 2)
-    from_jerk = (angle, speed, acceleration, 1.0 - acceleration / target.tune[0])
+    acceleration, speed, angle = _jerk_terms(seconds / 2)
+    from_jerk = (angle, speed, acceleration, 1.0 - acceleration / JERK_FADE)
     from_push = (seconds**2 / 8, seconds / 2, 1.0, 0.0)
     for model in range(MODELS):
         mixed, covariance = track.mixed_covariances[model], track.covariances[model]
-        unrest = (target.unrests[model] * target.pixel) ** 2 * seconds
-        push = unrest * target.tune[1 + model] ** 2
+        jerk = (JERK_NOISE[model] * target.pixel) ** 2 * seconds
+        push = (PUSH_NOISE[model] * target.pixel) ** 2 * seconds
         for row in range(ORDER):  # the transition is upper triangular, so F P can be formed in place
             track.states[model, row] = 0.0
             for n in range(row, ORDER):
@@ -252,7 +258,7 @@ def _propagate(target: Record, track: Record, seconds: float) -> None:
                     total += f[row, n] * mixed[n, column]
                 mixed[row, column] = total
             for column in range(row + 1):
-                total = unrest * from_jerk[row] * from_jerk[column] + push * from_push[row] * from_push[column]
+                total = jerk * from_jerk[row] * from_jerk[column] + push * from_push[row] * from_push[column]
                 for n in range(column, ORDER):
                     total += mixed[row, n] * f[column, n]
                 covariance[row, column] = covariance[column, row] = total

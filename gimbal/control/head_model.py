@@ -14,11 +14,13 @@ COMMANDS = 8192
 KNOTS = 2048
 KNOT_SPACING = 0.004  # reports closer together add nothing, and would shorten the history
 LONGEST_SILENCE = 0.5  # without reports, the model's own state becomes a knot this often
+LEAST_BACKLASH_PX = 0.3  # play is followed on this scale even when none is known, so that it can be learned
+COARSEST_ENCODER = 0.1
 MOST_LEVELS = 512
 ANGLE, SPEED, DELAY, LAG, GAIN = range(5)
 STATES = 5
 
-KNOT = layout(time=float, angle=float, speed=float, slack=float, side=float)
+KNOT = layout(time=float, angle=float, speed=float, play=float)
 AXIS = layout(
     low=float,
     high=float,
@@ -37,6 +39,9 @@ AXIS = layout(
     speed_noise=float,
     disturbance=float,  # variance that the speed gains in a second, for reasons outside the model
     last_surprise=float,
+    encoder_step=float,  # the smallest change seen in the reports; 0 until there is one
+    last_angle=float,
+    last_change=float,
     reports=int,
     command_times=(float, COMMANDS),
     command_speeds=(float, COMMANDS),
@@ -51,8 +56,7 @@ AXIS = layout(
 class Motion(NamedTuple):
     angle: float  # of the encoder
     speed: float
-    slack: float  # the camera's angle less the encoder's
-    side: float  # which way the gears last pushed: 1, -1, or 0 if unknown
+    play: float  # the encoder's angle less the camera's, as a share of the backlash: from -0.5 to 0.5
 
 
 @compiled
@@ -64,7 +68,7 @@ def command(axis: Record, time: float, speed: float) -> None:
         axis.command_speeds[axis.commands % COMMANDS] = speed
         axis.commands += 1
     if axis.knot_count == 0:
-        _add_knot(axis, time, Motion(0.0, 0.0, 0.0, 0.0))
+        _add_knot(axis, time, Motion(0.0, 0.0, 0.0))
     elif time - _newest(axis).time > LONGEST_SILENCE + 1.0:
         _predict(axis, time - 1.0)  # a second back, which leaves room for a late report
 
@@ -83,7 +87,7 @@ def last_command(axis: Record) -> float:
 @compiled
 def motion_at(axis: Record, time: float) -> Motion:
     if axis.knot_count == 0:
-        return Motion(0.0, 0.0, 0.0, 0.0)
+        return Motion(0.0, 0.0, 0.0)
     index, oldest = axis.knot_count - 1, max(axis.knot_count - KNOTS, 0)
     while index > oldest and axis.knots[index % KNOTS].time > time:
         index -= 1
@@ -95,7 +99,7 @@ def motion_at(axis: Record, time: float) -> Motion:
     arrival = _roll(axis, knot, later.time, drive[DELAY], drive[LAG], drive[GAIN])
     share = (time - knot.time) / (later.time - knot.time)
     angle = motion.angle + share * (later.angle - arrival.angle)
-    return Motion(angle, motion.speed + share * (later.speed - arrival.speed), motion.slack, motion.side)
+    return Motion(angle, motion.speed + share * (later.speed - arrival.speed), motion.play)
 
 
 @compiled
@@ -104,19 +108,20 @@ def observe(axis: Record, time: float, angle: float, speed: float) -> None:
     has_angle, has_speed = math.isfinite(angle), math.isfinite(speed)
     if axis.knot_count == 0 or (has_angle and axis.reports == 0):
         axis.knot_count = 0
-        _add_knot(axis, time, Motion(angle if has_angle else 0.0, speed if has_speed else 0.0, 0.0, 0.0))
-        axis.reports += has_angle
+        _add_knot(axis, time, Motion(angle if has_angle else 0.0, speed if has_speed else 0.0, 0.0))
+        axis.reports, axis.last_angle = axis.reports + has_angle, angle
         return
     if not (has_angle or has_speed) or time < _newest(axis).time + KNOT_SPACING:
         return
     _predict(axis, time)
     knot = _newest(axis)
     if has_speed:
-        axis.speed_noise = _correct(axis, SPEED, speed - knot.speed, axis.speed_noise, axis.pixel**2 * 0.01)
+        axis.speed_noise = _correct(axis, SPEED, speed - knot.speed, axis.speed_noise, axis.pixel**2)
     if has_angle:
+        _note_resolution(axis, angle)
         surprise = bound((angle - knot.angle) / math.sqrt(axis.covariance[ANGLE, ANGLE] + axis.angle_noise), 3.0)
         # Surprises that keep their sign mean that the model is trusted too much.
-        axis.disturbance *= math.exp(0.3 * bound(surprise * axis.last_surprise, 3.0) - 0.02)
+        axis.disturbance *= math.exp(0.15 * bound(surprise * axis.last_surprise, 3.0) - 0.06)
         axis.disturbance = clip(axis.disturbance, axis.pixel**2 * 0.1, axis.max_speed**2)
         axis.last_surprise = surprise
         axis.angle_noise = _correct(axis, ANGLE, angle - knot.angle, axis.angle_noise, axis.pixel**2 * 1e-4)
@@ -141,12 +146,12 @@ def advance(speed: float, setpoint: float, seconds: float, lag: float, max_accel
 @compiled
 def _roll(axis: Record, knot: Record, until: float, delay: float, lag: float, gain: float) -> Motion:
     """Runs the model from a knot through the commands that act before `until`."""
-    time, angle, speed, slack, side = knot.time, knot.angle, knot.speed, knot.slack, knot.side
+    time, angle, speed, play = knot.time, knot.angle, knot.speed, knot.play
     index, oldest = axis.commands - 1, max(axis.commands - COMMANDS, 0)
     while index >= oldest and axis.command_times[index % COMMANDS] + delay > time:
         index -= 1
     if until < time:
-        return Motion(angle + speed * max(until - time, -LONGEST_SILENCE), speed, slack, side)
+        return Motion(angle + speed * max(until - time, -LONGEST_SILENCE), speed, play)
     while time < until:
         # Before the first command, something else is driving the head.
         setpoint = gain * axis.command_speeds[index % COMMANDS] if index >= oldest else speed
@@ -154,12 +159,9 @@ def _roll(axis: Record, knot: Record, until: float, delay: float, lag: float, ga
         end = min(axis.command_times[index % COMMANDS] + delay, until) if index < axis.commands else until
         turned, speed = advance(speed, setpoint, end - time, lag, axis.max_acceleration)
         angle += turned
-        slack -= turned
-        if abs(slack) > axis.backlash / 2:
-            side = -math.copysign(1.0, slack)
-            slack = -side * axis.backlash / 2
+        play = bound(play + turned / max(axis.backlash, LEAST_BACKLASH_PX * axis.pixel), 0.5)
         time = end
-    return Motion(angle, speed, slack, side)
+    return Motion(angle, speed, play)
 
 
 @compiled
@@ -170,8 +172,19 @@ def _newest(axis: Record) -> Record:
 @compiled
 def _add_knot(axis: Record, time: float, motion: Motion) -> None:
     knot = axis.knots[axis.knot_count % KNOTS]
-    knot.time, knot.angle, knot.speed, knot.slack, knot.side = time, motion[0], motion[1], motion[2], motion[3]
+    knot.time, knot.angle, knot.speed, knot.play = time, motion.angle, motion.speed, motion.play
     axis.knot_count += 1
+
+
+@compiled
+def _note_resolution(axis: Record, angle: float) -> None:
+    """A coarse encoder looks perfect while the axis is still, so its noise is also bounded by its step."""
+    change = angle - axis.last_angle
+    for size in (abs(change), abs(change - axis.last_change)):
+        if size > 1e-5:
+            axis.encoder_step = min(size, axis.encoder_step if axis.encoder_step else COARSEST_ENCODER)
+    axis.last_angle, axis.last_change = angle, change
+    axis.angle_noise = max(axis.angle_noise, axis.encoder_step**2 / 12)
 
 
 @compiled
@@ -184,7 +197,7 @@ def _predict(axis: Record, time: float) -> None:
     slopes[ANGLE, ANGLE], slopes[ANGLE, SPEED] = 1.0, drive[LAG] * (1.0 - left)
     slopes[SPEED, ANGLE], slopes[SPEED, SPEED] = 0.0, left
     for n in range(DELAY, STATES):
-        nudge = 0.2 * axis.doubt[n]
+        nudge = 0.01 * axis.doubt[n]
         delay, lag = drive[DELAY] + nudge * (n == DELAY), drive[LAG] + nudge * (n == LAG)
         nudged = _roll(axis, knot, time, delay, lag, drive[GAIN] + nudge * (n == GAIN))
         slopes[ANGLE, n] = (nudged.angle - motion.angle) / nudge
@@ -202,7 +215,7 @@ def _predict(axis: Record, time: float) -> None:
     # The model is least sure of itself in hard accelerations, where a drive's true limit shows.
     change = motion.speed - knot.speed
     strain = min(abs(change) / (axis.max_acceleration * seconds), 1.0)
-    variance = axis.disturbance * seconds + (0.1 * change * strain) ** 2
+    variance = axis.disturbance * seconds + (0.05 * change * strain) ** 2
     p[ANGLE, ANGLE] += variance * seconds**2 / 3
     p[ANGLE, SPEED] += variance * seconds / 2
     p[SPEED, ANGLE] += variance * seconds / 2

@@ -11,8 +11,7 @@ PREDICTIVE, PAPER, PID, LITERAL = range(4)
 OVERRIDES = ("", "braking", "speed limit", "travel limit", "ringing", "target unseen")
 NONE, BRAKING, SPEED_LIMIT, TRAVEL_LIMIT, RINGING, UNSEEN = range(6)
 
-BRAKING_SHARE = 0.9  # of the acceleration limit; the rest is kept for corrections
-MOST_LEAD = 4.0  # the drive's lag is undone by multiplying a speed change by up to this
+BRAKING_SHARE = 0.88  # of the acceleration limit; the rest is kept for corrections
 
 LOOP = layout(kp=float, ki=float, kd=float, smoothing=float, integral=float, feed_forward=float)
 
@@ -34,7 +33,24 @@ def pid(loop: Record, axis: Record, target_speed: float, theta: float, omega: fl
 
 
 @compiled
-def closing_limit(distance: float, closing: float, deceleration: float, period: float, lag: float) -> float:
+def closing_speed(theta: float, gamma: float, pace: float) -> float:
+    """The paper's γθ/T is a mean over the period. A speed that builds up from nothing must end at twice that."""
+    return 2.0 * gamma * theta / pace
+
+
+@compiled
+def brakeable(
+    axis: Record, closing: float, theta: float, omega: float, acceleration: float, period: float, late: float
+) -> float:
+    """`closing`, cut to what lets the axis stop on a goal that is itself accelerating."""
+    side = math.copysign(1.0, theta)
+    braking = BRAKING_SHARE * (axis.max_acceleration + min(side * acceleration, 0.0))
+    most = _closing_limit(abs(theta), -side * omega, braking, period, late + period / 4)
+    return bound(closing, max(most, braking * period / 4))
+
+
+@compiled
+def _closing_limit(distance: float, closing: float, deceleration: float, period: float, lag: float) -> float:
     """The highest closing speed to reach by the end of this period from which the axis can still stop in time."""
     room, reaction = max(distance - closing * period / 2, 0.0), period / 2 + lag
     return deceleration * (math.sqrt(reaction**2 + 2 * room / deceleration) - reaction)
@@ -43,32 +59,47 @@ def closing_limit(distance: float, closing: float, deceleration: float, period: 
 @compiled
 def setpoint_for(axis: Record, speed: float, wanted: float, period: float) -> float:
     """The command that takes a lagging drive from `speed` to `wanted` in one period."""
-    lead = min(1.0 / math.expm1(period / axis.drive[LAG]), MOST_LEAD - 1.0)
+    lead = 1.0 / math.expm1(period / axis.drive[LAG])
     return (wanted + bound((wanted - speed) * lead, axis.max_acceleration * axis.drive[LAG])) / axis.drive[GAIN]
 
 
 @compiled
-def on_level(axis: Record, speed: float, indifference: float) -> float:
-    """The nearest speed that the axis has, or the one that it is at if that is no more than `indifference` worse."""
-    size = min(abs(speed), axis.max_speed)
-    if axis.level_count:
-        above = 1
-        while above < axis.level_count - 1 and axis.levels[above] < size:
-            above += 1
-        low, high = axis.levels[above - 1], axis.levels[above]
-        size = high if size - low > high - size else low
-    elif axis.speed_step:
-        size = axis.speed_step * min(round(size / axis.speed_step), int(axis.max_speed / axis.speed_step + 1e-9))
-    else:
-        return math.copysign(size, speed)
-    nearest, held = math.copysign(size, speed) + 0.0, last_command(axis)
-    return held if abs(held - speed) < abs(nearest - speed) + indifference else nearest
+def resting_setpoint(
+    axis: Record, theta: float, omega: float, speed: float, acceleration: float, period: float
+) -> float:
+    """The command for this period after which simply matching the goal's speed would leave no error."""
+    lag = axis.drive[LAG]
+    return (speed + acceleration * (lag + period / 2) + (theta + omega * lag) / period) / axis.drive[GAIN]
 
 
 @compiled
-def within_travel(axis: Record, angle: float, speed: float, wanted: float, period: float, lag: float) -> float:
+def on_level(axis: Record, speed: float, ideal: float, indifference: float) -> float:
+    """Of the axis's two speeds either side of `speed`, the one nearer `ideal`.
+
+    An axis at rest stays so unless moving is better by `indifference`.
+    """
+    size = min(abs(speed), axis.max_speed)
+    if axis.level_count:
+        above = 1
+        while above < axis.level_count - 1 and axis.levels[above] <= size:
+            above += 1
+        slower, faster = axis.levels[above - 1], axis.levels[above]
+    elif axis.speed_step:
+        faster = min(int(size / axis.speed_step) + 1, int(axis.max_speed / axis.speed_step + 1e-9))
+        slower, faster = (faster - 1) * axis.speed_step, faster * axis.speed_step
+    else:
+        return math.copysign(size, speed)
+    slowest = axis.levels[1] if axis.level_count else axis.speed_step
+    if last_command(axis) == 0.0 and 2 * abs(ideal) < slowest + indifference:
+        return 0.0
+    slower, faster = math.copysign(slower, speed) + 0.0, math.copysign(faster, speed)
+    return slower if abs(slower - ideal) <= abs(faster - ideal) else faster
+
+
+@compiled
+def within_travel(axis: Record, angle: float, speed: float, wanted: float, period: float) -> float:
     """`wanted`, cut to what still lets the axis stop at its limits."""
-    braking = BRAKING_SHARE * axis.max_acceleration
-    up = closing_limit(min(axis.high - angle, 1e6), speed, braking, period, lag)
-    down = closing_limit(min(angle - axis.low, 1e6), -speed, braking, period, lag)
+    braking, lag = BRAKING_SHARE * axis.max_acceleration, 2 * axis.drive[LAG] + period
+    up = _closing_limit(min(axis.high - angle, 1e6), speed, braking, period, lag)
+    down = _closing_limit(min(angle - axis.low, 1e6), -speed, braking, period, lag)
     return clip(wanted, -down, up)

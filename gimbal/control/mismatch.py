@@ -1,9 +1,9 @@
-"""Learns, while tracking, what the encoders cannot show: the error in the video's delay, and backlash.
+"""Learns, while tracking, what the encoders cannot show: errors in the video's delay, scale and roll, and backlash.
 
-If frames are older than their stamps say, the head's own speed leaks into the measured bearing; backlash leaks its
-direction. Each leak is passed through the same filter as the target ("its shadow"), and what the filter could not
-have predicted of it is regressed against the filter's surprise. The head's motion is known before the frame is
-taken, so this holds in closed loop, and a loop that starts to ring supplies the evidence that stops it.
+If frames are older than their stamps say, the head's own speed leaks into the measured bearing. Backlash leaks the
+head's direction, and a wrong focal length or roll leaks the offset. Each leak is passed through the same filter as the
+target (its "shadow"), and what the filter could not have foreseen of it is regressed against the filter's
+surprise. A loop that starts to ring thus supplies the evidence that stops it.
 """
 
 from gimbal.control import estimator
@@ -19,9 +19,10 @@ LEAK = layout(
     shadows=(float, (2, ORDER)),
     slopes=(float, 2),  # how much the measurement falls, on each axis, as the value rises by one
 )
-VIDEO_DELAY, AZIMUTH_BACKLASH, PITCH_BACKLASH = range(3)
-LEAKS = 3
-MEMORY = 600.0  # seconds
+VIDEO_DELAY, ROLL, BACKLASH, SCALE, LEAKS = 0, 1, 2, 4, 6  # indices; backlash and scale have one for each axis
+PATIENCE = 4.0  # a target's manoeuvres last for several frames, so its surprises are not independent evidence
+WARINESS = 0.3  # share of the leaks' own uncertainty that is added to a measurement's
+MEMORY = 200.0  # seconds
 
 
 @compiled
@@ -44,27 +45,31 @@ def predict(leak: Record, target: Record) -> None:
 
 
 @compiled
-def learn(leak: Record, track: Record, axis: int, surprise: float, spread: float) -> float:
-    """Corrects the value, and the target as if it had always been so. Returns the change in the measurement."""
-    unforeseen = leak.slopes[axis] - leak.shadows[axis, 0]
-    spread += unforeseen**2 * leak.variance
-    spread = max(spread, surprise**2 / 4)  # a manoeuvre is not evidence
-    change = clip(leak.value + leak.variance * unforeseen * surprise / spread, leak.least, leak.most) - leak.value
-    leak.variance -= (leak.variance * unforeseen) ** 2 / spread
-    leak.value += change
-    return change
-
-
-@compiled
-def apply(leak: Record, target: Record, change: float) -> None:
-    for axis in range(2):
+def update(leaks: Record, target: Record, axis: int, measured: float, noise: float) -> None:
+    """Updates one axis of the target together with the leaks that bear on it."""
+    track, indices = target.tracks[axis], (VIDEO_DELAY, ROLL, BACKLASH + axis, SCALE + axis)
+    surprise, unexplained = measured - track.mean[0], 0.0
+    for index in indices:
+        unexplained += leaks[index].variance * _unforeseen(leaks[index], axis) ** 2
+    spread = max((track.variance + noise) * PATIENCE + unexplained, surprise**2 / 4)
+    for index in indices:
+        leak = leaks[index]
+        if target.measurements > 2:
+            gain = leak.variance * _unforeseen(leak, axis) / spread
+            change = clip(leak.value + gain * surprise, leak.least, leak.most) - leak.value
+            leak.value += change
+            leak.variance *= max(1.0 - gain * _unforeseen(leak, axis), 0.7)  # a large error is not linear
+            measured -= change * leak.slopes[axis]
+            for shifted in range(2):
+                for row in range(ORDER):
+                    estimator.shift(target.tracks[shifted], row, -change * leak.shadows[shifted, row])
+    estimator.update(track, measured, noise + WARINESS * unexplained)
+    for index in indices:
+        unforeseen = _unforeseen(leaks[index], axis)
         for row in range(ORDER):
-            estimator.shift(target.tracks[axis], row, -change * leak.shadows[axis, row])
+            leaks[index].shadows[axis, row] += track.gain[row] * unforeseen
 
 
 @compiled
-def follow(leak: Record, track: Record, axis: int) -> None:
-    """Updates the shadow as the target's filter was just updated."""
-    unforeseen = leak.slopes[axis] - leak.shadows[axis, 0]
-    for row in range(ORDER):
-        leak.shadows[axis, row] += track.gain[row] * unforeseen
+def _unforeseen(leak: Record, axis: int) -> float:
+    return leak.slopes[axis] - leak.shadows[axis, 0]

@@ -6,6 +6,9 @@ from gimbal.control.records import Record, clip, compiled
 from gimbal.geometry import Pair, Vector, angles, wrap
 
 ZENITH_PX = 1.5  # this close to the zenith, azimuth has nothing to gain by turning
+LEAD_HEIGHT = math.sin(math.radians(45))
+LEAD_SPEED = 0.9  # of the top speed
+SLOWEST_PASS_PX = 30.0  # px/s; a slower target near the zenith may be hovering
 
 
 @compiled
@@ -27,6 +30,29 @@ def way_round(axis: Record, azimuth: float, reach: float) -> float:
     if azimuth < axis.low - reach and azimuth + 360.0 <= axis.high:
         return 360.0
     return 0.0
+
+
+@compiled
+def zenith_lead(state: Record, towards: Vector, later: Vector, seconds: float) -> float:
+    """Degrees by which azimuth should run ahead of a target that will pass the zenith faster than it can turn.
+
+    The head then reaches the azimuth of the closest approach together with the target, which leaves a third of the
+    error of waiting for it. The side, once chosen, is kept, so that a pass dead overhead turns the head only once.
+    """
+    axis, (x, y, z) = state.axes[0], towards
+    speed_x, speed_y = (later[0] - x) / seconds, (later[1] - y) / seconds
+    speed = math.hypot(speed_x, speed_y) + 1e-12
+    to_go, miss = -(x * speed_x + y * speed_y) / speed, (y * speed_x - x * speed_y) / speed
+    if z < LEAD_HEIGHT or to_go <= 0.0 or speed < SLOWEST_PASS_PX / state.focal_px:
+        state.lead_side = 0.0
+        return 0.0
+    side = state.lead_side if state.lead_side else math.copysign(1.0, miss)
+    azimuth = state.output.head[0]
+    if not state.lead_side and not axis.low < azimuth + 180.0 * side < axis.high and abs(miss) < to_go / 10:
+        side = -side if axis.low < azimuth - 180.0 * side < axis.high else side
+    lead = max(math.degrees(math.atan2(to_go, side * miss)) - LEAD_SPEED * axis.max_speed * to_go / speed, 0.0)
+    state.lead_side = side if lead else 0.0
+    return side * lead
 
 
 @compiled

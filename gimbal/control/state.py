@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivers.specs import AxisSpec
-from gimbal.control import estimator, head_model, laws, mismatch, qnet, ringing
+from gimbal.control import delay_search, estimator, head_model, hindsight, laws, mismatch, qnet, ringing
 from gimbal.control.head_model import DELAY, GAIN, LAG
 from gimbal.control.records import Record, layout
 from gimbal.geometry import Optics
@@ -33,6 +33,8 @@ CONTROLLER = layout(
     axes=(head_model.AXIS, 2),
     target=estimator.TARGET,
     leaks=(mismatch.LEAK, mismatch.LEAKS),
+    hindsight=hindsight.HINDSIGHT,
+    search=delay_search.SEARCH,
     swings=(ringing.SWINGS, 2),
     loops=(laws.LOOP, 2),
     net=qnet.NET,
@@ -43,6 +45,7 @@ CONTROLLER = layout(
     mirror=float,
     frame_size=PAIR,
     period=float,  # between frames, as measured
+    line_period=float,  # between the commands that a slow line can carry
     pace=float,
     dead_time=float,
     aim=PAIR,
@@ -50,6 +53,7 @@ CONTROLLER = layout(
     aim_slope=PAIR,  # px/s, over the last step
     aim_speed=PAIR,  # px/s, if it has been moving steadily
     over_the_top=bool,  # tracking upside down, beyond 90° of pitch
+    lead_side=float,  # which way azimuth is turning ahead of a pass near the zenith, or 0
     seen_at=float,  # stamp of the last frame that showed the target
     unseen_for=float,  # the coasting and searching timer
     slewing_for=float,  # time kept off that timer
@@ -63,7 +67,6 @@ CONTROLLER = layout(
     told=float,  # share of recent steps that `commanded` followed
     awaiting_word=bool,
     assumed_sent=bool,
-    tune=(float, 16),
 )
 
 
@@ -79,7 +82,7 @@ def pace(rig: Rig, law: str) -> float:
     if law == "literal":
         return rig.camera.period
     if law == "predictive":
-        return max(rig.camera.period, rig.head.response_time_ms / 1000 / laws.MOST_LEAD, dead_time(rig) / 12)
+        return max(rig.camera.period, dead_time(rig) / 10)
     return max(rig.camera.period, dead_time(rig) / 3)
 
 
@@ -93,25 +96,28 @@ def build(rig: Rig) -> Record:
     state["focal_px"], state["roll"], state["mirror"] = Optics.of(rig.camera)
     state["frame_size"] = rig.camera.width, rig.camera.height
     state["period"], state["dead_time"], state["stepped_at"] = rig.camera.period, dead_time(rig), -np.inf
-    state["tune"][:8] = 1.0, 1.0, 1.0, 1.0, 0.5, 0.1, 1.0, 0.0
-    target = state["target"]
-    target["pixel"], target["unrests"], target["switches"] = pixel(rig), estimator.UNRESTS, estimator.SWITCHES
-    target["tune"][:5] = estimator.JERK_FADE, 0.02, 0.02, 0.02, 0.02
+    state["target"]["pixel"] = pixel(rig)
     for axis, spec, loop in zip(state["axes"], rig.head.axes, state["loops"], strict=True):
         _describe_axis(axis, rig, spec)
         _tune_pid(loop, dead_time(rig))
-    for index, leak in enumerate(state["leaks"]):
-        if index == mismatch.VIDEO_DELAY:
-            leak["doubt"] = 0.1 * rig.camera.latency_ms / 1000 + 0.002
-            leak["least"], leak["most"] = -6 * leak["doubt"], 6 * leak["doubt"]
-        else:
-            leak["doubt"], leak["most"] = 0.5 * pixel(rig), 0.5
-        leak["variance"] = leak["doubt"] ** 2
+    _set_doubts(state, rig)
     return state
 
 
+def _set_doubts(state: Record, rig: Rig) -> None:
+    """How far the rig file may be wrong. A head that reports nothing may be wrong by more."""
+    leaks, search, blind = state["leaks"], state["search"], not rig.reports_position
+    delay = (dead_time(rig) if blind else rig.camera.latency_ms / 1000) * 0.1 + 0.002
+    scale = 0.3 if blind else 0.04
+    leaks["doubt"] = delay, 1.0, *[3 * pixel(rig)] * 2, scale, scale
+    leaks["least"], leaks["most"] = (-6 * delay, -20, 0, 0, -1.5, -1.5), (6 * delay, 20, 0.5, 0.5, 0.7, 0.7)
+    leaks["variance"] = leaks["doubt"] ** 2
+    search["count"] = min(2 * math.ceil(6 * delay / (rig.camera.period / 2)) + 1, delay_search.MOST_CANDIDATES)
+    search["spacing"] = 6 * delay / (search["count"] // 2)
+
+
 def _describe_axis(axis: Record, rig: Rig, spec: AxisSpec) -> None:
-    axis["low"], axis["high"] = spec.travel
+    axis["low"], axis["high"] = spec.travel if rig.reports_position else (-math.inf, math.inf)
     axis["max_speed"], axis["max_acceleration"] = spec.max_speed, spec.max_acceleration
     if spec.speeds:
         levels = rig.head.speed_levels(spec)
@@ -124,9 +130,9 @@ def _describe_axis(axis: Record, rig: Rig, spec: AxisSpec) -> None:
     axis["doubt"][[DELAY, LAG, GAIN]] = 0.2 * delay + 0.003, 0.2 * lag + 0.002, 0.05
     axis["drive"], axis["pixel"] = axis["stated"], pixel(rig)
     axis["angle_noise"], axis["speed_noise"] = (0.3 * pixel(rig)) ** 2, (10 * pixel(rig)) ** 2
-    axis["disturbance"] = (10 * pixel(rig)) ** 2
+    axis["disturbance"] = pixel(rig) ** 2
     axis["covariance"] = np.diag([axis["angle_noise"], axis["speed_noise"], *axis["doubt"][DELAY:] ** 2])
 
 
 def _tune_pid(loop: Record, delay: float) -> None:
-    loop["kp"], loop["ki"], loop["kd"], loop["smoothing"] = 0.5 / delay, 0.1 / delay**2, 0.1, 0.3 * delay
+    loop["kp"], loop["ki"], loop["kd"], loop["smoothing"] = 0.9 / delay, 0.45 / delay**2, 0.45, 0.1 * delay

@@ -6,22 +6,24 @@ from gimbal.control import laws, qnet
 from gimbal.control.estimator import direction_at
 from gimbal.control.head_model import DELAY, LAG, Motion, motion_at
 from gimbal.control.mismatch import VIDEO_DELAY
-from gimbal.control.pointing import ZENITH_PX, goal, pitch_meanwhile, way_round
-from gimbal.control.records import Record, bound, clip, compiled
-from gimbal.control.sighting import optics
+from gimbal.control.pointing import LEAD_SPEED, ZENITH_PX, goal, pitch_meanwhile, way_round, zenith_lead
+from gimbal.control.records import Record, bound, compiled
+from gimbal.control.sighting import ray
 from gimbal.control.state import SEARCHING, TRACKING
-from gimbal.geometry import Pair, unproject
+from gimbal.geometry import Pair, direction
 
 COAST_SECONDS = 2.5
 SEARCH_SECONDS = 5.0
 SEARCH_TURNS = 2.0
 SEARCH_REACH = 0.75  # frames from the predicted path
-UNSEEN_GAMMA = 0.3
+UNSEEN_GAMMA = 0.2
+CREEP_PX = 3.0  # px/s; from this speed the gears are kept pressed together
+INDIFFERENCE_PX = 0.4  # a stepped head does not stir for a smaller gain
 
 
 @compiled
 def steer(state: Record, now: float) -> None:
-    output, period = state.output, state.period
+    output, period = state.output, _hold(state)
     sent = now + state.dispatch
     delays = state.axes[0].drive[DELAY], state.axes[1].drive[DELAY]
     heads = motion_at(state.axes[0], sent + delays[0]), motion_at(state.axes[1], sent + delays[1])
@@ -31,8 +33,10 @@ def steer(state: Record, now: float) -> None:
     before, after = _goal_at(state, time - period, now, middle[0]), _goal_at(state, time + period, now, middle[0])
     level = abs(math.cos(math.radians(middle[1])))
     reach = min(math.degrees(state.frame_size[0] / 2 / state.focal_px) / max(level, 1e-6), 30.0)
-    turns = way_round(state.axes[0], middle[0], reach)
-    azimuth_error = middle[0] + turns - heads[0].angle
+    turns = 0.0 if output.status == SEARCHING else way_round(state.axes[0], middle[0], reach)
+    azimuth_error, lead = middle[0] + turns - heads[0].angle, 0.0
+    if state.law == laws.PREDICTIVE and output.status != SEARCHING and not state.over_the_top:
+        lead = zenith_lead(state, direction(*middle), direction(*after), period)
     for axis in range(2):
         limits, head, on_sky = state.axes[axis], heads[axis], 1.0 if axis else level
         angle, earlier, later = middle[axis], before[axis], after[axis]
@@ -42,14 +46,16 @@ def steer(state: Record, now: float) -> None:
         speed = bound((later - earlier) / (2 * period), limits.max_speed)
         acceleration = bound((later - 2 * angle + earlier) / period**2, limits.max_acceleration / 2)
         angle += speed * (sent + delays[axis] - time) + (0.0 if axis else turns)
-        if on_sky < ZENITH_PX / state.focal_px:
+        if lead and not axis:
+            angle, speed, acceleration = angle + lead, math.copysign(LEAD_SPEED * limits.max_speed, lead), 0.0
+        elif on_sky < ZENITH_PX / state.focal_px:
             angle, speed, acceleration = head.angle, 0.0, 0.0
         output.override[axis] = laws.NONE
         if state.law == laws.PREDICTIVE or output.status != TRACKING or turns != 0.0:
-            wanted = _predictive(state, axis, head, angle, speed, acceleration, on_sky)
+            wanted, resting = _predictive(state, axis, head, angle, speed, acceleration, on_sky)
         else:
-            wanted = _reactive(state, axis, now, on_sky)
-        output.speeds[axis] = _feasible(state, axis, head, wanted, on_sky)
+            wanted = resting = _reactive(state, axis, now, on_sky)
+        output.speeds[axis] = _feasible(state, axis, head, wanted, resting, on_sky)
 
 
 @compiled
@@ -62,7 +68,7 @@ def _goal_at(state: Record, time: float, now: float, azimuth: float) -> Pair:
         x += progress * math.sin(progress * phase) * min(SEARCH_REACH * state.frame_size[0], gentle * state.focal_px)
         y += progress * math.cos(progress * phase) * min(SEARCH_REACH * state.frame_size[1], gentle * state.focal_px)
     towards = direction_at(state.target, time + state.leaks[VIDEO_DELAY].value)
-    return goal(towards, unproject(optics(state), 0.0, 0.0, x, y), azimuth, state.over_the_top)
+    return goal(towards, ray(state, x, y), azimuth, state.over_the_top)
 
 
 @compiled
@@ -81,25 +87,29 @@ def _gamma(state: Record, axis: int, theta: float, omega: float) -> float:
 @compiled
 def _predictive(
     state: Record, axis: int, head: Motion, angle: float, speed: float, acceleration: float, on_sky: float
-) -> float:
-    """The paper's equation at the time when the command will act, solved for the speed to reach a period later."""
-    limits, override, period = state.axes[axis], state.output.override, state.period
-    theta, omega = angle - head.angle - head.slack, speed - head.speed
-    gamma = _gamma(state, axis, theta * on_sky, omega * on_sky)
-    calm = 0.7 ** state.swings[axis].caution
+) -> Pair:
+    """The paper's equation, on what is predicted for the time when the command will act.
+
+    Returns the command, and the one after which the axis would drift to rest on its goal.
+    """
+    limits, override, period = state.axes[axis], state.output.override, _hold(state)
+    # The motor must be across the gears' play, on the side that pushes the camera the way it has to go.
+    play = limits.backlash / 2 * bound(speed * on_sky / state.target.pixel / CREEP_PX, 1.0)
+    theta, omega = angle + play - head.angle, speed - head.speed
+    gamma, calm = _gamma(state, axis, theta * on_sky, omega * on_sky), 0.7 ** state.swings[axis].caution
     if state.output.status != TRACKING:
         gamma, override[axis] = UNSEEN_GAMMA, laws.UNSEEN
     elif gamma > calm + 0.05:
         gamma, override[axis] = calm, laws.RINGING
-    closing = gamma * abs(theta) / max(state.pace, period)
-    side = math.copysign(1.0, theta)
-    braking = laws.BRAKING_SHARE * (limits.max_acceleration + min(side * -acceleration, 0.0))
-    most = laws.closing_limit(abs(theta), -side * omega, braking, period, _braking_lag(state, limits))
-    if closing > most and closing > braking * period * state.tune[4]:
-        closing = max(most, braking * period * state.tune[4])
+    closing = laws.closing_speed(theta, gamma, max(state.pace, period))
+    # Behind a safety gate a command can lead the drive by only one frame's acceleration, so braking starts late.
+    late = max(limits.drive[LAG] - state.period, 0.0) if state.told > 0.5 else 0.0
+    braked = laws.brakeable(limits, closing, theta, omega, acceleration, period, late)
+    wanted = laws.setpoint_for(limits, head.speed, speed + acceleration * period + braked, period)
+    if braked != closing:
         override[axis] = max(override[axis], laws.BRAKING)
-    wanted = speed + acceleration * period + side * closing
-    return laws.setpoint_for(limits, head.speed, wanted, period)
+        return wanted, wanted
+    return wanted, laws.resting_setpoint(limits, theta, omega, speed, acceleration, period)
 
 
 @compiled
@@ -115,24 +125,23 @@ def _reactive(state: Record, axis: int, now: float, on_sky: float) -> float:
 
 
 @compiled
-def _feasible(state: Record, axis: int, head: Motion, wanted: float, on_sky: float) -> float:
+def _feasible(state: Record, axis: int, head: Motion, wanted: float, resting: float, on_sky: float) -> float:
     limits, override = state.axes[axis], state.output.override
     if not math.isfinite(wanted):
         return 0.0
     speed = bound(wanted, limits.max_speed)
     if speed != wanted:
         override[axis] = max(override[axis], laws.SPEED_LIMIT)
-    allowed = laws.within_travel(
-        limits, head.angle, head.speed, speed, state.period, 2 * limits.drive[LAG] + state.period
-    )
+    allowed = laws.within_travel(limits, head.angle, head.speed, speed, _hold(state))
     if allowed != speed:
         override[axis] = max(override[axis], laws.TRAVEL_LIMIT)
-    # A stepped head stays on its step if that costs less than a small part of a pixel in this period.
-    indifference = state.tune[5] * state.target.pixel / max(on_sky, 0.1) / state.period
-    return laws.on_level(limits, allowed, indifference if allowed == speed else 0.0)
+    indifference = INDIFFERENCE_PX * state.target.pixel / max(on_sky, 0.1) / state.period
+    return laws.on_level(
+        limits, allowed, resting if allowed == speed else allowed, indifference * (state.law == laws.PREDICTIVE)
+    )
 
 
 @compiled
-def _braking_lag(state: Record, axis: Record) -> float:
-    """A safety gate ramps commands, so behind one the drive's lag cannot be undone while braking."""
-    return clip(2 * state.told, 0.0, 1.0) * axis.drive[LAG] * state.tune[6] + state.tune[7] * state.period
+def _hold(state: Record) -> float:
+    """Seconds for which a command will stand."""
+    return max(state.period, state.line_period)

@@ -28,7 +28,8 @@ FRAME = layout(
     arrival=float,
     target=(float, 3),
     vision_error=PAIR,  # px; NaN if the target is hidden
-    aim=PAIR,
+    aim=PAIR,  # as it stood at the exposure
+    asked_aim=PAIR,  # as set when the frame arrived
     asked_gamma=PAIR,  # NaN leaves the controller's own setting
     output=OUTPUT,
     offset=PAIR,  # the truth: pixels right of and below the aim point
@@ -135,7 +136,8 @@ def fly(
         frames["arrival"] if sim.stamped_on_arrival else exposures + latency
     ) - rig.camera.latency_ms / 1000
     frames["vision_error"] = _vision_errors(vision, exposures, rng)
-    frames["aim"] = controller.aim if aims is None else aims
+    frames["asked_aim"] = controller.aim if aims is None else aims
+    frames["aim"] = np.transpose([np.interp(exposures, frames["arrival"], asked) for asked in frames["asked_aim"].T])
     frames["asked_gamma"] = np.nan if gammas is None else gammas
     frames = frames[np.append(True, rng.random(len(frames) - 1) >= sim.dropped_frames)]
 
@@ -177,7 +179,7 @@ def _run(state: Record, head: np.ndarray, frames: np.ndarray, bench: _Bench) -> 
         dx, dy = _look(state, head, bench, frame)
         for axis in range(2):
             asked = frame.asked_gamma[axis]
-            state.gamma[axis], state.aim[axis] = own_gamma[axis] if math.isnan(asked) else asked, frame.aim[axis]
+            state.gamma[axis], state.aim[axis] = own_gamma[axis] if math.isnan(asked) else asked, frame.asked_aim[axis]
         if index == 0:
             sighting.select(state, frame.stamp, frame.offset[0] + frame.aim[0], frame.offset[1] + frame.aim[1])
             continue
@@ -222,8 +224,7 @@ def _send(
         ramps[axis] += bound(sent[axis] - ramps[axis], limits.max_acceleration * elapsed)
         if bench.gated and abs(speed - ramps[axis]) > limits.max_acceleration * bench.lead:
             ramped = ramps[axis] + bound(speed - ramps[axis], limits.max_acceleration * bench.lead)
-            ramped = laws.on_level(limits, ramped, 0.0)
-            speed = speed if ramped == sent[axis] == ramps[axis] else ramped
+            speed = laws.on_level(limits, ramped, speed, 0.0)
         sent[axis] = speed
         plant.command(head[axis], time, speed)
     core.commanded(state, time, sent[0], sent[1])
