@@ -138,7 +138,7 @@ class Runner:
 def following(station: Station, box: requests.Box | None = None) -> Iterator[None]:
     """Arms the head on a target. Afterwards it is stopped, and its law and aim point are as they were."""
     station.wait_until_ready()
-    law, nudge = station.law, station.snapshot([], []).nudge
+    law, nudge = station.law, station.aim.nudge
     if not box and not station.has_target and station.simulation and station.feed.newest:
         truth = station.simulation.truth(station.feed.newest)
         box = truth.box if truth.visible and truth.in_frame else None
@@ -147,8 +147,9 @@ def following(station: Station, box: requests.Box | None = None) -> Iterator[Non
     elif not station.has_target:
         raise InputError("Select a target first: a fixed landmark will do.")
     try:
-        for request in (CALM_LAW, requests.Arm(), requests.Resume()):
-            station.require(request)
+        station.require(CALM_LAW)
+        station.require(requests.Arm())
+        station.require(requests.Resume())
         yield
     finally:
         for request in (requests.Stop(), law, requests.Aim(*nudge)):

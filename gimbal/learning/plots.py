@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -62,7 +63,7 @@ def _traces(results: Results) -> Figure:
 def _sweeps(results: Results) -> Figure:
     figure, panels = _panels(3, 3.2)
     for law, name in NAMES.items():
-        style = {"color": COLOURS[law], "marker": "o", "markersize": 4, "label": name}
+        style: dict[str, Any] = {"color": COLOURS[law], "marker": "o", "markersize": 4, "label": name}
         for panel, number, speed in zip(panels, (4, 5), (SLOW, FAST), strict=False):
             errors = [results.error_px(law, gamma, speed) for gamma in GAMMAS.tolist()]
             panel.semilogy(GAMMAS, np.minimum(errors, results.rig.camera.width), **style)

@@ -50,7 +50,7 @@ def random_rig(rng: np.random.Generator, name: str, size: tuple[int, int] | None
 
 
 def random_vision(rng: np.random.Generator) -> Vision:
-    return Vision(noise_px=log_uniform(rng, 0.03, 0.3), wander_px=log_uniform(rng, 0.05, 0.6))
+    return Vision(noise_px=log_uniform(rng, 0.01, 0.2), wander_px=log_uniform(rng, 0.03, 0.5))
 
 
 def paper_flight(rig: Rig, speed: float) -> Scenario:
