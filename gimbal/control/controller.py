@@ -124,7 +124,9 @@ class Controller:
         )
 
     def observe(self, report: HeadState) -> None:
-        values = report.azimuth, report.pitch, report.azimuth_speed, report.pitch_speed
+        values = [report.azimuth, report.pitch, report.azimuth_speed, report.pitch_speed]
+        if report.interpolated_axis is not None and self.state["axes"]["reports"].all():
+            values[int(report.interpolated_axis)] = None
         (time,) = finite("the time of a head's report", [report.time], 1)
         core.observe(self.state, time, *(math.nan if value is None else float(value) for value in values))
         if report.sent_time is not None and report.sent_time != self._carried_at:
