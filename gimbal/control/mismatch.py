@@ -41,7 +41,12 @@ def predict(leak: Record, target: Record) -> None:
             for n in range(row, ORDER):
                 total += target.transition[row, n] * leak.shadows[axis, n]
             leak.shadows[axis, row] = total
-    leak.variance += (leak.doubt**2 - leak.variance) * min(target.transition[0, 1] / MEMORY, 1.0)
+    doubt_again(leak, target.transition[0, 1] / MEMORY)
+
+
+@compiled
+def doubt_again(leak: Record, share: float) -> None:
+    leak.variance += (leak.doubt**2 - leak.variance) * min(share, 1.0)
 
 
 @compiled

@@ -100,6 +100,9 @@ def see(state: Record, stamp: float, dx: float, dy: float, noise_px: float) -> N
         noise = max(track.scatter * WANDER, (noise_px * target.pixel) ** 2) + slip**2
         if state.law == PREDICTIVE:
             noise *= 10.0**swings.caution
+            if swings.count >= ringing.RINGING_SWINGS - 2:
+                mismatch.doubt_again(state.leaks[VIDEO_DELAY], state.sighting_gap / 5)
+                mismatch.doubt_again(state.leaks[BACKLASH + axis], state.sighting_gap)
         mismatch.update(state.leaks, target, axis, measured[axis], noise)
         state.axes[axis].backlash = state.leaks[BACKLASH + axis].value
 
