@@ -48,7 +48,7 @@ def main(
     rigs = {"1280×720 colour": Rig.load("demo"), "2048×2048 Bayer": Rig.load("paper")}
     with TemporaryDirectory(dir=folder) as scratch:
         say(f"The disk takes {time_disk(Path(scratch)).mb_per_s:.0f} MB/s.")
-        long = _long_recording(Path(scratch), 60 if quick else 3600)
+        long = long_recording(Path(scratch), 60 if quick else 3600)
     columns = []
     for rig in rigs.values():
         column: dict[str, str] = {}
@@ -153,7 +153,7 @@ def _afterwards(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
     return figures | {"Report, CPU s": f"{_cpu(lambda: write_report(recording, folder / 'report.html')):.1f}"}
 
 
-def _long_recording(folder: Path, seconds: int) -> dict[str, str]:
+def long_recording(folder: Path, seconds: int) -> dict[str, str]:
     rig = Rig.load("demo").changed({"camera.width": 64, "camera.height": 64, "camera.pixel_format": "mono"})
     loop, image, memory = _Loop(rig, SteppedClock()), np.zeros((64, 64), np.uint8), []
     with closing(loop.recorder):
