@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -51,7 +52,9 @@ def head_recipe(rig: Rig) -> HeadRecipe:
     head = rig.head
     assert head.driver and head.settings
     make = partial(build_driver, head.driver, head.settings, *head.axes)
-    return HeadRecipe(make, _reversed(rig), head.settings.address, head.settings.period)
+    wraps, (low, high) = getattr(driver_class("heads", head.driver), "angles_wrap", False), head.azimuth.travel
+    loses_turns = wraps and 360 < high - low < math.inf
+    return HeadRecipe(make, _reversed(rig), head.settings.address, head.settings.period, loses_turns)
 
 
 def _simulated(setup: Setup, stack: ExitStack) -> tuple[Setup, Devices]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState
 from drivers.lock import head_lock
 from drivers.registry import driver_class
+from gimbal.station.turns import Turns
 
 _RETRY_S = 0.5
 _STOP_REPEATS = 3
@@ -18,7 +19,7 @@ class Order(NamedTuple):
     command: HeadCommand = HeadCommand()
     enabled: bool = False
     expires: float = 0.0
-    resets: int = 0  # a count, so that no reset is lost when only the newest order is read
+    resets: int | None = None  # a count, so that no reset is lost when only the newest order is read
 
 
 class Report(NamedTuple):
@@ -34,6 +35,7 @@ class HeadRecipe:
     reversed: tuple[bool, bool] = (False, False)
     address: str | None = None  # None for a simulated head, which needs no lock
     period: float = 0.0
+    loses_turns: bool = False  # it reports azimuth modulo 360°, and may travel further than that
 
 
 def build_driver(name: str, settings: HeadSettings, azimuth: AxisSpec, pitch: AxisSpec) -> Head:
@@ -56,7 +58,9 @@ class Keeper:
         self._lock = ExitStack()
         self._connected = self._enabled = False
         self._retry_at = -float("inf")
-        self._stops_due = self._resets = 0
+        self._stops_due = 0
+        self._resets: int | None = None  # None until the Station's count is known, which need not start at 0
+        self._turns = Turns(recipe.address) if recipe.address and recipe.loses_turns else None
         # Stands until the Station has disarmed, so that nothing moves again unless the operator arms.
         self._problem: str | None = None
 
@@ -75,6 +79,8 @@ class Keeper:
 
     def close(self) -> None:
         self._disconnect()
+        if self._turns:
+            self._turns.close()
         self._lock.close()
 
     def _connect(self, order: Order) -> bool:
@@ -102,8 +108,8 @@ class Keeper:
             head.stop()
         if not order.enabled:
             self._problem = None
-        if order.resets != self._resets:
-            self._resets = order.resets
+        known, self._resets = self._resets, order.resets
+        if known not in (None, order.resets):
             head.reset()
         if order.enabled and not self._enabled and not self._problem and self._now() < order.expires:
             self._enabled, self._stops_due = True, 0
@@ -115,7 +121,10 @@ class Keeper:
             pitch_speed=speeds[1] * self._signs[1],
             trigger=order.command.trigger and self._now() < order.expires,
         )
-        return self._in_our_signs(head.exchange(command))
+        state = head.exchange(command)
+        if self._turns and state.azimuth is not None:
+            state = replace(state, azimuth=self._turns.counted(state.azimuth))
+        return self._in_our_signs(state)
 
     def _in_our_signs(self, state: HeadState) -> HeadState:
         for axis, sign in zip(("azimuth", "pitch"), self._signs, strict=True):

@@ -15,6 +15,7 @@ from gimbal.station.keeper import HeadRecipe, Keeper, Order, Report
 _POLL_S = 0.005
 _SILENT_S = 1.0  # then the link counts as down
 _HUNG_S = 20.0  # then its process is replaced
+_HUNG_ENABLED_S = 2.0  # likewise, if the head may be turning
 _RESPAWN_S = 1.0
 _ORPHAN_S = 3.0
 
@@ -59,8 +60,9 @@ class ProcessLink:
     def poll(self) -> list[Report]:
         reports, now = self._child.channel.receive(), time.monotonic()
         if reports:
-            self._heard_at, self._starting = now, False
-        if self._child.channel.closed or now - self._heard_at > _HUNG_S:
+            self._heard_at, self._starting, state = now, False, reports[-1].state
+            self._patience = _HUNG_ENABLED_S + self._recipe.period if state and state.enabled else _HUNG_S
+        if self._child.channel.closed or now - self._heard_at > self._patience:
             # A head without a watchdog is still turning, and only a new connection can stop it.
             if now - self._spawned_at > _RESPAWN_S:
                 self._child.close(patience=0)
@@ -85,7 +87,7 @@ class ProcessLink:
     def _spawn(self) -> None:
         self._child = Child(_keep_head, self._recipe)
         self._spawned_at = self._heard_at = time.monotonic()
-        self._starting = True
+        self._starting, self._patience = True, _HUNG_S
 
 
 def _keep_head(channel: Channel, recipe: HeadRecipe) -> None:
