@@ -18,7 +18,7 @@ from gimbal.files import read_text
 
 MAX_BYTES = 500_000_000
 _MAX_NOTE_LINES = 500
-_NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # 1,234: a thousand and more, or a little over one
 _ERROR_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A|#+\"?[,;\t])")  # a spreadsheet's, as in #DIV/0!, is not a note
 _LINE = "\0line"

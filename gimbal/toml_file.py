@@ -1,5 +1,6 @@
 """Reads hand-written TOML into a pydantic model, naming the file, the key and what was expected."""
 
+import re
 import shutil
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from gimbal.errors import InputError
 from gimbal.files import read_text, write_atomically
 
 MAX_BYTES = 1_000_000
+_QUOTED_URL = re.compile(r"""['"]\w+://.*?(?=; |$)""")  # a URL under the wrong key may hold a password
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -46,8 +48,9 @@ def describe(error: ValidationError, model: type[BaseModel], prefix: str = "") -
     problems = [problem for problem in problems if problem["type"] == "extra_forbidden"] or problems
     by_key: dict[str, str] = {}
     for problem in problems:
-        by_key.setdefault(prefix + _key(problem), _expected(problem, model))
-    return "; ".join(f"{key}: {text}" if key else text for key, text in list(by_key.items())[:5])
+        by_key.setdefault((prefix + _key(problem)).rstrip("."), _expected(problem, model))
+    message = "; ".join(f"{key}: {text}" if key else text for key, text in list(by_key.items())[:5])
+    return _QUOTED_URL.sub("a URL", message)
 
 
 def update(path: Path, values: Mapping[str, Any], model: type[BaseModel]) -> Path:

@@ -77,6 +77,13 @@ def test_a_simulated_copy_of_a_real_rig_holds_no_address_or_password(load):
     assert (copy.simulated, copy.head.settings, copy.camera.settings) == (True, None, None)
 
 
+@pytest.mark.parametrize("line", ['driver = "{}"', 'driver = "stream"\nstream = "{}"', 'mirrored = "{}"'])
+def test_a_url_under_the_wrong_key_is_refused_without_its_password(load, line):
+    with pytest.raises(InputError, match="a URL") as refusal:
+        load(PAPER.replace("[camera]", "[camera]\n" + line.format("rtsp://user:secret@127.0.0.1/live")))
+    assert "secret" not in str(refusal.value).split("paper.toml")[1]
+
+
 def test_an_update_keeps_comments_and_a_backup(tmp_path):
     path = tmp_path / "rig.toml"
     path.write_text(PAPER)
