@@ -25,7 +25,7 @@ _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
 _STALE_S = 1.0
 _STARTS_MOTION = (r.Arm, r.Jog, r.GoTo, r.Select, r.Acquire, r.Resume, r.RunJob)
-_TAKES_OVER = (r.Stop, r.GoTo, r.Select, r.Release, r.Resume)
+_TAKES_OVER = (r.Stop, r.GoTo, r.Select, r.Acquire, r.Release, r.Resume)
 
 
 def serve(window: Channel, setup: Setup, name: str, grace_s: float) -> None:
@@ -103,8 +103,8 @@ class _Server:
         if cycle.row or now - self._published_at > _PUBLISH_S:
             self._publish(now)
         self._start_scenario()
-        self._admit_caller(now)
         taken_over = [self._handle(message, now) for message in self._window.receive()]
+        self._admit_caller(now)  # only now: if we were the busy one, the window was not silent
         unattended = self._mind_window(now)
         if self._job_running and (any(taken_over) or unattended or self._quit):
             raise JobCancelled
@@ -181,7 +181,8 @@ class _Server:
             return
         caller, self._caller, hello = self._caller, None, messages[0]
         vacant = self._window.closed or now - self._heard_at > _UNRESPONSIVE_S
-        if vacant and isinstance(hello, Hello) and (self._station.setup.simulated or not hello.simulated_only):
+        suits = isinstance(hello, Hello) and (self._station.setup.simulated or not hello.simulated_only)
+        if vacant and suits and not caller.closed:
             self._window.send(Failed("Another window has taken over this station."))
             self._window.close()
             self._window, self._heard_at = caller, now

@@ -1,13 +1,17 @@
 """The Station in its own process, in real time. Waits are long because the machine may be busy."""
 
+import socket
 import time
 import uuid
+from contextlib import ExitStack, closing
 
 import pytest
 
-from gimbal.station.client import StationClient
+from gimbal.processes import Channel
+from gimbal.station import server
+from gimbal.station.client import Heartbeat, Hello, Stamped, StationClient, addresses
 from gimbal.station.modes import Mode
-from gimbal.station.requests import Arm, Jog, RunJob
+from gimbal.station.requests import Acquire, Arm, Jog, RunJob
 from gimbal.station.setup import Setup
 
 
@@ -64,3 +68,40 @@ def test_a_bad_setup_comes_back_as_words(small_rig, name):
     client._child.process.wait(200)
     client.poll()
     assert "nowhere: no such file" in client.failure
+
+
+@pytest.fixture
+def in_process(operate, name):
+    """A server round a lock-step Station, and the window's end of its channel."""
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    with ours, theirs, closing(server._listen(name)) as listener:
+        op = operate(recordable=True)
+        yield op, server._Server(op.station, Channel(theirs), listener, grace_s=600), Channel(ours)
+
+
+@pytest.mark.parametrize("caller_gave_up", [False, True])
+def test_a_busy_station_keeps_its_window_when_another_calls(in_process, name, caller_gave_up):
+    op, serving, window = in_process
+    with ExitStack() as stack:
+        connection = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+        connection.connect(addresses(name)[0])
+        Channel(connection).send(Hello(simulated_only=False))
+        stack.close() if caller_gave_up else window.send(Heartbeat())
+        serving._heard_at -= 5
+        op.station.cycle()
+        window.receive()
+        assert not window.closed
+
+
+def test_acquiring_takes_the_head_over_from_a_job(in_process, monkeypatch):
+    op, serving, window = in_process
+
+    def job(station, _report):
+        window.send(Stamped(time.monotonic() + 600, Acquire()))
+        station.cycle()
+        return "It ran on."
+
+    monkeypatch.setattr(server, "_UNRESPONSIVE_S", 600)
+    monkeypatch.setattr(server, "find_job", lambda _: job)
+    serving._run_job(RunJob("any"))
+    assert (serving._job.outcome, op.station.mode) == ("cancelled", Mode.DISARMED)
