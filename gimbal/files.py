@@ -28,6 +28,11 @@ def file_or_shipped(name: str | Path, folder: str) -> Path:
     raise InputError(f"{name}: no such file, nor one of the shipped {folder} ({', '.join(shipped_names(folder))})")
 
 
+def full_path(path: Path) -> Path:
+    """Expands `~` as a shell does, which leaves `~name` alone if there is no such user."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path's own raises
+
+
 def read_text(path: Path, max_bytes: int) -> str:
     if (size := path.stat().st_size) > max_bytes:
         raise InputError(f"{path}: {size / 1e6:,.1f} MB is over the limit of {max_bytes / 1e6:,.0f} MB")

@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 import platformdirs
 
 from gimbal.errors import InputError
+from gimbal.files import full_path
 from gimbal.rig import Rig
 from gimbal.station.ring import frame_bytes
 
@@ -30,7 +31,7 @@ class DiskSpeed(NamedTuple):
 
 
 def default_folder(rig: Rig) -> Path:
-    return (rig.recording.folder or platformdirs.user_documents_path() / "Gimbal").expanduser().absolute()
+    return full_path(rig.recording.folder or platformdirs.user_documents_path() / "Gimbal")
 
 
 def needed_mb_per_s(rig: Rig) -> float:
@@ -60,7 +61,7 @@ def free_mb(folder: Path) -> float:
 
 def time_disk(folder: Path, seconds: float = 2.0) -> DiskSpeed:
     """Writes to the folder's disk as the recorder does, for about this long, and leaves nothing behind."""
-    folder = folder.expanduser().absolute()
+    folder = full_path(folder)
     free = free_mb(folder)
     block, written = mmap.mmap(-1, _TRIAL_BLOCK), 0
     block.write(os.urandom(_TRIAL_BLOCK))  # as some file systems compress

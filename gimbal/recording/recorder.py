@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gimbal.errors import InputError
+from gimbal.files import full_path
 from gimbal.processes import Child
 from gimbal.recording import disk, layout
 from gimbal.recording.messages import Gap, Message, RecordingStatus, Start, Stop, Turn
@@ -63,7 +64,7 @@ class Recorder:
     def start(self, folder: Path | None = None) -> None:
         """Begins a recording, pre-roll included, in a new folder inside `folder`. Does nothing during one."""
         status = self.status
-        folder = folder.expanduser().absolute() if folder else None
+        folder = full_path(folder) if folder else None
         if status.active:
             if folder and status.path and folder != status.path.parent:
                 raise InputError(f"Already recording in {status.path}. Stop that recording first.")

@@ -8,7 +8,7 @@ from gimbal.safety.axis import Span
 from gimbal.sun import sun_direction
 
 
-def keep_outs(rig: Rig, unix_time: float) -> tuple[KeepOut, ...]:
+def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) -> tuple[KeepOut, ...]:
     site = rig.alignment
     if not site or not site.sun_margin:
         return rig.keep_out
@@ -16,13 +16,14 @@ def keep_outs(rig: Rig, unix_time: float) -> tuple[KeepOut, ...]:
     if geometry.angles(sun)[1] < -2:  # set, even allowing for refraction
         return rig.keep_out
     azimuth, pitch = geometry.angles(geometry.from_world(site, sun))
-    radius = min(_widest_half_field(rig) + site.sun_margin, 89.0)
+    radius = min(_widest_half_field(rig, focal_length_mm) + site.sun_margin, 89.0)
     return (*rig.keep_out, KeepOut(name="the sun", azimuth=azimuth, pitch=pitch, radius=radius))
 
 
-def _widest_half_field(rig: Rig) -> float:
+def _widest_half_field(rig: Rig, focal_length_mm: float | None) -> float:
     camera, second = rig.camera, rig.recording_camera
-    corner = math.degrees(math.atan(math.hypot(camera.width, camera.height) / 2 / camera.focal_px))
+    focal_px = geometry.Optics.of(camera, focal_length_mm).focal_px
+    corner = math.degrees(math.atan(math.hypot(camera.width, camera.height) / 2 / focal_px))
     return max(corner, math.hypot(*second.field) / 2 + math.hypot(*second.boresight)) if second else corner
 
 

@@ -81,7 +81,8 @@ class Shot:
             on_cycle(cycle)
             if cycle.mode == Mode.FAULT:
                 raise DeviceError(station.message)
-            if cycle.mode == Mode.MANUAL and station.has_target and not self._carry_on(cycle):
+            waiting = station.follower.acquiring and not station.has_target
+            if not cycle.mode.following and not waiting and not self._carry_on(cycle):
                 break
 
     def _begin(self) -> None:
@@ -114,12 +115,14 @@ class Shot:
         return truth.box
 
     def _carry_on(self, cycle: Cycle) -> bool:
-        """The Station has halted. A simulation resumes after a gap, as an operator would; real motors stay still."""
+        """The head is still. A simulation resumes after a gap, as an operator would; real motors do not."""
         station = self.station
         if not station.setup.simulated:
             if station.feed.problem:
                 raise DeviceError(f"{station.feed.problem} The head was stopped.")
-            return False
+            if station.head and not station.head.homed:
+                raise DeviceError("The head is no longer homed.")
+            return not self._plan.arm and not (station.step and station.step.status == "lost")
         if cycle.step and cycle.step.status != "lost":
             station.request(requests.Resume())
         return True

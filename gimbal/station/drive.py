@@ -31,7 +31,8 @@ class Drive:
         self._running = False  # armed, and the head has confirmed it
         self._resets = 0
         self._reported_at = -float("inf")
-        self._epoch, self._cones_at = time.time() - now(), -float("inf")
+        self._cones_at = -float("inf")
+        self._focal_length_mm: float | None = None
 
     @property
     def problem(self) -> str | None:
@@ -67,11 +68,17 @@ class Drive:
         self._latched = None
         self._resets += 1
 
+    def zoom(self, focal_length_mm: float | None) -> None:
+        """A wider field must stay further from the sun."""
+        if focal_length_mm != self._focal_length_mm:
+            self._focal_length_mm, self._cones_at = focal_length_mm, -float("inf")
+
     def send(self, wanted: Pair | None, trigger: bool) -> Passed:
         """Passes `wanted` through the gate to the head. None stops it without a ramp."""
         now = self._now()
         if now - self._cones_at > _SUN_S:
-            self.gate.cones, self._cones_at = keep_outs(self._rig, self._epoch + now), now
+            # The wall clock each time: ours stands still while the computer sleeps.
+            self.gate.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
         passed = self.gate.admit(wanted, now) if wanted and self._running else self.gate.stop(now)
         self.command = HeadCommand(azimuth_speed=passed.speeds[0], pitch_speed=passed.speeds[1], trigger=trigger)
         self._link.send(Order(self.command, self._armed_at is not None, now + COMMAND_LIFETIME_S, self._resets))

@@ -48,12 +48,11 @@ def _apply(station: Station, request: r.Request) -> None:
         case r.Select():
             _select(station, request)
         case r.Acquire():
-            station.follower.acquire(request.region, request.size_px, request.direction, request.tolerance)
+            _acquire(station, request)
         case r.CancelAcquire():
             station.follower.cancel_acquire()
         case r.Release():
-            station.follower.release()
-            station.has_target, station.step = False, None
+            station.forget_target()
             station.halt()
         case r.Resume():
             _resume(station)
@@ -157,6 +156,15 @@ def _select(station: Station, select: r.Select) -> None:
     station.new_target()
 
 
+def _acquire(station: Station, acquire: r.Acquire) -> None:
+    _need_homed(station)
+    if acquire.region:
+        (x, y, w, h), camera = acquire.region, station.rig.camera
+        if x >= camera.width or y >= camera.height or x + w < 0 or y + h < 0:
+            raise InputError("That region is outside the frame.")
+    station.follower.acquire(acquire.region, acquire.size_px, acquire.direction, acquire.tolerance)
+
+
 def _resume(station: Station) -> None:
     _need_armed(station)
     _need_homed(station)
@@ -175,7 +183,6 @@ def _restart(station: Station, restart: r.Restart) -> None:
         raise InputError("Only a simulated scenario can be restarted.")
     station.simulation.start(math.inf if restart.held else station.clock.now())
     if restart.held:
-        _apply(station, r.CancelAcquire())
         _apply(station, r.Release())
         if station.mode.armed:
             station.request(r.GoTo(*station.simulation.start_angles))

@@ -20,6 +20,7 @@ class ManualMotion:
         self._jog_until = 0.0
         self.goal: Pair | None = None
         self._closest = (math.inf, 0.0)  # distance to the goal, and when
+        self._turned_round_at = 0.0  # a head that was moving away cannot get closer before this
 
     def cancel(self) -> None:
         self.jog, self.goal = (0.0, 0.0), None
@@ -40,9 +41,10 @@ class ManualMotion:
         if self._gate.axes[0].spec.limits == "continuous":
             azimuth = here[0] + geometry.wrap(azimuth - here[0])
         self.goal, self._closest = (azimuth, pitch), (math.inf, now)
+        self._turned_round_at = now + max(2 * abs(a.travel.speed) / a.spec.max_acceleration for a in self._gate.axes)
 
     def blocked(self, now: float) -> bool:
-        return self.goal is not None and now - self._closest[1] > _BLOCKED_S
+        return self.goal is not None and now - max(self._closest[1], self._turned_round_at) > _BLOCKED_S
 
     def wanted(self, now: float) -> Pair:
         axes = self._gate.axes

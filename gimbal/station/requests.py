@@ -72,7 +72,7 @@ class CancelAcquire:
 
 @dataclass(frozen=True)
 class Release:
-    """Forgets the target and halts, staying armed."""
+    """Forgets the target, ends acquisition and halts, staying armed."""
 
 
 @dataclass(frozen=True)

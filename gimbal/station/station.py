@@ -2,6 +2,7 @@
 
 import math
 import time
+import traceback
 from collections.abc import Callable
 
 from drivers import DeviceError, Frame, HeadState
@@ -64,7 +65,7 @@ class Station:
         """Carries a request out, or returns why not."""
         try:
             carry_out(self, request)
-        except (InputError, DeviceError) as refusal:
+        except (InputError, DeviceError, OSError) as refusal:
             if str(refusal) != self.message or not isinstance(request, requests.Jog):
                 self.note("refused", str(refusal))
             return str(refusal)
@@ -93,8 +94,8 @@ class Station:
         self._watch_devices()
         now, began = self.clock.now(), time.perf_counter()
         if frame:
-            self.follower.aim = self.aim.at(now, frame.focal_length_mm)
-            self._take_step(self.follower.step(frame, now))
+            self.drive.zoom(frame.focal_length_mm)
+            self._track(frame, now)
         step_ms = 1000 * (time.perf_counter() - began)
         sent = self.send()
 
@@ -178,10 +179,16 @@ class Station:
         self.has_target, self._locked = True, False
         self.follow()
 
+    def forget_target(self) -> None:
+        """Acquisition ends too: it may be waiting for something to separate from this target."""
+        self.follower.cancel_acquire()
+        self.follower.release()
+        self.has_target, self.step = False, None
+
     def fire(self, occasion: str) -> None:
         if self.devices.trigger.wired_to(occasion):
             try:
-                self.devices.trigger.fire(self.clock.now())
+                self.devices.trigger.fire(self.clock.now(), head_answers=self.head is not None)
             except DeviceError as error:
                 self.note("notice", str(error))
             else:
@@ -202,16 +209,30 @@ class Station:
             self.note("notice", f"{self._last_fault} That has cleared; arm to go on.")
         if self.mode == Mode.FAULT and problem:
             self._last_fault = problem.split(". ")[0].rstrip(".") + "."
-        if self.mode.following or self.overriding:
-            if self.feed.problem:
-                self._interrupt(f"{self.feed.problem} The head has stopped; resume when the video is back.")
-            elif self.head and not self.head.homed:
-                self._interrupt("The head is no longer homed, so tracking has stopped.")
+        tracking = self.mode.following or self.overriding
+        if tracking and self.feed.problem:
+            self._interrupt(f"{self.feed.problem} The head has stopped; resume when the video is back.")
+        elif (tracking or self.manual.goal) and self.head and not self.head.homed:
+            self.manual.goal = None
+            self._interrupt("The head is no longer homed, so it has stopped.")
 
     def _interrupt(self, why: str) -> None:
         self._hard_stop, self.overriding = self.mode.following, False
         self.change_mode(Cause.HALT)
         self.note("notice", why)
+
+    def _track(self, frame: Frame, now: float) -> None:
+        self.follower.aim = self.aim.at(now, frame.focal_length_mm)
+        try:
+            step = self.follower.step(frame, now)
+        except Exception:  # a bug in tracking must not also cost a live shot its recording and its jog
+            if self.setup.lockstep:
+                raise
+            self.forget_target()
+            self._interrupt("Tracking failed on an internal error, so the head has stopped. Select the target again.")
+            traceback.print_exc()
+        else:
+            self._take_step(step)
 
     def _take_step(self, step: Step) -> None:
         self.step = step

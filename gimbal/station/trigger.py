@@ -7,6 +7,8 @@ import serial
 from drivers import DeviceError
 from gimbal.rig import Trigger
 
+_SHORTEST_ON_HEAD_S = 0.05  # its level goes with the commands, and a shorter pulse could fall between two
+
 
 class TriggerOutput:
     """The head's trigger bit, or a serial port's RTS line."""
@@ -25,10 +27,12 @@ class TriggerOutput:
     def wired_to(self, occasion: str) -> bool:
         return self._settings is not None and occasion in self._settings.on
 
-    def fire(self, now: float) -> None:
+    def fire(self, now: float, *, head_answers: bool) -> None:
         assert self._settings
+        if not (self._port or head_answers):
+            raise DeviceError("The trigger did not fire, because the link to the head is down.")
         self._set_line(True)
-        self._until = now + self._settings.pulse_ms / 1000
+        self._until = now + max(self._settings.pulse_ms / 1000, 0.0 if self._port else _SHORTEST_ON_HEAD_S)
 
     def head_level(self, now: float) -> bool:
         """Ends a pulse that is over, and gives the level for the head's own output."""

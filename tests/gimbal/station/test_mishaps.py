@@ -1,0 +1,157 @@
+"""Awkward requests and failures, none of which may move the head unasked or end the Station."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from drivers import DeviceError
+from gimbal.shot.runner import Plan, Shot
+from gimbal.station.modes import Mode
+from gimbal.station.requests import Acquire, Arm, Fire, GoTo, Jog, Record, Release, SetLaw
+
+NOON = 1_782_043_200  # 21 June 2026, UTC
+SITE = {"alignment": {"heading": 0, "latitude": 50, "longitude": 0}}
+
+
+def test_release_also_ends_acquisition(operate):
+    op = operate()
+    op.track(0.1)
+    op.station.require(Acquire())
+    op.station.require(Release())
+    assert not op.station.follower.acquiring
+
+
+def test_a_region_outside_the_frame_is_refused_and_the_shot_goes_on(operate):
+    op = operate()
+    op.track(0.1)
+    assert "outside" in op.station.request(Acquire((1000, 1000, 5, 5)))
+    op.wait(0.1)
+    assert op.station.mode == Mode.TRACKING
+
+
+def test_a_file_that_cannot_be_read_is_a_refusal(operate, monkeypatch):
+    def forbidden(*_):
+        raise PermissionError(13, "Permission denied", "mine.safetensors")
+
+    op = operate()
+    monkeypatch.setattr(op.station.follower, "set_law", forbidden)
+    assert "Permission denied" in op.station.request(SetLaw(net=Path("mine.safetensors")))
+
+
+@pytest.mark.parametrize("in_rig", [True, False])
+def test_a_folder_with_a_tilde_that_names_no_user_is_taken_as_typed(operate, tmp_path, monkeypatch, in_rig):
+    monkeypatch.chdir(tmp_path)
+    op = operate({"recording.folder": "~shots"} if in_rig else {}, recordable=True)
+    op.station.require(Record(folder=None if in_rig else Path("~shots")))
+    assert op.station.recorder.status.path.parent == tmp_path / "~shots"
+
+
+def test_a_crash_in_the_tracker_stops_the_head_but_not_the_station(operate, monkeypatch, capsys):
+    op = operate()
+    op.track(3)
+    monkeypatch.setattr(op.station.follower._tracker, "update", lambda *_, **__: 1 / 0)
+    op.station.setup = replace(op.station.setup, lockstep=False)
+    op.wait(0.3)
+    assert (op.station.mode, op.speed < 0.01) == (Mode.MANUAL, True)
+    assert "Select the target again" in op.station.message
+    assert capsys.readouterr().err.count("ZeroDivisionError") == 1
+    assert any(cycle.row for cycle in op.cycles[-3:])  # so the recording goes on
+
+
+def test_a_heavy_head_has_time_to_turn_round_for_a_move(operate):
+    op = operate({"head.azimuth.max_acceleration": 60})
+    op.station.require(Arm())
+    op.wait(1, holding=Jog(60, 0))
+    op.station.request(Jog())
+    op.station.require(GoTo(0, 10))
+    op.wait(4)
+    assert op.angles == pytest.approx((0, 10), abs=0.06)
+
+
+def test_a_pulse_shorter_than_a_cycle_still_reaches_the_head(operate):
+    op = operate({"recording_camera": {"field": [2, 1], "trigger": {"output": "head", "pulse_ms": 2}}})
+    for _ in range(5):
+        op.station.require(Fire())
+        op.station.cycle()
+        assert op.sim.trigger
+        op.wait(0.107)
+        assert not op.sim.trigger
+
+
+def test_a_trigger_that_cannot_reach_the_head_is_not_logged_as_fired(operate):
+    op = operate({"recording_camera": {"field": [2, 1], "trigger": {"output": "head"}}})
+    op.sim.cut_link()
+    op.wait(0.1)
+    op.station.request(Fire())
+    op.wait(0.1)
+    assert op.events("trigger") == []
+    assert "did not fire" in op.events("notice")[-1]
+
+
+def test_the_sun_is_where_the_wall_clock_puts_it_after_the_computer_has_slept(operate, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOON)
+    op = operate(SITE)
+    (before,) = op.station.drive.gate.cones
+    monkeypatch.setattr(time, "time", lambda: NOON + 3600)
+    op.wait(2.1)
+    (after,) = op.station.drive.gate.cones
+    assert abs(after.azimuth - before.azimuth) > 15
+
+
+def test_the_suns_keep_out_widens_as_the_lens_zooms_out(operate, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOON)
+    op = operate(SITE)
+    assert op.station.drive.gate.cones[0].radius == pytest.approx(5 + 3.15, abs=0.01)
+    camera, read = op.station.devices.camera, op.station.devices.camera.read
+    monkeypatch.setattr(camera, "read", lambda wait: (frame := read(wait)) and replace(frame, focal_length_mm=4))
+    op.wait(0.05)
+    assert op.station.drive.gate.cones[0].radius == pytest.approx(5 + 15.38, abs=0.01)
+
+
+def unhome(op, monkeypatch):
+    link, poll = op.station.devices.link, op.station.devices.link.poll
+    monkeypatch.setattr(link, "poll", lambda: [r._replace(state=replace(r.state, homed=False)) for r in poll()])
+
+
+def test_acquisition_is_refused_until_homed(operate, monkeypatch):
+    op = operate()
+    unhome(op, monkeypatch)
+    op.wait(0.05)
+    assert "not homed" in op.station.request(Acquire())
+
+
+def test_a_move_ends_when_the_head_is_no_longer_homed(operate, monkeypatch):
+    op = operate()
+    op.station.require(Arm())
+    op.station.require(GoTo(60, 10))
+    op.wait(0.1)
+    unhome(op, monkeypatch)
+    op.wait(0.4)
+    assert op.speed < 0.01
+
+
+class TestHeadlessOnARealRig:
+    @pytest.fixture
+    def op(self, operate, monkeypatch):
+        op = operate()
+        monkeypatch.setattr(type(op.station.setup), "simulated", False)
+        op.station.rig = op.station.rig.changed({"recording.start_at_lock": False})
+        return op
+
+    def shot(self, op, **plan):
+        return Shot(op.station, Plan(box=op.sim.truth(op.station.feed.newest).box, seconds=3, **plan), None)
+
+    def test_a_run_without_arming_ends_when_the_video_stops(self, op):
+        with pytest.raises(DeviceError, match="No video"):
+            self.shot(op, arm=False, start=op.sim.lose_video).run()
+
+    def test_a_run_without_arming_ends_when_the_target_is_lost(self, op):
+        shot = self.shot(op, arm=False, start=op.station.follower.release)
+        shot.run()
+        assert shot.score.seconds < 1
+
+    def test_losing_the_home_is_a_device_failure(self, op, monkeypatch):
+        with pytest.raises(DeviceError, match="homed"):
+            self.shot(op, start=lambda: unhome(op, monkeypatch)).run()
