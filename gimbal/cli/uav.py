@@ -129,6 +129,7 @@ def fly(
     from gimbal.uav.trajectory.actor import Actor, actor_maker, load_actor_layers
     from gimbal.uav.trajectory.comparison import ACTOR, BASELINES, compare
     from gimbal.uav.trajectory.fixed_point import FixedPointActor
+    from gimbal.uav.trajectory.flight import TRAINED_NOISE, TRAINED_WIND
     from gimbal.uav.trajectory.obstacles import NO_OBSTACLES
     from gimbal.uav.trajectory.planner import Limits, plan
     from gimbal.uav.trajectory.report import FILES, write_report
@@ -148,6 +149,8 @@ def fly(
         waypoints, obstacles = shipped("uav", "waypoints.csv"), obstacles or shipped("uav", "obstacles.csv")
     route, field = read_route(waypoints), read_obstacles(obstacles) if obstacles else NO_OBSTACLES
     trajectory = plan(route, field, Limits(max_speed, max_acceleration, clearance))
+    if max(winds) > TRAINED_WIND or max(noises) > TRAINED_NOISE:
+        say(f"The actor was trained for up to {TRAINED_WIND:g} m/s of wind and {TRAINED_NOISE:g} m of noise.")
     stack = load_actor_layers(weights or recipe)
     controllers = {ACTOR: actor_maker(stack), **BASELINES}
     if fixed_point:

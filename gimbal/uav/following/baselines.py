@@ -26,9 +26,9 @@ class Gains(NamedTuple):
 
 # `tuning.py` finds these.
 GAINS = {
-    "P": Gains(3.0),
-    "PI": Gains(3.0, 3.0),
-    "feed-forward": Gains(3.0, smoothing=0.7, lead=0.7),
+    "P": Gains(6.27),
+    "PI": Gains(3.59, 3.15),
+    "feed-forward": Gains(7.82, smoothing=1.66, lead=1.87),
 }
 
 

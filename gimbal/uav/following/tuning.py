@@ -11,7 +11,7 @@ from gimbal.uav.following.targets import CASES
 from gimbal.uav.following.world import BODY_FIXED, World
 from gimbal.uav.search import search_gains
 
-_RANGES = {"proportional": (0.3, 20.0), "integral": (0.1, 30.0), "smoothing": (0.05, 1.5), "lead": (0.02, 6.0)}
+_RANGES = {"proportional": (0.3, 20.0), "integral": (0.1, 30.0), "smoothing": (0.05, 1.95), "lead": (0.02, 6.0)}
 FREE_GAINS = {
     "P": ["proportional"],
     "PI": ["proportional", "integral"],

@@ -13,6 +13,7 @@ from gimbal.uav.wind import Wind
 
 HOVER_WRENCH = np.array([MASS * GRAVITY, 0.0, 0.0, 0.0])
 MAX_DELAY_PERIODS = 5
+TRAINED_WIND, TRAINED_NOISE = 7.0, 0.03  # the most, in m/s and m
 _BLOCK = 100  # periods of the reference worked out at a time
 # For each metre of position noise: velocity (m/s), acceleration (m/s²), attitude (rad) and body rates (rad/s).
 _NOISE_SHARES = np.array([1.0, 0.5, 10.0, 0.2, 2.0])[:, None, None]
@@ -36,12 +37,12 @@ def random_conditions(count: int, rng: np.random.Generator) -> Array:
     def sometimes(share: float) -> Array:
         return rng.random(count) * (rng.random(count) < share)
 
-    wind = 7 * sometimes(0.85)
+    wind = TRAINED_WIND * sometimes(0.85)
     columns = [
         wind,
         rng.uniform(0, 2 * np.pi, count),
         0.3 * wind * sometimes(0.6),
-        0.03 * sometimes(0.6) ** 2,
+        TRAINED_NOISE * sometimes(0.6) ** 2,
         rng.uniform(0.85, 1.3, count),
         CONTROL_PERIOD * rng.choice(4, count, p=[0.4, 0.25, 0.25, 0.1]),
         MOTOR_LAG + 0.025 * sometimes(0.5),
