@@ -13,6 +13,7 @@ from gimbal.geometry import Pair
 from gimbal.rig import Rig
 from tracker import Acquirer, Box, ParticleTracker
 from tracker.boxes import visible_part
+from tracker.view import View
 
 _DECIDED = [field.name for field in fields(Decision)]
 
@@ -80,7 +81,7 @@ class Follower:
 
     def select(self, frame: Frame, box: Sequence[float]) -> None:
         """Takes a new target, without stopping the head. The frame may be up to 5 s old."""
-        self._check(frame)
+        self._take(frame)
         with _as_input_error():
             box = visible_part(box, self.rig.camera.width, self.rig.camera.height)
             self._tracker.init(frame.image, box, bayer=frame.bayer)
@@ -88,7 +89,7 @@ class Follower:
 
     def select_point(self, frame: Frame, point: Sequence[float]) -> Box:
         """Takes whatever is at a click as the new target."""
-        self._check(frame)
+        self._take(frame)
         with _as_input_error():
             box = self._tracker.init_at(frame.image, point, bayer=frame.bayer)
         self._start(frame, box)
@@ -111,6 +112,8 @@ class Follower:
     ) -> None:
         """Locks on to the next thing that moves against the background, or that separates from the target."""
         with _as_input_error():
+            if region is not None:
+                region = visible_part(region, self.rig.camera.width, self.rig.camera.height, "the region")
             self._acquirer = Acquirer(region, size_px, direction, tolerance)
 
     def cancel_acquire(self) -> None:
@@ -121,12 +124,10 @@ class Follower:
         return self._acquirer is not None
 
     def step(self, frame: Frame, now: float) -> Step:
-        self._check(frame)
+        self._take(frame)
         (now,) = finite("now", [now], 1)
-        self.controller.zoom(frame.focal_length_mm)
-        with _as_input_error():
-            box = None if self.controller.status == "lost" else self._track(frame)
-            found = self._acquire(frame, box)
+        box = None if self.controller.status == "lost" else self._track(frame)
+        found = self._acquire(frame, box)
         if found:
             self.select(frame, found)
             self._acquirer, box = None, found
@@ -178,7 +179,6 @@ class Follower:
         return self.controller.background_shift(frame.time if self._stamp is None else self._stamp, frame.time)
 
     def _start(self, frame: Frame, box: Box) -> None:
-        self.controller.zoom(frame.focal_length_mm)
         self.controller.select(frame.time, self._offset(box))
         self._stamp = frame.time
 
@@ -190,7 +190,8 @@ class Follower:
         x, y = box.centre
         return x - self._centre[0], y - self._centre[1]
 
-    def _check(self, frame: Frame) -> None:
+    def _take(self, frame: Frame) -> None:
+        """Checks a frame, and adopts its focal length."""
         if not isinstance(frame, Frame) or not isinstance(frame.image, np.ndarray):
             raise InputError("expected a Frame whose image is a NumPy array")
         finite("a frame's time", [frame.time], 1)
@@ -198,6 +199,9 @@ class Follower:
         if size != (camera.width, camera.height):
             got = "×".join(map(str, size))
             raise InputError(f"the frame is {got} pixels, but the rig's camera is {camera.width}×{camera.height}")
+        with _as_input_error():
+            View(frame.image, frame.bayer)
+        self.controller.zoom(frame.focal_length_mm)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ KNOT_SPACING = 0.004  # reports closer together add nothing, and would shorten t
 LONGEST_SILENCE = 0.5  # without reports, the model's own state becomes a knot this often
 LEAST_BACKLASH_PX = 0.3  # play is followed on this scale even when none is known, so that it can be learned
 COARSEST_ENCODER = 0.1
+WORST_REPORT_TIMING = 0.02
 MOST_LEVELS = 512
 ANGLE, SPEED, DELAY, LAG, GAIN = range(5)
 STATES = 5
@@ -113,12 +114,13 @@ def observe(axis: Record, time: float, angle: float, speed: float) -> None:
         return
     if not (has_angle or has_speed) or time < _newest(axis).time + KNOT_SPACING:
         return
+    seconds = time - _newest(axis).time
     _predict(axis, time)
     knot = _newest(axis)
     if has_speed:
         axis.speed_noise = _correct(axis, SPEED, speed - knot.speed, axis.speed_noise, axis.pixel**2)
     if has_angle:
-        _note_resolution(axis, angle)
+        _bound_noise(axis, angle, seconds)
         surprise = bound((angle - knot.angle) / math.sqrt(axis.covariance[ANGLE, ANGLE] + axis.angle_noise), 3.0)
         # Surprises that keep their sign mean that the model is trusted too much.
         axis.disturbance *= math.exp(0.15 * bound(surprise * axis.last_surprise, 3.0) - 0.06)
@@ -177,14 +179,15 @@ def _add_knot(axis: Record, time: float, motion: Motion) -> None:
 
 
 @compiled
-def _note_resolution(axis: Record, angle: float) -> None:
-    """A coarse encoder looks perfect while the axis is still, so its noise is also bounded by its step."""
+def _bound_noise(axis: Record, angle: float, seconds: float) -> None:
+    """A coarse encoder looks perfect while the axis is still, and a good one looks noisy while the axis is stalled."""
     change = angle - axis.last_angle
     for size in (abs(change), abs(change - axis.last_change)):
         if size > 1e-5:
             axis.encoder_step = min(size, axis.encoder_step if axis.encoder_step else COARSEST_ENCODER)
     axis.last_angle, axis.last_change = angle, change
-    axis.angle_noise = max(axis.angle_noise, axis.encoder_step**2 / 12)
+    worst = 2 * axis.pixel + axis.encoder_step + abs(change) / seconds * WORST_REPORT_TIMING
+    axis.angle_noise = clip(axis.angle_noise, axis.encoder_step**2 / 12, worst**2)
 
 
 @compiled

@@ -47,9 +47,10 @@ def zenith_lead(state: Record, towards: Vector, later: Vector, seconds: float) -
         state.lead_side = 0.0
         return 0.0
     side = state.lead_side if state.lead_side else math.copysign(1.0, miss)
-    azimuth = state.output.head[0]
-    if not state.lead_side and not axis.low < azimuth + 180.0 * side < axis.high and abs(miss) < to_go / 10:
-        side = -side if axis.low < azimuth - 180.0 * side < axis.high else side
+    end = state.output.head[0] + side * (math.degrees(math.atan2(to_go, abs(miss))) + 90.0)
+    barred = not axis.low < end < axis.high and axis.low < end - 360.0 * side < axis.high
+    if barred and not state.lead_side and abs(miss) < state.frame_size[1] / state.focal_px / 3:
+        side = -side  # the other way round still keeps the target in the frame
     lead = max(math.degrees(math.atan2(to_go, side * miss)) - LEAD_SPEED * axis.max_speed * to_go / speed, 0.0)
     state.lead_side = side if lead else 0.0
     return side * lead

@@ -14,6 +14,7 @@ from gimbal.geometry import Optics, Pair, Vector, direction, project, unproject,
 STAMP_JITTER = 0.1  # of a frame period
 WANDER = 3.5  # a tracker's whole error over its frame-to-frame scatter, in variance
 FRESH_START = 0.6  # seconds unseen after which a sighting says nothing about acceleration
+LEAST_SWING_PX = 6.0
 SPEED_DOUBT = 30.0  # px/s
 MANOEUVRE = 200.0  # px/s²
 
@@ -93,16 +94,17 @@ def see(state: Record, stamp: float, dx: float, dy: float, noise_px: float) -> N
     state.output.ringing = False
     for axis in range(2):
         track, swings = target.tracks[axis], state.swings[axis]
-        threshold = max(2.0 * target.pixel, 6.0 * math.sqrt(track.scatter))
-        error = state.output.deviation[axis]
-        state.output.ringing |= ringing.watch(swings, stamp, error, threshold, state.dead_time, state.sighting_gap)
+        least = max(LEAST_SWING_PX * target.pixel, 10.0 * math.sqrt(track.scatter))
+        error, error_speed, head_speed = state.output.deviation[axis], state.error_speed[axis], state.head_speed[axis]
+        state.output.ringing |= ringing.watch(swings, stamp, error, error_speed, head_speed, least, state.dead_time)
+        ringing.relax(swings, state.sighting_gap)
         slip = (track.mean[1] - state.leaks[VIDEO_DELAY].slopes[axis]) * STAMP_JITTER * state.period
         noise = max(track.scatter * WANDER, (noise_px * target.pixel) ** 2) + slip**2
         if state.law == PREDICTIVE:
-            noise *= 10.0**swings.caution
+            noise *= 4.0**swings.caution
             if swings.count >= ringing.RINGING_SWINGS - 2:
-                mismatch.doubt_again(state.leaks[VIDEO_DELAY], state.sighting_gap / 5)
-                mismatch.doubt_again(state.leaks[BACKLASH + axis], state.sighting_gap)
+                for leak in (VIDEO_DELAY, ROLL, BACKLASH + axis, SCALE + axis):
+                    mismatch.doubt_again(state.leaks[leak], state.sighting_gap / 2)
         mismatch.update(state.leaks, target, axis, measured[axis], noise)
         state.axes[axis].backlash = state.leaks[BACKLASH + axis].value
 
