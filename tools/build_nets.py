@@ -12,7 +12,7 @@ from gimbal.files import shipped
 from gimbal.learning.baselines import TwoLevel
 
 SHIPPED = shipped("nets")
-START_GAMMAS = {"predictive": 0.5, "paper": 0.4}  # the sweep explores round these
+START_GAMMAS = {"predictive": 0.6, "paper": 0.4}  # the sweep explores round these
 RUNS, SECONDS, SEED = 2000, 30.0, 0
 
 

@@ -15,11 +15,19 @@ LONGEST_GAP = 3.5  # frame periods; no transition spans a longer one
 PAPER_THRESHOLD_PX = 1.0
 PAPER_DISCOUNT = 0.9
 
-WINDOW, WINDOW_BEFORE = 10.0, 3.0  # dead times after and before a choice of γ, over which it is judged
 DISCOUNT = 0.2  # for each half window
 KNEE = 2.0  # errors under this many times the run's usual one count as squares, and larger ones as logarithms
-SHAKE_WEIGHT = {"predictive": 0.1, "paper": 0.02}
-RESTRAINT = {"predictive": 0.1, "paper": 0.1}  # times the square of the step away from the usual γ
+
+
+class Reward(NamedTuple):
+    before: float  # dead times before and after a choice of γ, over which it is judged
+    after: float
+    shake: float  # the weight of the command's jerk
+    restraint: float  # times the square of the step away from the usual γ
+
+
+# The paper's law is lightly damped, so a choice shows for longer and a bold one is riskier.
+REWARDS = {"predictive": Reward(1, 4, shake=0.005, restraint=0.02), "paper": Reward(3, 10, shake=0.02, restraint=0.1)}
 
 
 class Experience(NamedTuple):
@@ -40,9 +48,9 @@ def paper_steps(log: Log) -> Iterator[Experience]:
 
 def delayed_steps(log: Log) -> Iterator[Experience]:
     """From each choice of γ to when its effects have been seen, with the rig scaled out."""
-    rig, period = log.rig, log.rig.camera.period
+    rig, period, reward = log.rig, log.rig.camera.period, REWARDS[log.law]
     delay = max(int((dead_time(rig) - rig.head.response_time_ms / 1000) / period), 1)
-    window, before = (max(round(length * dead_time(rig) / period), 2) for length in (WINDOW, WINDOW_BEFORE))
+    window, before = (max(round(length * dead_time(rig) / period), 2) for length in (reward.after, reward.before))
     # Only a random draw shows what γ causes. A run at one γ gives one choice a window, so as not to outvote the draws.
     choices = np.flatnonzero(log.drawn) if log.drawn.any() else np.arange(0, len(log.time), window)
     starts = _unbroken(log, choices, delay + window)
@@ -51,9 +59,9 @@ def delayed_steps(log: Log) -> Iterator[Experience]:
         actions = log.actions[starts, axis]
         jerks = np.diff(log.commands[:, axis], 2, prepend=[log.commands[0, axis]] * 2)
         rewards = _fall(log.deviations[:, axis], 0.01 * pixel(rig), starts + delay, before, window)
-        rewards += SHAKE_WEIGHT[log.law] * _fall(jerks, rig.head.speed_step + 1e-6, starts, before, window)
+        rewards += reward.shake * _fall(jerks, rig.head.speed_step + 1e-6, starts, before, window)
         # One bold γ among cautious ones can pay, where the same γ in every frame would make the loop ring.
-        rewards -= RESTRAINT[log.law] * (GAMMAS[actions] - log.usual[starts, axis]) ** 2
+        rewards -= reward.restraint * (GAMMAS[actions] - log.usual[starts, axis]) ** 2
         yield Experience(states[starts], actions, rewards, states[starts + window // 2])
 
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -29,14 +29,8 @@ AIM_REACH = 0.2  # of the frame, each way
 UNSEEN_SECONDS = 1.0
 STRAYED = 0.42  # of the frame
 
-
-class Exploration(NamedTuple):
-    share: float  # of the time spent on a random γ
-    paces: int  # for which one is held
-
-
-# Sparse under the paper's law: a loop that is kicked all the time rings, and the net then learns only to damp it.
-EXPLORATION = {"predictive": Exploration(0.5, 3), "paper": Exploration(0.2, 1)}
+# The share of frames with a random γ. A loop that is kicked all the time rings, and a net then learns only to damp it.
+DRAWN_SHARE = {"predictive": 0.35, "paper": 0.2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,8 +132,8 @@ class Run:
         if self.gamma is not None:
             return np.full(frames, self.gamma), np.zeros(frames, bool)
         rng, law = self.rng("gammas"), self.sweep.law
-        spell, into = np.divmod(np.arange(frames), frames_held(rig, law))
-        drawn = (rng.random(frames) < EXPLORATION[law].share)[spell]
+        spell, into = np.divmod(np.arange(frames), round(pace(rig, law) * rig.camera.fps))
+        drawn = (rng.random(frames) < DRAWN_SHARE[law])[spell]
         return np.where(drawn, rng.choice(GAMMAS, frames)[spell], np.nan), drawn & (into == 0)
 
     def aims(self, rig: Rig, times: np.ndarray) -> np.ndarray:
@@ -154,10 +148,6 @@ class Run:
         shuttle = Shuttle(centre=(0, 0, 0), speed=1, rest_s=0.3, speed_up_s=ramp, cruise_s=max(leg - ramp, 0))
         along = shuttle.positions(times)[:, 0] / (shuttle.speed_up_s + shuttle.cruise_s) + 0.5
         return along[:, None] * corner
-
-
-def frames_held(rig: Rig, law: str) -> int:
-    return round(EXPLORATION[law].paces * pace(rig, law) / rig.camera.period)
 
 
 def action_of(gamma: float) -> int:
