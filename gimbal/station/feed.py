@@ -14,6 +14,7 @@ from gimbal.station.ring import frame_bytes
 from gimbal.station.telemetry import VideoHealth
 
 _FROZEN_PX = 2.0
+_NOISY = ("genicam", "uvc")  # drivers that pass on the sensor's noise, so that no picture comes twice
 
 
 class Feed:
@@ -73,13 +74,14 @@ class Feed:
         return None
 
     def _frozen(self, frame: Frame) -> str | None:
-        """A compressed still scene repeats exactly too, so a repeat counts only if the head has turned since."""
+        """A compressed still scene repeats exactly too, so there a repeat counts only if the head has turned."""
         pose = self._head_at(frame.time)
         if not self.newest or not _same(frame.image, self.newest.image):
             self._changed_pose = pose
             return None
         turned = math.radians(math.dist(pose, self._changed_pose)) * self._spec.focal_px
-        return "The video is frozen." if turned > _FROZEN_PX else None
+        noisy = self._spec.driver in _NOISY and np.ptp(frame.image[::61, ::53]) > 0  # not if all black or white
+        return "The video is frozen." if noisy or turned > _FROZEN_PX else None
 
 
 def _same(a: np.ndarray, b: np.ndarray) -> bool:

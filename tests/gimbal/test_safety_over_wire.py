@@ -152,8 +152,10 @@ def test_lost_or_frozen_video_stops_the_head_and_the_shot_can_resume(make_range)
         for fault in ("frozen-video", "lost-video"):
             site.resume()
             site.served.inject(fault)
+            station.require(requests.Aim(15, 0))  # a stream's freeze shows only if the head turns
             site.wait(lambda: not site.moving and not station.mode.following)
             assert station.has_target
+            station.require(requests.Aim())
             site.served.heal()
         site.resume()
 
