@@ -8,7 +8,6 @@ import numpy as np
 
 from gimbal.errors import InputError
 from gimbal.station.requests import Box
-from gimbal.tables import read_table
 
 _NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
 
@@ -31,6 +30,8 @@ def require_inside(box: Box, width: int, height: int) -> None:
 
 def read_boxes(path: Path) -> np.ndarray:
     """One row a frame; NaN where the target is absent, which a file marks with `nan` or an empty box."""
+    from gimbal.tables import read_table  # polars would slow every command that only parses a box
+
     table = read_table(path)
     names = [next((name for name in choices if name in table.names), choices[0]) for choices in _NAMES]
     boxes = table.columns(names, gaps=True)

@@ -9,6 +9,7 @@ from typing import Any
 from drivers import DeviceError, Frame
 from gimbal.boxes import require_inside
 from gimbal.errors import InputError
+from gimbal.recording.recorder import Recorder
 from gimbal.shot.film import Film
 from gimbal.shot.score import Score, Truth
 from gimbal.station import requests
@@ -16,6 +17,7 @@ from gimbal.station.modes import Mode
 from gimbal.station.station import Station
 from gimbal.station.telemetry import Cycle
 
+AFTERMATH_S = 10.0
 TruthSource = Callable[[Frame], Truth | None]
 
 
@@ -38,6 +40,7 @@ class Shot:
         self.station, self._plan, self._truth = station, plan, truth
         self.expected_s = min(filter(None, (plan.seconds, expected_s)), default=None)
         self._film = Film(plan.save_video, station.setup) if plan.save_video else None
+        self._end = -math.inf
         camera = station.rig.camera
         self.score = Score(camera.width, camera.height, camera.focal_px, has_truth=truth is not None)
 
@@ -53,6 +56,7 @@ class Shot:
             station.request(requests.Stop())
             on_cycle(station.cycle())
             if station.recorder:
+                self._record_the_aftermath(station.recorder, cancelled)
                 station.recorder.close()
             if self._film:
                 self._film.close()
@@ -70,8 +74,8 @@ class Shot:
 
     def _follow(self, on_cycle: Callable[[Cycle], None], cancelled: Callable[[], bool]) -> None:
         station, plan = self.station, self._plan
-        end = station.clock.now() + (plan.seconds or math.inf)
-        while station.clock.now() < end and not plan.finished() and not cancelled():
+        self._end = station.clock.now() + (plan.seconds or math.inf)
+        while station.clock.now() < self._end and not plan.finished() and not cancelled():
             cycle = station.cycle()
             if cycle.frame and cycle.row:
                 truth = self._truth(cycle.frame) if self._truth else None
@@ -84,6 +88,13 @@ class Shot:
             waiting = station.follower.acquiring and not station.has_target
             if not cycle.mode.following and not waiting and not self._carry_on(cycle):
                 break
+
+    def _record_the_aftermath(self, recorder: Recorder, cancelled: Callable[[], bool]) -> None:
+        """A real shot that a fault or a loss cut short cannot be flown again, and the camera may still see it."""
+        clock = self.station.clock
+        until = min(self._end, clock.now() + AFTERMATH_S)
+        while not self.station.setup.simulated and recorder.status.active and clock.now() < until and not cancelled():
+            self.station.cycle()
 
     def _begin(self) -> None:
         station, plan = self.station, self._plan
