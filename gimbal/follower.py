@@ -15,6 +15,7 @@ from tracker import Acquirer, Box, ParticleTracker
 from tracker.boxes import visible_part
 from tracker.view import View
 
+OLDEST_FRAME_S = 60.0
 _DECIDED = [field.name for field in fields(Decision)]
 
 
@@ -40,6 +41,7 @@ class Follower:
         self._acquirer: Acquirer | None = None
         self._centre = rig.camera.width / 2, rig.camera.height / 2
         self._stamp: float | None = None  # of the last frame
+        self._box: Box | None = None
         self._reason = "no target"
         self._warm_up()
 
@@ -98,6 +100,8 @@ class Follower:
     def release(self) -> None:
         self.controller.release()
         self._reason = "no target"
+        if self._acquirer:
+            self.acquire(*self._wanted)  # it no longer waits for something to leave the old target
 
     def resume(self, now: float) -> None:
         """Looks for the kept target again along its predicted path, with the coasting and searching timers reset."""
@@ -115,6 +119,7 @@ class Follower:
             if region is not None:
                 region = visible_part(region, self.rig.camera.width, self.rig.camera.height, "the region")
             self._acquirer = Acquirer(region, size_px, direction, tolerance)
+        self._wanted = region, size_px, direction, tolerance
 
     def cancel_acquire(self) -> None:
         self._acquirer = None
@@ -126,20 +131,23 @@ class Follower:
     def step(self, frame: Frame, now: float) -> Step:
         self._take(frame)
         (now,) = finite("now", [now], 1)
-        box = None if self.controller.status == "lost" else self._track(frame)
-        found = self._acquire(frame, box)
-        if found:
-            self.select(frame, found)
-            self._acquirer, box = None, found
-        decision = self.controller.step(frame.time, now, box and self._offset(box), self._tracker.noise_px)
-        self._stamp = frame.time
-        if decision.status != "tracking":
-            box = None
+        if abs(now - frame.time) > OLDEST_FRAME_S:
+            raise InputError(f"the frame's time ({frame.time:g} s) and now ({now:g} s) must be on the same clock")
+        found = None
+        if self._stamp is None or frame.time > self._stamp:
+            self._box = None if self.controller.status == "lost" else self._track(frame)
+            if found := self._acquire(frame, self._box):
+                self.select(frame, found)
+                self._acquirer = None
+            self._stamp = frame.time
+        offset = self._offset(self._box) if self._box else None
+        decision = self.controller.step(frame.time, now, offset, self._tracker.noise_px)
+        box = self._box if decision.status == "tracking" else None
         return Step(
             **{name: getattr(decision, name) for name in _DECIDED},
             box=box,
             confidence=0.0 if decision.status == "lost" else float(self._tracker.confidence),
-            reason="" if box else self._reason,
+            reason="" if box else self._reason or "no new frame",
             acquired=found is not None,
         )
 
@@ -180,7 +188,7 @@ class Follower:
 
     def _start(self, frame: Frame, box: Box) -> None:
         self.controller.select(frame.time, self._offset(box))
-        self._stamp = frame.time
+        self._stamp, self._box, self._reason = frame.time, box, ""
 
     def _expected(self, stamp: float, ahead: float = 0.0) -> Pair:
         dx, dy = self.controller.expected(stamp, ahead)

@@ -190,7 +190,9 @@ class Controller:
 
 def warm_up(rig: Rig) -> None:
     """Compiles or loads every entry point, so that no frame waits for it."""
-    controller = Controller(rig, gamma=0.5)
+    controller = Controller(rig)
+    for law in LAWS:
+        controller.set_law(law)
     controller.observe(HeadState(time=0.0))
     controller.commanded(0.0, 0.0, 0.0)
     controller.select(0.0, (0.0, 0.0))

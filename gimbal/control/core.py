@@ -45,10 +45,14 @@ def resume(state: Record, now: float) -> None:
 @compiled
 def step(state: Record, stamp: float, now: float, dx: float, dy: float, noise_px: float) -> None:
     """One frame. `dx` is NaN if the target was not seen. The result is left in `state.output`."""
-    output = state.output
+    output, waited = state.output, clip(now - state.stepped_at, 0.0, state.period)
     _note_step(state, now)
     if output.status != LOST and stamp > state.target.time:
         _advance(state, stamp, dx, dy, noise_px)
+    elif output.status == TRACKING and state.unseen_for < STEADY_SECONDS:
+        state.unseen_for += waited  # a frame that is no newer says nothing, and must not keep the head going for ever
+    elif output.status != LOST:
+        _miss(state, waited)
     output.head[0], output.head[1] = sighting.camera_at(state, stamp)
     if output.status == LOST:
         _rest(state)
@@ -96,7 +100,14 @@ def _advance(state: Record, stamp: float, dx: float, dy: float, noise_px: float)
         sighting.see(state, stamp, dx, dy, noise_px)
         hindsight.keep(state.hindsight, target, noise_px)
         output.status, state.unseen_for, state.slewing_for = TRACKING, 0.0, 0.0
-        return
+    else:
+        _miss(state, seconds)
+
+
+@compiled
+def _miss(state: Record, seconds: float) -> None:
+    """Runs the timers that lead from coasting to searching to lost."""
+    output = state.output
     output.deviation[0] = output.deviation[1] = math.nan
     output.ringing = False
     out_of_view = abs(output.theta[0]) > math.degrees(state.frame_size[0] / 2 / state.focal_px)

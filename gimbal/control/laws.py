@@ -74,26 +74,32 @@ def resting_setpoint(
 
 @compiled
 def on_level(axis: Record, speed: float, ideal: float, indifference: float) -> float:
-    """Of the axis's two speeds either side of `speed`, the one nearer `ideal`.
+    """One of the axis's speeds either side of `speed`, or a step further, whichever is nearest to `ideal`.
 
     An axis at rest stays so unless moving is better by `indifference`.
     """
+    if not (axis.level_count or axis.speed_step):
+        return bound(speed, axis.max_speed)
+    if last_command(axis) == 0.0 and 2 * abs(ideal) < _levels_around(axis, 0.0)[1] + indifference:
+        return 0.0
+    slower, faster = _levels_around(axis, speed)
+    speed += bound(ideal - speed, abs(faster - slower))
+    slower, faster = _levels_around(axis, speed)
+    return slower if abs(slower - speed) <= abs(faster - speed) else faster
+
+
+@compiled
+def _levels_around(axis: Record, speed: float) -> tuple[float, float]:
     size = min(abs(speed), axis.max_speed)
     if axis.level_count:
         above = 1
         while above < axis.level_count - 1 and axis.levels[above] <= size:
             above += 1
         slower, faster = axis.levels[above - 1], axis.levels[above]
-    elif axis.speed_step:
-        faster = min(int(size / axis.speed_step) + 1, int(axis.max_speed / axis.speed_step + 1e-9))
-        slower, faster = (faster - 1) * axis.speed_step, faster * axis.speed_step
     else:
-        return math.copysign(size, speed)
-    slowest = axis.levels[1] if axis.level_count else axis.speed_step
-    if last_command(axis) == 0.0 and 2 * abs(ideal) < slowest + indifference:
-        return 0.0
-    slower, faster = math.copysign(slower, speed) + 0.0, math.copysign(faster, speed)
-    return slower if abs(slower - ideal) <= abs(faster - ideal) else faster
+        steps = min(int(size / axis.speed_step) + 1, int(axis.max_speed / axis.speed_step + 1e-9))
+        slower, faster = (steps - 1) * axis.speed_step, steps * axis.speed_step
+    return math.copysign(slower, speed) + 0.0, math.copysign(faster, speed)
 
 
 @compiled

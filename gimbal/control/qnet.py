@@ -98,7 +98,7 @@ class QNet:
         return net
 
     def save(self, path: Path) -> None:
-        tensors = {}
+        tensors: dict[str, np.ndarray] = {}
         for n, (weight, bias) in enumerate(self.layers):
             tensors |= {f"weight{n}": weight.astype(np.float32), f"bias{n}": bias.astype(np.float32)}
         weights.save(path, KIND, tensors, self.details | {"law": self.law, "scaling": self.scaling})
