@@ -5,23 +5,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gimbal.cli.console import new_app, run_app
-from gimbal.cli.learning import collect, train
+from gimbal.cli.learning import Law, collect, train
 from gimbal.control.qnet import QNet
 from gimbal.errors import InputError
 from gimbal.files import shipped
 from gimbal.learning.baselines import TwoLevel
 
 SHIPPED = shipped("nets")
-START_GAMMAS = {"predictive": 0.6, "paper": 0.4}  # the sweep explores round these
-RUNS, SECONDS, SEED = 2000, 30.0, 0
+SWEEPS = {"predictive": (0.6, 800), "paper": (0.4, 2000)}  # the γ to explore round, and how many runs
+SECONDS, SEED = 30.0, 0
 
 
-def build_nets(out: Path = SHIPPED, quick: bool = False) -> None:
+def build_nets(out: Path = SHIPPED, only: Law | None = None, quick: bool = False) -> None:
     if quick and out == SHIPPED:
         raise InputError("--quick makes poor nets; give it a folder of its own with --out")
     out.mkdir(exist_ok=True)
-    runs, steps = (2, 100) if quick else (RUNS, None)
-    for law, gamma in START_GAMMAS.items():
+    for law in [only] if only else SWEEPS:
+        gamma, runs = SWEEPS[law]
+        runs, steps = (2, 100) if quick else (runs, None)
         with TemporaryDirectory() as folder:
             logs, start, trained = (Path(folder, name) for name in ("logs", "start", "trained"))
             TwoLevel(gamma, gamma, 1).as_net(law).save(start)

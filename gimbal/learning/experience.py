@@ -1,6 +1,7 @@
 """Turns logs into what Q-learning replays: state, action, reward and next state."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,18 +17,25 @@ PAPER_THRESHOLD_PX = 1.0
 PAPER_DISCOUNT = 0.9
 
 DISCOUNT = 0.2  # for each half window
-KNEE = 2.0  # errors under this many times the run's usual one count as squares, and larger ones as logarithms
 
 
-class Reward(NamedTuple):
-    before: float  # dead times before and after a choice of γ, over which it is judged
-    after: float
+@dataclass(frozen=True, kw_only=True)
+class Reward:
+    window: float  # dead times after a choice of γ, over which it is judged
+    before: float = 1.0  # dead times before it that it is compared with, where the run has no twin
+    knee: float = 2.0  # errors under this many times the run's usual one count as squares, larger ones as logarithms
     shake: float  # the weight of the command's jerk
+    limit: float = np.inf  # clips the reward where large swings, which γ cannot help, would drown the rest
     restraint: float  # times the square of the step away from the usual γ
+    scale: float = 1.0  # brings rewards near 1
 
 
-# The paper's law is lightly damped, so a choice shows for longer and a bold one is riskier.
-REWARDS = {"predictive": Reward(1, 4, shake=0.005, restraint=0.02), "paper": Reward(3, 10, shake=0.02, restraint=0.1)}
+REWARDS = {
+    "predictive": Reward(window=4, shake=0.005, limit=0.5, restraint=0.02, scale=5),
+    # The paper's law is lightly damped, so a choice shows for longer and a bold one is riskier.
+    "paper": Reward(window=10, before=3, shake=0.02, restraint=0.1),
+}
+TWIN_REWARD = Reward(window=5, knee=1.5, shake=0.012, limit=0.25, restraint=0.0075, scale=3.3)
 
 
 class Experience(NamedTuple):
@@ -48,35 +56,44 @@ def paper_steps(log: Log) -> Iterator[Experience]:
 
 def delayed_steps(log: Log) -> Iterator[Experience]:
     """From each choice of γ to when its effects have been seen, with the rig scaled out."""
-    rig, period, reward = log.rig, log.rig.camera.period, REWARDS[log.law]
+    rig, period, reward = log.rig, log.rig.camera.period, TWIN_REWARD if log.twin else REWARDS[log.law]
     delay = max(int((dead_time(rig) - rig.head.response_time_ms / 1000) / period), 1)
-    window, before = (max(round(length * dead_time(rig) / period), 2) for length in (reward.after, reward.before))
+    window, before = (max(round(length * dead_time(rig) / period), 2) for length in (reward.window, reward.before))
     # Only a random draw shows what γ causes. A run at one γ gives one choice a window, so as not to outvote the draws.
     choices = np.flatnonzero(log.drawn) if log.drawn.any() else np.arange(0, len(log.time), window)
     starts = _unbroken(log, choices, delay + window)
+
+    def gain(values: np.ndarray, twin: np.ndarray | None, least: float, rows: np.ndarray) -> np.ndarray:
+        """A ratio of mean squares, which counts the same on a sharp rig and on a sluggish one."""
+        floor = (reward.knee * np.quantile(np.abs(values if twin is None else twin), 0.8) + least) ** 2
+        without = _square_before(values, rows, before) if twin is None else _square_after(twin, rows, window)
+        return np.log((without + floor) / (_square_after(values, rows, window) + floor))
+
     for axis in range(log.actions.shape[1] if len(starts) else 0):
         states = scaled_inputs(log.states[:, axis].astype(float), pixel(rig), pace(rig, log.law))
         actions = log.actions[starts, axis]
-        jerks = np.diff(log.commands[:, axis], 2, prepend=[log.commands[0, axis]] * 2)
-        rewards = _fall(log.deviations[:, axis], 0.01 * pixel(rig), starts + delay, before, window)
-        rewards += reward.shake * _fall(jerks, rig.head.speed_step + 1e-6, starts, before, window)
+        twin_errors, twin_jerks = (log.twin[0][:, axis], _jerks(log.twin[1][:, axis])) if log.twin else (None, None)
+        rewards = gain(log.deviations[:, axis], twin_errors, 0.01 * pixel(rig), starts + delay)
+        rewards += reward.shake * gain(_jerks(log.commands[:, axis]), twin_jerks, rig.head.speed_step + 1e-6, starts)
+        rewards = np.clip(rewards, -reward.limit, reward.limit)
         # One bold γ among cautious ones can pay, where the same γ in every frame would make the loop ring.
         rewards -= reward.restraint * (GAMMAS[actions] - log.usual[starts, axis]) ** 2
-        yield Experience(states[starts], actions, rewards, states[starts + window // 2])
+        yield Experience(states[starts], actions, reward.scale * rewards, states[starts + window // 2])
 
 
-def _fall(values: np.ndarray, least: float, rows: np.ndarray, before: int, after: int) -> np.ndarray:
-    """The logarithm of the mean square before each of these rows, over the mean square from it on.
+def _jerks(commands: np.ndarray) -> np.ndarray:
+    return np.diff(commands, 2, prepend=[commands[0]] * 2)
 
-    A ratio counts the same on a sharp rig and on a sluggish one. The window after fades out: cut short, it would see
-    a swing towards the target and miss the overshoot.
-    """
-    squares, floor = values**2, (KNEE * np.quantile(np.abs(values), 0.8) + least) ** 2
-    totals, first = np.append(0.0, np.cumsum(squares)), np.maximum(rows - before, 0)
-    earlier = np.where(rows > first, (totals[rows] - totals[first]) / np.maximum(rows - first, 1), squares[0])
-    fading = np.cos(np.linspace(0, np.pi / 2, after, endpoint=False)) ** 2
-    later = np.correlate(squares, fading / fading.sum())[rows]
-    return np.log((earlier + floor) / (later + floor))
+
+def _square_before(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    totals, first = np.append(0.0, np.cumsum(values**2)), np.maximum(rows - count, 0)
+    return np.where(rows > first, (totals[rows] - totals[first]) / np.maximum(rows - first, 1), values[0] ** 2)
+
+
+def _square_after(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """The window fades out. Cut short, it would see a swing towards the target and miss the overshoot."""
+    fading = np.cos(np.linspace(0, np.pi / 2, count, endpoint=False)) ** 2
+    return np.correlate(values**2, fading / fading.sum())[rows]
 
 
 def _unbroken(log: Log, starts: np.ndarray, span: int) -> np.ndarray:

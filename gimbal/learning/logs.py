@@ -47,6 +47,7 @@ class Log:
     usual: np.ndarray  # the γ that a draw took the place of
     deviations: np.ndarray
     commands: np.ndarray
+    twin: tuple[np.ndarray, np.ndarray] | None = None  # deviations and commands of the same run without its draws
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,12 @@ class Flown:
     drawn: np.ndarray
     outputs: np.ndarray  # of the controller: see `control.state.OUTPUT`
     ended: Ending
+    twin: np.ndarray | None = None  # the outputs of the same run without its draws
 
     @property
     def seen(self) -> np.ndarray:
-        return self.outputs["status"] == TRACKING
+        seen = self.outputs["status"] == TRACKING
+        return seen if self.twin is None else seen & (self.twin["status"] == TRACKING)
 
     def usual_gammas(self, net: QNet, axis: int) -> np.ndarray:
         """γ as it was, with the net's choice in the place of each draw."""
@@ -98,6 +101,9 @@ def write_log(path: Path, run: Run, flown: Flown, usual: QNet) -> None:
         columns[f"usual_{axis}"] = pl.Series(flown.usual_gammas(usual, n)).round(1).cast(pl.String)
         columns[f"command_{axis}"] = outputs["speeds"][:, n]
         columns[f"override_{axis}"] = _OVERRIDE_WORDS.gather(outputs["override"][:, n])
+        if flown.twin is not None:
+            columns[f"twin_deviation_{axis}"] = flown.twin["deviation"][:, n]
+            columns[f"twin_command_{axis}"] = flown.twin["speeds"][:, n]
     table = pl.DataFrame(columns).filter(flown.seen).write_csv(separator="\t", float_precision=6)
     write_atomically(path, "".join(f"# {line}\n" for line in header) + table)
 
@@ -132,7 +138,7 @@ def read_log(path: Path, *, rig: Rig | None = None, law: str | None = None, gamm
     return Log(path, rig, logged_law, notes.get("vision", "real").lower(), *columns)
 
 
-def _swept_columns(table: Table) -> tuple[np.ndarray, ...]:
+def _swept_columns(table: Table) -> tuple[Any, ...]:
     def both(name: str) -> np.ndarray:
         return table.columns([f"{name}_{axis}" for axis in AXES])
 
@@ -146,10 +152,11 @@ def _swept_columns(table: Table) -> tuple[np.ndarray, ...]:
         if rows.any():
             raise InputError(f"{table.path}, line {table.line_of(rows.argmax())}: {problem}")
     states = np.stack([both(name) for name in STATE], axis=2, dtype=np.float32)
-    return time, table.numbers("drawn") != 0, states, actions, both("usual"), both("deviation"), both("command")
+    twin = (both("twin_deviation"), both("twin_command")) if "twin_deviation_azimuth" in table.names else None
+    return time, table.numbers("drawn") != 0, states, actions, both("usual"), both("deviation"), both("command"), twin
 
 
-def _plain_columns(table: Table, rig: Rig, gamma: float | None) -> tuple[np.ndarray, ...]:
+def _plain_columns(table: Table, rig: Rig, gamma: float | None) -> tuple[Any, ...]:
     if len(table.names) != len(STATE):
         raise InputError(f"{table.path}: has {len(table.names)} columns; expected a sweep log, or θ, ω and α")
     meanings = [_GREEK.get(name[:1], name[:5]) for name in table.names]

@@ -15,16 +15,24 @@ def fly_modelled(run: Run) -> Flown:
     times = fast.frame_times(rig, run.sweep.seconds)
     gammas, drawn = run.gammas(rig, len(times))
     right, below = run.start_off(rig)
-    flight = fast.fly(
-        Controller(rig, run.sweep.law, net=run.sweep.usual),
-        run.flight(rig).positions,
-        times,
-        vision=spread.random_vision(run.rng("vision")),
-        start_off=(-right * pixel(rig), below * pixel(rig)),
-        gammas=np.column_stack([gammas, gammas]),
-        aims=run.aims(rig, times),
-        seed=run.seed,
-    )
-    kept, ended = ending(flight.output, rig)
-    time = flight.time[:kept]
-    return Flown(rig, time, drawn[np.searchsorted(times, time)], flight.output[:kept], ended)
+    flight, vision = run.flight(rig), spread.random_vision(run.rng("vision"))
+
+    def fly(gammas: np.ndarray | None) -> fast.Flight:
+        return fast.fly(
+            Controller(rig, run.sweep.law, net=run.sweep.usual),
+            flight.positions,
+            times,
+            vision=vision,
+            start_off=(-right * pixel(rig), below * pixel(rig)),
+            gammas=gammas,
+            aims=run.aims(rig, times),
+            seed=run.seed,
+        )
+
+    flown = fly(np.column_stack([gammas, gammas]))
+    kept, ended = ending(flown.output, rig)
+    # Under the predictive law one draw moves the error far less than the noise does. A twin with the same noise and
+    # no draws shows the difference. Under the paper's law the two soon drift apart, and it would show nothing.
+    twin = fly(None).output[:kept] if run.gamma is None and run.sweep.law == "predictive" else None
+    time = flown.time[:kept]
+    return Flown(rig, time, drawn[np.searchsorted(times, time)], flown.output[:kept], ended, twin)

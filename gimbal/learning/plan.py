@@ -30,7 +30,7 @@ UNSEEN_SECONDS = 1.0
 STRAYED = 0.42  # of the frame
 
 # The share of frames with a random γ. A loop that is kicked all the time rings, and a net then learns only to damp it.
-DRAWN_SHARE = {"predictive": 0.35, "paper": 0.2}
+DRAWN_SHARE = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +133,7 @@ class Run:
             return np.full(frames, self.gamma), np.zeros(frames, bool)
         rng, law = self.rng("gammas"), self.sweep.law
         spell, into = np.divmod(np.arange(frames), round(pace(rig, law) * rig.camera.fps))
-        drawn = (rng.random(frames) < DRAWN_SHARE[law])[spell]
+        drawn = (rng.random(frames) < DRAWN_SHARE)[spell]
         return np.where(drawn, rng.choice(GAMMAS, frames)[spell], np.nan), drawn & (into == 0)
 
     def aims(self, rig: Rig, times: np.ndarray) -> np.ndarray:
