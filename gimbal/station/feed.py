@@ -22,7 +22,7 @@ class Feed:
         self, spec: CameraRig, camera: Camera, now: Callable[[], float], head_at: Callable[[float], Pair]
     ) -> None:
         self._spec, self._camera, self._now, self._head_at = spec, camera, now, head_at
-        self._gap = max(0.2, 4.5 * spec.period)  # leaves time to stop within 250 ms or 5 frames
+        self._gap = max(0.25, 5 * spec.period) - 0.08  # the rest is for the stop to cross a slow line
         self.newest: Frame | None = None
         self._newest_at = -math.inf
         self._changed_pose: Pair = (0.0, 0.0)
