@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from subprocess import DEVNULL
+from subprocess import DEVNULL, PIPE
 from typing import Annotated, Any
 
 import numpy as np
@@ -79,7 +79,7 @@ def emulated_plc() -> Iterator[Rig]:
     with tempfile.TemporaryDirectory() as folder:
         rig_file = Path(folder) / "rig.toml"
         command = [*program("gimbal.cli.main"), "emulate", "ads", "--write-rig", str(rig_file)]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=DEVNULL, stderr=DEVNULL) as emulator:
+        with subprocess.Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE) as emulator:
             try:
                 wait_for(rig_file.exists, emulator)
                 time.sleep(1)
@@ -168,21 +168,20 @@ def pointing_error(rig: str, scenario: str, via: Any, seconds: float, seed: int)
 
 
 def stop_time(protocol: str, cause: str) -> float:
-    """From the cause to zero speed in the device, with a gimbal-run that has been tracking for a second."""
-    scenario = Scenario.load("weave").changed({"offset": (0.5, 0.3)})
+    """From the cause to zero speed in the device, while a gimbal-run tracks at 3°/s."""
+    scenario = Scenario.load("uav").at_speed(10).changed({"offset": (0.5, 0.3)})
     with serve(protocol, Rig.load("demo").changed(SMALL), scenario) as served, tempfile.TemporaryDirectory() as folder:
         plant, rig_file = served.emulator.plant, Path(folder) / "rig.toml"
         rig_file.write_text(served.rig_file())
         x, y, width, height = served.target_box() or (0, 0, 0, 0)
         command = [*program("gimbal.cli.run"), "--rig", str(rig_file), "--arm"]
         box = ["--box", f"{x},{y},{width},{height}"]
-        with subprocess.Popen(command + box, stdout=DEVNULL, stderr=DEVNULL) as station:
+        with subprocess.Popen(command + box, stdout=DEVNULL, stderr=PIPE) as station:
             try:
                 wait_for(lambda: any(plant.speeds), station)
-                time.sleep(0.5)
                 served.start()
                 time.sleep(1)
-                wait_for(lambda: any(plant.speeds), station)
+                wait_for(lambda: min(plant.speeds[0], plant.speed(0)) > 3, station)
                 began = time.monotonic()
                 os.kill(station.pid, SIGNALS[cause]) if cause in SIGNALS else served.inject(cause)
                 time.sleep(1)
@@ -195,7 +194,9 @@ def wait_for(condition: Callable[[], bool], process: subprocess.Popen[bytes]) ->
     give_up = time.monotonic() + PATIENCE_S
     while not condition():
         if process.poll() is not None or time.monotonic() > give_up:
-            raise DeviceError("a program ended early; is the machine too busy to track in real time?")
+            process.kill()
+            said = process.communicate()[1].decode().strip().rpartition("\n")[2]
+            raise DeviceError(f"a run ended early; is the machine too busy to track in real time? It said: {said}")
         time.sleep(0.002)
 
 

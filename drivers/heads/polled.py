@@ -208,7 +208,8 @@ class PolledHead(ABC):
         now, move = time.monotonic(), self._move(*speeds)
         self._listen(now)
         due = move != self._moved or now > self._moved_at + _REFRESH
-        if due and not self._pending and self._asked_since_move:
+        halting = move == self._move(0, 0) and self._moved not in (move, b"")  # this may not wait for its turn
+        if due and not self._pending and (self._asked_since_move or halting):
             # No waiting after this: the controller needs to hear at once what went out.
             self._moved, self._moved_at = move, self._send(move, "move")
             self._note_sent(speeds)
@@ -216,7 +217,7 @@ class PolledHead(ABC):
         else:
             if not self._asked_since_move:
                 self._listen(now + _SLICE)
-            if not self._pending and self._common.reports_position:
+            if not self._pending and self._common.reports_position and not halting:
                 self._ask_next()
             self._listen(now + _SLICE)
         if (self._common.reports_position or self.acknowledges_moves) and self._silence.too_long():
