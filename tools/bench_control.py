@@ -28,7 +28,7 @@ def error_px(rig: Rig, scenario: Scenario, law: str, seeds: int) -> float:
 
 
 def misstated(rig: Rig, factor: float) -> Rig:
-    changes = {}
+    changes: dict[str, float] = {}
     for table, key in (("camera", "latency_ms"), ("head", "command_delay_ms"), ("head", "response_time_ms")):
         true = getattr(getattr(rig, table), key)
         changes |= {f"{table}.{key}": true * factor, f"sim.{key}": true}

@@ -145,6 +145,16 @@ def test_acquisition_takes_what_moves_and_not_what_the_heads_own_slew_moves():
     assert shot.error(1) < 3
 
 
+def test_frames_whose_time_stands_still_do_not_keep_the_head_going():
+    shot = Shot(drifting)
+    shot.follower.select(shot.frames[-1], shot.box())
+    shot.run(1)
+    steps = [shot.follower.step(shot.frames[-1], shot.time + 0.02 * n) for n in range(2, 450)]
+    assert steps[0].box
+    assert (steps[50].status, steps[50].reason, steps[50].box) == ("coasting", "no new frame", None)
+    assert (steps[-1].status, steps[-1].azimuth_speed) == ("lost", 0)
+
+
 def test_bad_input_is_refused_and_keeps_the_target():
     shot = Shot(drifting)
     follower, frame = shot.follower, shot.frames[-1]
@@ -156,6 +166,7 @@ def test_bad_input_is_refused_and_keeps_the_target():
         "uint8": lambda: follower.step(Frame(image=frame.image.astype(float), time=1), 1),
         "expected a Frame": lambda: follower.step(frame.image, 1),
         "now must be a finite number": lambda: follower.step(frame, math.nan),
+        "same clock": lambda: follower.step(frame, 1e6),
         "frame's time": lambda: follower.step(Frame(image=frame.image, time=math.inf), 1),
         "focal length": lambda: follower.select(Frame(image=frame.image, time=0, focal_length_mm=-1), (9, 9, 30, 30)),
         "empty": lambda: follower.select(frame, (10, 10, 0, 5)),

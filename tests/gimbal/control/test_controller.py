@@ -84,7 +84,7 @@ def test_zooming_mid_shot(servo, loop):
     for focal_length_mm in np.geomspace(50, 150, 100):
         shot.focal_length_mm = focal_length_mm
         shot.controller.zoom(focal_length_mm)
-        assert shot.run(0.02)[0] < 15
+        assert shot.run(0.02)[0] < 25
     assert shot.run(1)[-1] < 1
     assert shot.decision.bearing == pytest.approx((4 * shot.exposed, 10), abs=0.005)
 

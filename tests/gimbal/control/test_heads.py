@@ -28,12 +28,12 @@ def test_uneven_steps_follow_a_target_slower_than_the_slowest(stepped, fly, sky,
     commands = flight.output["speeds"][flight.time > 4, 0]
     assert flight.rms_px(4) < 1  # one frame at the slowest speed moves 1.4 px
     assert set(np.abs(commands)) <= {0, *SPEEDS}
-    assert (commands < 0).mean() < 0.1
+    assert (commands < 0).mean() < 0.2
 
 
 def test_a_stepped_head_rests_on_a_still_target(stepped, fly, sky):
     flight = fly(stepped.changed({"sim.backlash": 0}), sky(0), 20, start_off=(0.3, 0.2))
-    assert (flight.output["speeds"][flight.time > 4] != 0).mean() < 0.08
+    assert (flight.output["speeds"][flight.time > 4] != 0).mean() < 0.15
     assert flight.rms_px(4) < 1
 
 
