@@ -123,8 +123,7 @@ def train(
     from gimbal.control.qnet import GAMMAS, QNet
     from gimbal.learning import pipeline, training
 
-    settings = training.RECIPES[recipe]
-    pool = pipeline.Pool(replace(settings, steps=steps or settings.steps))
+    pool = pipeline.Pool(training.RECIPES[recipe])
     with progress("Reading ", len(files)) as report:
         for file, given in files.items():
             pool.add(read_log(file, rig=assumed_rig, law=law, gamma=given))
@@ -132,9 +131,10 @@ def train(
     experience = pool.experience()
     if len(tried := sorted(set(experience.actions.tolist()))) < len(GAMMAS):
         say(f"The logs show only γ = {', '.join(f'{GAMMAS[n]:g}' for n in tried)}, so the net will choose no other.")
-    with progress("Training", pool.recipe.steps) as report:
-        layers = training.fit(experience, pool.recipe, seed, report)
-    given_options = [f"--recipe={recipe}", f"--steps={pool.recipe.steps}", f"--seed={seed}"]
+    steps = steps or pool.recipe.steps_for(experience)
+    with progress("Training", steps) as report:
+        layers = training.fit(experience, replace(pool.recipe, steps=steps), seed, report)
+    given_options = [f"--recipe={recipe}", f"--steps={steps}", f"--seed={seed}"]
     details = {
         "command": shlex.join(["gimbal", "train", *(path.name for path in logs), f"--out={out.name}", *given_options]),
         "seed": seed,

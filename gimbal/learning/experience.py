@@ -25,15 +25,15 @@ class Reward:
     before: float = 1.0  # dead times before it that it is compared with, where the run has no twin
     knee: float = 2.0  # errors under this many times the run's usual one count as squares, larger ones as logarithms
     shake: float  # the weight of the command's jerk
-    limit: float = np.inf  # clips the reward where large swings, which γ cannot help, would drown the rest
+    limit: float  # clips the reward where large swings, which γ cannot help, would drown the rest
     restraint: float  # times the square of the step away from the usual γ
-    scale: float = 1.0  # brings rewards near 1
+    scale: float  # brings rewards near 1
 
 
 REWARDS = {
     "predictive": Reward(window=4, shake=0.005, limit=0.5, restraint=0.02, scale=5),
     # The paper's law is lightly damped, so a choice shows for longer and a bold one is riskier.
-    "paper": Reward(window=10, before=3, shake=0.02, restraint=0.1),
+    "paper": Reward(window=10, before=3, shake=0.005, limit=0.5, restraint=0.1, scale=2),
 }
 TWIN_REWARD = Reward(window=5, knee=1.5, shake=0.012, limit=0.25, restraint=0.0075, scale=3.3)
 

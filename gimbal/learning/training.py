@@ -1,5 +1,6 @@
 """Offline Q-learning, with replay and a target network."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,6 +16,7 @@ from gimbal.learning.experience import Experience
 from gimbal.learning.logs import Log
 
 TARGET_STEPS = 100  # between copies to the target network
+FEWEST_STEPS = 500
 NEVER = -1e9  # the Q-value of a γ that the logs do not show
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
@@ -25,11 +27,15 @@ class Recipe:
     scaling: Scaling
     discount: float
     steps: int
+    most_passes: float = math.inf  # over the pool; beyond a few, a net learns its noise
     batch: int
     optimiser: type[torch.optim.Adam | torch.optim.SGD]
     rate: float
     anneal: bool = False  # the rate falls to zero by the last step
     degree: int | None = None  # Q is a polynomial of this degree in γ, so that each γ learns from its neighbours
+
+    def steps_for(self, pool: Experience) -> int:
+        return round(min(self.steps, max(self.most_passes * len(pool.actions) / self.batch, FEWEST_STEPS)))
 
 
 RECIPES = {
@@ -38,6 +44,7 @@ RECIPES = {
         scaling="rig",
         discount=experience.DISCOUNT,
         steps=10_000,
+        most_passes=6,
         batch=512,
         optimiser=torch.optim.Adam,
         rate=2e-3,
