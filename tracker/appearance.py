@@ -11,12 +11,10 @@ from tracker.cues import TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, 
 from tracker.net import STRIDE, Reading, shipped_net
 from tracker.view import View
 
-
-from tracker.knobs import P
-
-WINDOW = P.get("win", 80)
-_LEAST_SPAN = 5.0  # pixels; magnifying a speck further shows only its noise
+WINDOW = 80
+_LEAST_SPAN = 10.0  # pixels; magnifying a speck further shows only its noise
 _MOST_SIGHTINGS = 4
+_LEARNING_RATE = 0.04
 _FAINTEST = -5.0  # log likelihood ratio
 
 
@@ -51,12 +49,12 @@ class Survey:
 
 def step_for(size: np.ndarray) -> np.ndarray:
     """Frame pixels per window pixel, for a target of this size."""
-    return np.maximum(size, max(P.get("ls", 10), max(size) / 4)) / TARGET
+    return np.maximum(size, max(_LEAST_SPAN, max(size) / 4)) / TARGET
 
 
 @njit(cache=True)
 def _peaks(votes: np.ndarray) -> np.ndarray:
-    """Pool the cells that vote for the same place. Rows are like votes, with centres in target sizes from the middle."""
+    """Pool the cells that vote for the same place. Rows are like votes, but centres are from the middle."""
     side = len(votes)
     peaks, spent = np.zeros((_MOST_SIGHTINGS, 7)), np.zeros((side, side), np.bool_)
     cell = STRIDE / TARGET
@@ -93,24 +91,21 @@ class Appearance:
 
     def __init__(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey | None = None) -> None:
         self._net = shipped_net()
-        self._bias = np.zeros(7)
+        self._size_bias = np.zeros(2)
         template = view.window(centre, step_for(size), TEMPLATE)
         self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
         self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
 
     def survey(
-        self, view: View, centre: np.ndarray, size: np.ndarray, side: int = 0, backdrop: Backdrop | None = None
+        self, view: View, centre: np.ndarray, size: np.ndarray, side: int = WINDOW, backdrop: Backdrop | None = None
     ) -> Survey:
-        side = side or P.get("win", 80)
         step = step_for(size)
         window = view.window(centre, step, side)
         half = halved(window)
-        motion = motion_cues(
-            half, backdrop.earlier(half, centre, 2 * step) if backdrop and P.get("motion", 1) else None
-        )
+        motion = motion_cues(half, backdrop.earlier(half, centre, 2 * step) if backdrop else None)
         reading = self._net.read(self._net.features(cues(window, self.palette)), self._first_look, self._look, motion)
         peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
-        peaks -= self._bias
+        peaks[:, 3:5] -= self._size_bias
         # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
         sightings = [
             Sighting(centre + peak[1:3] * span, 0.14 * grown[2] * span, grown[:2] * span, 0.14 * grown[3], peak[0])
@@ -119,23 +114,20 @@ class Appearance:
         return Survey(centre, step, reading, sightings)
 
     def calibrate(self, view: View, centre: np.ndarray, size: np.ndarray) -> None:
-        """Cancel the net's error on the selected frame itself, which would otherwise push the box in every frame."""
+        """Cancel the net's error of size on the selected frame, which would otherwise push the box in every frame."""
         for seen in self.survey(view, centre, size).sightings[:1]:
-            error = np.concatenate([(seen.centre - centre) / step_for(size) / TARGET, np.log(seen.size / size)])
-            if np.abs(error[:2]).max() < 0.3:
-                self._bias[1:5] = error.clip(-0.25, 0.25) * np.repeat([P.get("cc", 1), P.get("cal", 1)], 2)
+            if (np.abs(seen.centre - centre) < 0.3 * TARGET * step_for(size)).all():
+                self._size_bias = np.log(seen.size / size).clip(-0.25, 0.25)
 
-    def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
+    def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey) -> None:
         template = view.window(centre, step_for(size), TEMPLATE)
-        self._bias *= 1 - P.get("fade", 0)
         self._late_palette = _blend(
-            self._late_palette, palette(template, _outline(centre, size, seen_in)), rate * P.get("prate", 1)
+            self._late_palette, palette(template, _outline(centre, size, seen_in)), _LEARNING_RATE
         )
-        self.palette = _blend(self._late_palette, self._first_palette, P.get("pfirst", 0.3))
-        self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), rate)
-        self._look = _blend(self._late_look, self._first_look, P.get("first", 0))
-        if P.get("norm", 1):
-            self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)
+        self.palette = _blend(self._late_palette, self._first_palette, 0.3)
+        self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), _LEARNING_RATE)
+        self._look = _blend(self._late_look, self._first_look, 0.2)
+        self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)
 
 
 _BOX_MASK = box_mask()

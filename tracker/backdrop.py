@@ -13,7 +13,7 @@ _GREY = np.array([[0.25, 0.5, 0.25]], np.float32)
 
 @njit(cache=True, fastmath=True)
 def _best_shift(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """`before` is wider by _REACH all round, and negative where unknown. The middle, where the target is, is left out."""
+    """`before` is wider by _REACH all round, and negative where unknown. The target's place is left out."""
     side, count = len(now), 2 * _REACH + 1
     counted = np.ones((side, side), np.float32)
     low = side // 2 - TARGET // 3

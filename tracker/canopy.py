@@ -29,7 +29,7 @@ class CanopyWatch:
         self._unchanged = 0
 
     def update(self, view: View, box: Box, travel: np.ndarray) -> Box | None:
-        """The box of target and canopy, once there is one. `travel` is the target's last move against the background."""
+        """The box of target and canopy, once there is one. `travel` is its last move against the background."""
         self._travel, self._frames = self._travel + travel, self._frames + 1
         step = max(box.w / _TARGET, box.h / _TARGET, 1.0)
         if self._frames < _FRAMES or np.hypot(*self._travel) < _FALL * step:

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from tracker.appearance import P, Sighting
+from tracker.appearance import Sighting
 from tracker.boxes import Box
 
 _LEAST_SIZE = 2.0
+_GROWTH = 0.03  # the net's error of size, as a share, at which it is half believed
 
 
 class Extent:
@@ -29,24 +30,24 @@ class Extent:
 
     def box(self, point: np.ndarray) -> Box:
         # Part of a margin is the operator's hand, which does not grow with the target.
-        margin = self._margin * (self.size / self._first_size) ** P.get("mg", 0.5)
+        margin = self._margin * (self.size / self._first_size) ** 0.3
         return Box.around(point, np.maximum(self.size + margin, _LEAST_SIZE))
 
     def grow(self, factor: float) -> None:
         self.size = np.maximum(self.size * factor, _LEAST_SIZE)
 
     def resize(self, sighting: Sighting, largest: np.ndarray) -> None:
-        gain = 1 / (1 + (sighting.size_noise / P.get("sq", 0.04)) ** P.get("sp", 2))
+        gain = 1 / (1 + (sighting.size_noise / _GROWTH) ** 2)
         change = np.log(sighting.size / self.size)
-        change = change.mean() + P.get("asp", 1) * (change - change.mean())
         self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
 
-    def observe_offset(self, error: np.ndarray) -> None:
+    def observe_offset(self, error: np.ndarray, gain: float) -> None:
         """A rigid target's point was `error` from where its tight box put it, as happens when it turns."""
-        self._offset = self._offset + 0.2 * error / self.size
+        self._offset = self._offset + gain * error / self.size
 
     def relax(self, share: float) -> np.ndarray:
-        """Move the point back towards where it was drawn, and return the move."""
-        change = share * (self._drawn_offset * P.get("off", 1) - self._offset)
+        """Move the point back towards where it was drawn, and slowly on to the middle. Returns the move."""
+        self._drawn_offset = self._drawn_offset * (1 - 0.1 * share)
+        change = share * (self._drawn_offset - self._offset)
         self._offset = self._offset + change
         return change * self.size

@@ -15,7 +15,6 @@ import numpy as np
 from numba import njit
 
 from tracker.alignment import align, linearise
-from tracker.appearance import P
 from tracker.view import View
 
 _SPAN = 34  # most patch pixels along the side of a square target
@@ -73,9 +72,7 @@ def _backdrop(patch: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @njit(cache=True, fastmath=True)
-def _doubt(
-    state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: np.ndarray, k: float, k2: float
-) -> np.ndarray:
+def _doubt(state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: np.ndarray) -> np.ndarray:
     """Each pixel's variance: from the sensor, a rough backdrop, and an outline not yet seen against this backdrop."""
     variance = np.empty_like(clear)
     for y in range(clear.shape[0]):
@@ -86,9 +83,9 @@ def _doubt(
             unsure = 3 / (state[y, x, _VARIANCE] + state[y, x, _PRIOR_WEIGHT])
             variance[y, x] = (
                 _SENSOR_VARIANCE
-                + k * (clear[y, x] ** 2 + 0.02) * roughness[y, x]
+                + 4 * (clear[y, x] ** 2 + 0.02) * roughness[y, x]
                 + novelty * unsure
-                + k2 * state[y, x, _SCATTER]
+                + 2 * state[y, x, _SCATTER]
             )
     return variance
 
@@ -140,7 +137,7 @@ class Matte:
         point: np.ndarray,
         hint: Callable[[np.ndarray, np.ndarray, int], np.ndarray],
     ) -> None:
-        """Cut out the target in a box. `hint` is a rough mask of it, laid out like `View.window`."""
+        """Cut out the target in a box. Fits report where `point` has gone. `hint` is the net's rough mask."""
         self.first_scale = self.scale = max(math.sqrt(size.prod()) / _SPAN, max(size) / (2 * _SPAN), 1.0)
         self._point = complex(*(point - centre)) / self.scale
         self.angle, self._shading, self._frames = 0.0, np.zeros(2), 1
@@ -151,23 +148,15 @@ class Matte:
         patch = _smoothed(view.window(centre, step, side))[middle].copy()
         self._inside = np.pad(np.ones((rows - 8, columns - 8), np.float32), 4)
         self._clear = 1 - _first_outline(patch, self._inside, hint(centre, step, side)[middle].copy())
-        behind, _ = _backdrop(patch, self._backdrop_weight(1))
+        behind, _ = _backdrop(patch, self._backdrop_weight())
         unsure = cv2.dilate(1 - self._clear, _NEIGHBOURS) - cv2.erode(1 - self._clear, _NEIGHBOURS)
-        self._state = np.dstack(
-            [
-                patch,
-                behind,
-                np.zeros((rows, columns, 2), np.float32),
-                self._clear,
-                P.get("pw", 100) / (1 + 2 * unsure),
-                0 * unsure,
-            ]
-        )
+        nothing = np.zeros_like(unsure)
+        self._state = np.dstack([patch, behind, nothing, nothing, self._clear, 100 / (1 + 2 * unsure), nothing])
         self._cutout = patch - self._clear[..., None] * behind
-        self._weight = self._backdrop_weight(1)
+        self._weight = self._backdrop_weight()
 
-    def _backdrop_weight(self, clearance: int) -> np.ndarray:
-        weight = cv2.erode(np.clip(5 * self._clear - 3.5, 0, 1), _NEIGHBOURS, iterations=clearance)
+    def _backdrop_weight(self) -> np.ndarray:
+        weight = cv2.erode(np.clip(5 * self._clear - 3.5, 0, 1), _NEIGHBOURS)
         return np.maximum(weight, 1 - self._inside)
 
     def fit(self, view: View, start: np.ndarray, turn: float, rounds: int) -> Fit:
@@ -182,9 +171,9 @@ class Matte:
             before = pose.copy()
             patch = self._patch(window, pose)
             behind, roughness = _backdrop(patch, self._weight)
-            variance = _doubt(self._state, self._clear, behind, roughness, P.get("rk", 4.0), P.get("sk", 2.0))
+            variance = _doubt(self._state, self._clear, behind, roughness)
             misfit, noise = align(window, linearise(self._cutout, self._clear, behind, variance), pose)
-            if np.abs(pose - before)[:4] @ (1, 1, 15, 15) < P.get("again", 0.5):
+            if np.abs(pose - before)[:4] @ (1, 1, 15, 15) < 0.5:
                 break
         centre = origin + (pose[:2] - side // 2) * step + self._arm(pose[2], pose[3] * step)
         return Fit(centre, pose[2], pose[3] * step, misfit, noise * step, pose[4:], self._patch(window, pose), behind)
@@ -208,11 +197,11 @@ class Matte:
         self.angle, self.scale, self._shading = fit.angle, fit.scale, fit.shading
 
     def learn(self, fit: Fit, least_rate: float) -> None:
-        """Add a frame to the average. Early frames are forgotten only as fast as `least_rate` asks: that stops drift."""
+        """Add a frame to the average. To stop drift, early frames are forgotten no faster than `least_rate`."""
         self._frames += 1
         _regress(self._state, self._cutout, self._clear, fit.patch, fit.behind, max(1 / self._frames, least_rate))
-        self._weight = self._backdrop_weight(1)
+        self._weight = self._backdrop_weight()
 
 
 def _smoothed(window: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(window.astype(np.float32), (5, 5), P.get("sm", 0.8))
+    return cv2.GaussianBlur(window.astype(np.float32), (5, 5), 0.8)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.appearance import P, Sighting
+from tracker.appearance import Sighting
 
 COUNT = 256
 _ODDS_AREA = 4.4  # the net's odds are for a target anywhere in this area, in target sizes squared
@@ -78,8 +78,8 @@ class Particles:
         scatter = np.sqrt(variances.reshape(2, -1).take(picks, 1)) * self._rng.standard_normal((2, COUNT))
         moved = moves.reshape(2, -1).take(picks, 1) + scatter
         self.positions = self.positions.take(parents, 1) + moved
-        lasting = np.where(picks < COUNT, 0.05, P.get("vg", 0.3))  # the share of a manoeuvre that stays as velocity
-        self.velocities = self.velocities.take(parents, 1) * P.get("keep", 0.99) + moved * lasting
+        lasting = np.where(picks < COUNT, 0.05, 0.15)  # the share of a manoeuvre that stays as velocity
+        self.velocities = self.velocities.take(parents, 1) * 0.99 + moved * lasting
         return Belief(sightings[best - 1] if best else None, float(shares[best]), centre, float(noise))
 
     def _hypotheses(self, sightings: list[Sighting], span: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.appearance import P, Sighting, Survey
+from tracker.appearance import Sighting, Survey
 from tracker.matte import Fit, Matte
 from tracker.view import View
 
@@ -14,6 +14,7 @@ _EXACT = 0.05
 _USELESS = 0.35
 _NEVER_FITS = 0.2
 _STEADY = 0.01
+_WORN = 0.8  # misfits, summed over the frames that were learned from
 _MOST_CREDIT = 20
 
 
@@ -24,6 +25,7 @@ class RigidModel:
         self._matte = Matte(view, centre, size, point, survey.mask)
         self._usual_misfit, self._frames = _NEVER_FITS, 0
         self._failures = 0  # in a row, while the net saw the target
+        self._wear = 0.0  # how much the cut-out has had to change since it was selected
         self._tries = 0
         self._credit = 0  # frames for which a record of exact fits outlasts bad ones, as it slides behind something
         self.locked = False  # rigid, and fitted exactly in the last frame
@@ -31,6 +33,11 @@ class RigidModel:
     @property
     def proven(self) -> bool:
         return self._usual_misfit < _RIGID or self._credit > 0
+
+    @property
+    def worn(self) -> bool:
+        """A cut-out that keeps changing can creep on to the backdrop, so the net must agree with it."""
+        return self._wear > _WORN
 
     def exact(self, fit: Fit | None) -> bool:
         return fit is not None and self.proven and fit.misfit < _EXACT
@@ -41,7 +48,7 @@ class RigidModel:
         turn = 0.0 if self.locked or not self.proven else (0, 0, 0.4, -0.4, 0, 0.8, -0.8)[self._tries % 7]
         fit = self._matte.fit(view, start, turn, rounds=3 if self.proven else 1)
         near = np.abs((fit.centre - start) / (size + 4)).max() < 0.25
-        if self.exact(fit) or (near and fit.misfit < P.get("ok", _USELESS)):
+        if self.exact(fit) or (near and fit.misfit < _USELESS):
             self._tries = 0
             return fit
         self._tries += 1
@@ -66,15 +73,20 @@ class RigidModel:
         if not self.partly_covered(fit):
             growth = fit.scale / self._matte.scale
             self._matte.follow(fit)
-            self._matte.learn(fit, min(P.get("ml", 1.0) * self._usual_misfit, 0.2) if self._frames else 0)
+            self._wear += max(min(fit.misfit, 2 * self._usual_misfit) - _STEADY / 2, 0)
+            self._matte.learn(fit, min(self._usual_misfit, 0.2) if self._frames else 0)
         self._note(fit.misfit)
         self._failures, self.locked = 0, self.exact(fit)
-        return growth if self.proven else growth ** P.get("mgr", 1)
+        return growth if self.proven else math.sqrt(growth)  # a changing shape is poor evidence of size
 
     def fail(self) -> None:
         """The net placed the target, and the cut-out did not."""
         self._note(_NEVER_FITS)
         self._failures, self.locked = self._failures + 1, False
+
+    def doubt(self) -> None:
+        """The cut-out has been shown to be wrong."""
+        self._usual_misfit, self._credit = _NEVER_FITS, 0
 
     def _note(self, misfit: float) -> None:
         self._frames += 1
@@ -84,8 +96,9 @@ class RigidModel:
 
     @property
     def slack(self) -> float:
-        """0..1: how readily the cut-out's point gives way to the net's. A changing cut-out drifts; a steady one not."""
-        return 0.0 if self._frames < 5 else min(max(self._usual_misfit - _STEADY, 0) * P.get("pull", 10), 0.8)
+        """0..1: how readily the cut-out's point gives way to the net's. A changing cut-out drifts."""
+        least = 0.1 * self.worn
+        return 0.0 if self._frames < 5 else min(max(10 * (self._usual_misfit - _STEADY), least), 0.8)
 
     def move_point(self, by: np.ndarray) -> None:
         self._matte.move_point(by)
@@ -93,7 +106,8 @@ class RigidModel:
     @property
     def stale(self) -> bool:
         resized = not 0.35 < self._matte.scale / self._matte.first_scale < 3.5
-        return resized or (not self.proven and self._failures > P.get("stale", 4))
+        return resized or (not self.proven and self._failures > 4)
 
     def recut(self, view: View, centre: np.ndarray, size: np.ndarray, point: np.ndarray, survey: Survey) -> None:
+        self._wear = self._wear if self.proven else math.inf
         self._matte, self._failures = Matte(view, centre, size, point, survey.mask), 0

@@ -21,6 +21,7 @@ class Lead:
     """Something like the target, away from where it was expected."""
 
     offset: np.ndarray  # from that place
+    size: np.ndarray
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     score: float = 0.0
     frames: int = 0
@@ -70,7 +71,8 @@ class Search:
             score[
                 np.ix_(np.abs(y - centre[1]) < 0.8 * size[1] + step[1], np.abs(x - centre[0]) < 0.8 * size[0] + step[0])
             ] = 0
-        if self._turn > 3:  # so that the same few decoys do not take every turn
+        if self._turn > 6:  # it may have changed size by now, and the same few decoys must not take every turn
+            size = size * np.exp(0.4 * self._rng.uniform(-1, 1.5))
             score *= cv2.resize(self._rng.uniform(0.4, 1, (12, 12)).astype(np.float32), (_TILE, _TILE))
         sightings = []
         for _ in range(1 if hole else _CANDIDATES):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.appearance import P, Appearance, Survey, step_for
+from tracker.appearance import Appearance, Survey, step_for
 from tracker.boxes import Box
 from tracker.cues import TEMPLATE, palette
 from tracker.view import View
@@ -21,7 +21,7 @@ class Selection(NamedTuple):
 def tighten(view: View, box: Box) -> Selection:
     """The object in a box. The operator's word stands unless the box is clearly loose."""
     found, drawn = _settle(view, box, 1.0), np.array(box[2:])
-    loose = np.sqrt(np.prod(found.size / drawn)) < P.get("loose", 0.8)
+    loose = np.sqrt(np.prod(found.size / drawn)) < 0.8
     centre, size = box.centre + loose * (found.centre - box.centre), drawn + loose * (found.size - drawn)
     return Selection(centre, size, Appearance(view, centre, size, found.survey), found.survey)
 
@@ -30,7 +30,7 @@ def _settle(view: View, box: Box, growth: float) -> Selection:
     """Let the net redraw a box a few times. It may end up `growth` times larger."""
     centre, size = np.array(box.centre), np.array(box[2:])
     appearance = Appearance(view, centre, size)
-    for _ in range(P.get("iters", 3)):
+    for _ in range(3):
         survey = appearance.survey(view, centre, size)
         inside = [each for each in survey.sightings if box.contains(each.centre)]
         if not inside:
@@ -58,4 +58,4 @@ def _merit(view: View, guess: Selection, point: np.ndarray) -> float:
     outlined = np.log(((edges * rim).sum() / (rim.sum() + 1) + 2) / ((edges * around).sum() / (around.sum() + 1) + 2))
     distinct = 1 - np.sqrt(palette(window, mask) * palette(window, around)).sum()
     miss = (np.maximum(np.abs(point - guess.centre) - guess.size / 2, 0) / (0.25 * guess.size + 4)).max()
-    return float(outlined + P.get("cd", 2) * distinct - miss**2 + P.get("cs", 0.1) * np.log(guess.size.prod()))
+    return float(outlined + 2 * distinct - miss**2 + 0.04 * np.log(guess.size.prod()))

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-
 from typing import NamedTuple
 
 import numpy as np
 
-from tracker.appearance import P, Sighting, Survey
+from tracker.appearance import Sighting, Survey
 from tracker.backdrop import Backdrop
 from tracker.boxes import Box
 from tracker.extent import Extent
@@ -22,6 +21,8 @@ from tracker.view import View
 _NET_EVERY = 3  # frames, while the cut-out alone places the target
 _PATROL_EVERY = 15  # frames between looks round the target for look-alikes
 _NO_ODDS = -9.0
+_HIDES, _STAYS_HIDDEN = 1.0, 10.0  # weights of "hidden" against a sighting; high, as the net errs towards "present"
+_UNLIKE_ITSELF = 4.0  # log odds against a sighting of a rigid target that its cut-out does not fit
 
 
 @dataclass
@@ -55,8 +56,7 @@ class Track:
         self._rigid = RigidModel(view, (low + high) / 2, high - low, point, survey)
         self._extent, self._particles = Extent(box, centre, size), posterior(point, rng)
         self._backdrop, self._rivals, self._search = Backdrop(), Rivals(), Search(rng)
-        if P.get("cal", 0):
-            self._appearance.calibrate(view, centre, size)
+        self._appearance.calibrate(view, centre, size)
         self._lead: Lead | None = None
         self._usual_odds = 4.0
         self._surprise = 0.3 * math.sqrt(box.w * box.h)  # how far off the predictions have been lately
@@ -67,14 +67,15 @@ class Track:
     def update(self, view: View, expected: np.ndarray | None, uncertainty: float | None) -> Belief:
         self._frames += 1
         span = self._extent.span
-        agility = math.hypot(P.get("ag", 0.08) * span, P.get("ag0", 1.0), self._surprise, min(uncertainty or 0, span))
+        agility = math.hypot(0.04 * span, 0.5, self._surprise, min(uncertainty or 0, span))
         predicted = self._particles.predict(agility, expected)
         self._rivals.predict()
-        reach = 2 * span + 20 + self._missed * (0.3 * span + 3) if uncertainty is None else 3 * span + 4 * uncertainty
+        if uncertainty is None:
+            reach = 2 * span + 20 + self._missed * (0.3 * span + 0.4 * self._missed)
+        else:
+            reach = 3 * span + 4 * uncertainty
         evidence = self._gather(view, predicted, reach)
-        belief = self._particles.weigh(evidence.sightings, span, P.get("hid2", 10) if self._missed else P.get("hid", 1))
-        if evidence.survey:
-            self.dbg = evidence.survey, belief
+        belief = self._particles.weigh(evidence.sightings, span, _STAYS_HIDDEN if self._missed else _HIDES)
         if belief.sighting is None:
             if not self._missed:
                 self._roll_back()
@@ -87,22 +88,23 @@ class Track:
             self._surprise = math.sqrt(0.85 * self._surprise**2 + 0.075 * math.dist(belief.centre, predicted) ** 2)
         self._missed, self._lead, self.reason = 0, None, ""
         self._rivals.note([*evidence.sightings, *evidence.look_alikes], belief.centre, span)
-        if self._frames % _PATROL_EVERY == 1 and P.get("patrol", 1):
-            self._search.restart()
-            others = self._search.scan(
-                view, self._appearance, self._inside(view, belief.centre), self._extent.size, 6 * span, hole=True
-            )
-            self._rivals.note(
-                [each for each in self._as_points(others) if each.odds > self._usual_odds - 2], belief.centre, span
-            )
+        if self._frames % _PATROL_EVERY == 1:
+            self._patrol(view, belief.centre)
         self._learn(view, belief, evidence)
         self.box = self._extent.box(belief.centre)
         return belief
 
+    def _patrol(self, view: View, point: np.ndarray) -> None:
+        """Note a look-alike that is near, but beyond the net's window."""
+        size, span = self._extent.size, self._extent.span
+        self._search.restart()
+        others = self._search.scan(view, self._appearance, self._inside(view, point), size, 6 * span, hole=True)
+        self._rivals.note([each for each in self._as_points(others) if each.odds > self._usual_odds - 2], point, span)
+
     def _roll_back(self) -> None:
         """A target that slides out of sight seems to shrink and stop, so go by the last clear view of it."""
         clear = self._last_clear
-        if (age := self._frames - clear.frame) < 30 and P.get("roll", 1):
+        if (age := self._frames - clear.frame) < 30:
             self._extent.size = clear.size
             self._particles.steer(clear.centre + age * clear.velocity, clear.velocity)
 
@@ -114,22 +116,33 @@ class Track:
             return self._with_fit(_Evidence([]), fit)
         survey = self._appearance.survey(view, self._inside(view, predicted), size, backdrop=self._backdrop)
         sightings = self._as_points(survey.sightings)
-        convincing = min(self._usual_odds - 3, P.get("weak", 1))
+        convincing = min(self._usual_odds - 3, 1)
         if self._missed or not (rigid.exact(fit) or any(each.odds > convincing for each in sightings)):
             sightings = self._look_further(view, predicted, reach, sightings)
         else:
             self._search.restart()
         look_alikes = tuple(each for each in sightings if self._rivals.claims(each, predicted, span))
         evidence = _Evidence([each for each in sightings if each not in look_alikes], survey, look_alikes=look_alikes)
-        if evidence.sightings and not rigid.exact(fit) and P.get("matte", 1):
-            favourite = self._particles.favourite(evidence.sightings, span)
-            second = rigid.fit(view, favourite.centre, size) if favourite.odds > -2 else None
-            fit = min(filter(None, (fit, second)), key=lambda each: each.misfit, default=None)
+        if evidence.sightings:
+            fit = self._fit_beside(view, self._particles.favourite(evidence.sightings, span), fit, convincing)
         if fit:
             return self._with_fit(evidence, fit)
         if rigid.proven:
-            evidence.sightings = [replace(each, odds=each.odds - P.get("pen", 4)) for each in evidence.sightings]
+            evidence.sightings = [replace(each, odds=each.odds - _UNLIKE_ITSELF) for each in evidence.sightings]
         return evidence
+
+    def _fit_beside(self, view: View, favourite: Sighting, fit: Fit | None, convincing: float) -> Fit | None:
+        """Try the cut-out where the net sees the target, and drop a cut-out that has crept away from there."""
+        rigid = self._rigid
+        if not rigid.exact(fit) and favourite.odds > -2:
+            fits = fit, rigid.fit(view, favourite.centre, self._extent.size)
+            fit = min(filter(None, fits), key=lambda each: each.misfit, default=None)
+        if fit is None or (rigid.proven and not rigid.worn) or rigid.partly_covered(fit):
+            return fit
+        if favourite.odds > convincing and (np.abs(fit.centre - favourite.centre) > 2 * favourite.noise + 1).any():
+            rigid.doubt()
+            return None
+        return fit
 
     def _with_fit(self, evidence: _Evidence, fit: Fit) -> _Evidence:
         same = [each for each in evidence.sightings if math.dist(each.centre, fit.centre) < 0.4 * self._extent.span]
@@ -143,27 +156,36 @@ class Track:
     def _look_further(self, view: View, predicted: np.ndarray, reach: float, near: list[Sighting]) -> list[Sighting]:
         """Add what a wider search finds. Something beyond the particles' reach must convince over several frames."""
         size, span = self._extent.size, self._extent.span
-        bar = min(max(self._usual_odds - P.get("bar", 3), 1), P.get("far", 3.5))
+        bar = min(max(self._usual_odds - 3, 1), 3.5)
         if self._lead is None:
             far = self._as_points(self._search.scan(view, self._appearance, predicted, size, reach))
             sightings = near + [a for a in far if all(math.dist(a.centre, b.centre) > 0.4 * span for b in near)]
             leads = [each for each in sightings if each.odds > bar and not self._rivals.claims(each, predicted, span)]
-            if leads:
-                self._lead = Lead(max(leads, key=lambda each: each.odds).centre - predicted)
+            if best := max(leads, key=lambda each: each.odds, default=None):
+                self._lead = Lead(best.centre - predicted, best.size)
             return sightings
-        place = self._inside(view, predicted + self._lead.next_offset)
-        seen = self._as_points(self._appearance.survey(view, place, size, CLOSE_UP).sightings[:1])
-        margin = seen[0].odds - bar if seen and not self._rivals.claims(seen[0], predicted, span) else _NO_ODDS
-        if self._rigid.proven and margin > -2:
-            margin += 3 if self._rigid.exact(self._rigid.fit(view, seen[0].centre, size)) else -1.5
-        if not self._lead.holds(margin, seen[0].centre - predicted if seen else self._lead.next_offset):
-            self._lead = None
-        elif self._lead.proven:
-            self._particles.restart(seen[0].centre)
-            self._surprise = 0.3 * span
-            self._rivals = Rivals()
-            return seen
-        return near
+        return self._follow_lead(view, self._lead, predicted, bar) or near
+
+    def _follow_lead(self, view: View, lead: Lead, predicted: np.ndarray, bar: float) -> list[Sighting]:
+        """Look at the lead once more. If that settles it, move the particles there and return the sighting."""
+        place = self._inside(view, predicted + lead.next_offset)
+        sightings = self._as_points(self._appearance.survey(view, place, lead.size, CLOSE_UP).sightings[:1])
+        self._lead = None
+        if not sightings or self._rivals.claims(seen := sightings[0], predicted, self._extent.span):
+            return []
+        exact = self._rigid.proven and self._rigid.exact(self._rigid.fit(view, seen.centre, lead.size))
+        margin = seen.odds - bar + (3 if exact else -1 if self._rigid.proven else 0)
+        if not lead.holds(margin, seen.centre - predicted):
+            return []
+        if not lead.proven:
+            self._lead = lead
+            return []
+        if not exact:
+            self._rigid.doubt()
+            self._extent.size = seen.size
+        self._particles.restart(seen.centre)
+        self._surprise, self._rivals = 0.3 * self._extent.span, Rivals()
+        return sightings
 
     def _inside(self, view: View, point: np.ndarray) -> np.ndarray:
         return np.clip(point - self._extent.offset, 0, view.size)
@@ -184,17 +206,17 @@ class Track:
         if seen is None or evidence.survey is None or covered:
             return
         if fit:
-            extent.observe_offset(belief.centre - seen.centre)
+            extent.observe_offset(belief.centre - seen.centre, 0.2 if rigid.proven else 0.6)
             rigid.move_point(extent.relax(rigid.slack))
         extent.resize(seen, view.size)
-        sure = seen.odds > min(P.get("lo", 2), self._usual_odds) and seen.odds > self._usual_odds - P.get("drop", 2)
-        if seen.odds > self._usual_odds - P.get("clear", 0.7):
+        sure = seen.odds > min(2, self._usual_odds) and seen.odds > self._usual_odds - 2
+        if seen.odds > self._usual_odds - 0.7:
             self._last_clear = _ClearView(self._frames, extent.size, belief.centre, self._particles.velocity)
         self._usual_odds += 0.05 * (seen.odds - self._usual_odds)
         centre = belief.centre - extent.offset
         if (sure or rigid.locked) and self._frames % 2 == 0:
-            self._appearance.learn(view, centre, extent.size, evidence.survey, P.get("rate", 0.1))
-        elif sure and rigid.stale and P.get("matte", 1):
+            self._appearance.learn(view, centre, extent.size, evidence.survey)
+        elif sure and rigid.stale:
             rigid.recut(view, centre, 1.1 * extent.size, belief.centre, evidence.survey)
 
 

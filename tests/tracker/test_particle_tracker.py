@@ -113,7 +113,7 @@ def test_a_seed_repeats_exactly(stage):
 
 def test_a_loose_box_follows_the_object_and_not_the_scenery_in_it(stage):
     tracker = ParticleTracker()
-    tracker.init(stage.frame(("glider", weave(0), 30), pan=(100, 790)), Box.around(weave(0) + (4, 3), (70, 60)))
+    tracker.init(stage.frame(("glider", weave(0), 30), pan=(100, 790)), Box.around(np.add(weave(0), (4, 3)), (70, 60)))
     for n in range(1, 60):
         found, box = tracker.update(stage.frame(("glider", weave(n), 30), pan=(100 + 3 * n, 790 - 2 * n)))
         assert found and math.dist(box.centre, weave(n)) < 8
@@ -133,7 +133,7 @@ def test_the_callers_prediction_carries_it_through_a_slew(stage):
     tracker.init(stage.frame(("glider", (60, 60), 30)), stage.box("glider", (60, 60), 30))
     for n in range(1, 20):
         centre = stage.rng.uniform(40, (440, 320))
-        found, box = tracker.update(stage.frame(("glider", centre, 30), pan=(40 * n, 100)), centre + (4, -3))
+        found, box = tracker.update(stage.frame(("glider", centre, 30), pan=(40 * n, 100)), np.add(centre, (4, -3)))
         assert found and math.dist(box.centre, centre) < 0.3
 
 

@@ -1,3 +1,0 @@
-import json, os
-
-P = json.loads(os.environ.get("P", "{}"))
