@@ -55,6 +55,7 @@ def test_a_log_reads_back_as_flown(tmp_path_factory, seed):
     np.testing.assert_allclose(log.states[..., 1], outputs["omega"], atol=1e-5)
     np.testing.assert_allclose(log.deviations, outputs["deviation"], atol=1e-6)
     np.testing.assert_allclose((log.actions + 1) / 10, outputs["gamma"])
+    np.testing.assert_allclose(log.twin[0], flown.twin[flown.seen]["deviation"], atol=1e-6)
     np.testing.assert_array_equal(log.drawn, flown.drawn[flown.seen])
 
 

@@ -8,11 +8,14 @@ import pytest
 from gimbal.control.controller import Controller
 from gimbal.control.qnet import GAMMAS, shipped_net
 from gimbal.errors import InputError
-from gimbal.learning import scoring
+from gimbal.learning import scoring, spread
 from gimbal.learning.baselines import tuned_pid
 from gimbal.learning.experiments import FAST, SLOW, run_experiments
 from gimbal.learning.plan import LAWS, SPEEDS
+from gimbal.learning.rendered import rendered_error_px
 from gimbal.rig import Rig
+from gimbal.sim.fast import Vision
+from gimbal.station.requests import SetLaw
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +35,12 @@ def test_shipped_nets_say_how_they_were_made(law):
     assert len(details["scores"]) == 11
 
 
-@pytest.mark.parametrize(("law", "most"), [("paper", 1.0), ("predictive", 1.02)])
-def test_shipped_nets_stand_up_to_every_fixed_gamma_on_new_rigs(courses, law, most):
+@pytest.mark.parametrize("law", LAWS)
+def test_shipped_nets_beat_every_fixed_gamma_on_new_rigs(courses, law):
     fixed = np.array([scoring.mean(scoring.scores(courses, law, gamma)) for gamma in GAMMAS])
     best = scoring.Score(*fixed[fixed[:, 0].argmin()])
     net = scoring.Score(*scoring.mean(scoring.scores(courses, law, shipped_net(law))))
-    assert net.error_px < most * best.error_px
+    assert net.error_px < best.error_px
     assert net.shake < 1.5 * best.shake
     assert net.jump_s < 1.1 * best.jump_s
 
@@ -76,3 +79,9 @@ def test_the_command_writes_plots_and_a_table_and_keeps_earlier_plots(gimbal, re
     assert [path.read_bytes()[:4] for path in tmp_path.iterdir()] == [b"\x89PNG"] * 3
     with pytest.raises(InputError, match="--force"):
         gimbal("experiments", "--out", tmp_path)
+
+
+def test_rendered_scoring_sees_a_small_gamma_lag(rig):
+    trial = scoring.Trial(spread.paper_flight(rig, 10), Vision(), seed=0)
+    lagging, keeping_up = (rendered_error_px(rig, trial, SetLaw("paper", gamma), 3) for gamma in (0.1, 0.5))
+    assert lagging > 2 * keeping_up > 0

@@ -59,6 +59,13 @@ def test_a_bold_step_from_the_usual_gamma_must_pay_for_itself():
     assert 0 > near.rewards[0] > far.rewards[0]
 
 
+def test_a_twin_cancels_what_no_draw_caused():
+    errors = np.random.default_rng(0).normal(size=100)
+    log = log_of(errors, drawn=[20])
+    (same,), (worse,) = (delayed_steps(replace(log, twin=(log.deviations * k, log.commands))) for k in (1, 0.5))
+    assert same.rewards[0] == 0 > worse.rewards[0]
+
+
 def test_the_net_gives_up_reward_now_for_more_later():
     """From θ = 0, a high γ costs a little but leads to θ = 1, where γ = 0.3 pays. A low one leads to θ = -1."""
     rng = np.random.default_rng(0)
