@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Dict
 
 from gimbal.uav.arrays import Array, length
 from gimbal.uav.following.camera import IMAGE_SIZE
+from gimbal.uav.following.pilots import PAPER_MAX_SPEED
 from gimbal.uav.following.targets import PERIOD
 from gimbal.uav.following.tasks import FixedTargetTask, MovingTargetTask
 from gimbal.uav.following.world import MAX_SPEED
@@ -34,6 +35,7 @@ class FollowingEnv(gymnasium.Env[Any, Array]):
 
     def __init__(self, recipe: Recipe | str = Recipe.DEFAULT, render_mode: str | None = None) -> None:
         self._paper = Recipe(recipe) is Recipe.PAPER
+        self._max_speed = PAPER_MAX_SPEED if self._paper else MAX_SPEED
         self.render_mode = render_mode
         self.observation_space = _PICTURE if self._paper else Dict({"image": _PICTURE, **_OWN_STATE})
         self.action_space = Box(-1.0, 1.0, (2,), np.float32)
@@ -44,7 +46,7 @@ class FollowingEnv(gymnasium.Env[Any, Array]):
         return self._observe(), self._info()
 
     def step(self, action: Array) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, lost, timed_out = self._task.step(MAX_SPEED * np.reshape(action, (1, 2)).clip(-1, 1))
+        reward, lost, timed_out = self._task.step(self._max_speed * np.reshape(action, (1, 2)).clip(-1, 1))
         return self._observe(), float(reward.sum()), bool(lost[0]), bool(timed_out[0]), self._info()
 
     def render(self) -> Any:

@@ -16,6 +16,8 @@ from gimbal.uav.networks import Tensors, convolve, layers, patches, perceptron, 
 from gimbal.uav.recipes import Part, Recipe
 from gimbal.uav.trained import load_trained
 
+# The paper's reward asks for full speed up to the target. At 2 m/s the vehicle then swings 0.4 m past it for ever.
+PAPER_MAX_SPEED = 1.4
 PAPER_INPUT_SCALE = 1 / 128
 PAPER_LOGIT_GAIN = 20.0  # without it, a fresh spatial softmax is almost blind
 
@@ -96,7 +98,7 @@ class PaperPilot:
         weight = np.exp(logits - logits.max(axis=(1, 2), keepdims=True))
         weight /= weight.sum(axis=(1, 2), keepdims=True)
         keypoints = weight.reshape(len(weight), -1, weight.shape[3]).swapaxes(1, 2) @ softmax_grid(weight.shape[1])
-        return MAX_SPEED * np.tanh(perceptron(self._actor, keypoints.reshape(len(weight), -1)))
+        return PAPER_MAX_SPEED * np.tanh(perceptron(self._actor, keypoints.reshape(len(weight), -1)))
 
 
 def paper_state(images: Array) -> Array:

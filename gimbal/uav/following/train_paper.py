@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from gimbal.uav.arrays import Array
-from gimbal.uav.following.pilots import PAPER_INPUT_SCALE, PAPER_LOGIT_GAIN, paper_state, softmax_grid
+from gimbal.uav.following.pilots import PAPER_INPUT_SCALE, PAPER_LOGIT_GAIN, PAPER_MAX_SPEED, paper_state, softmax_grid
 from gimbal.uav.following.sac import Actor, Replay, SoftActorCritic
 from gimbal.uav.following.tasks import FixedTargetTask
-from gimbal.uav.following.world import MAX_SPEED
 from gimbal.uav.training import TrainingRun, arrays_of, dense
 
 # The paper's Table 1.
@@ -87,7 +86,7 @@ def train(run: TrainingRun) -> dict[str, Array]:
     while run.done < run.steps:
         with torch.no_grad():
             action = learner.actor(as_input(run.tensor(state)))[0].cpu().numpy()
-        reward, lost, timed_out = task.step(MAX_SPEED * action)
+        reward, lost, timed_out = task.step(PAPER_MAX_SPEED * action)
         next_state = paper_state(task.world.view().image)
         replay.add(state, action, (_REWARD_SCALE * reward).astype(np.float32), next_state, lost)
         state, earned = next_state, earned + reward[0]

@@ -43,7 +43,7 @@ def test_the_paper_actor_runs_the_same_in_numpy_as_in_torch():
     torch.manual_seed(0)
     learner, view = train_paper.new_learner(), FixedTargetTask(4, np.random.default_rng(0)).world.view()
     keypoints = learner.actor.encoder(train_paper.as_input(torch.as_tensor(paper_state(view.image))))
-    expected = 2 * learner.actor.mean(keypoints).tanh().detach().numpy()
+    expected = 1.4 * learner.actor.mean(keypoints).tanh().detach().numpy()
     assert PaperPilot(arrays_of(learner), 4).speeds(view) == pytest.approx(expected, abs=1e-4)
 
 
