@@ -1,6 +1,7 @@
 """Runs a shot at the terminal: progress as it goes, then a summary, however it ended."""
 
 import json
+import math
 from typing import Any
 
 from drivers import DeviceError
@@ -20,7 +21,8 @@ def run_and_summarise(shot: Shot, as_json: bool) -> int:
 
             def show(cycle: Cycle) -> None:
                 if cycle.row:
-                    report(shot.score.seconds, f"{cycle.mode:9} {shot.score.latest_px:6.1f} px")
+                    error = "" if math.isnan(shot.score.latest_px) else f"{shot.score.latest_px:6.1f} px"
+                    report(shot.score.seconds, f"{cycle.mode:9} {error}")
                 for event in cycle.events:
                     if event.kind in ("notice", "acquired"):
                         say(f"{shot.score.seconds:.1f} s: {event.text}")

@@ -101,10 +101,11 @@ class Shot:
         if plan.box:
             require_inside(plan.box, station.rig.camera.width, station.rig.camera.height)
         station.wait_until_ready()
-        frame = station.feed.newest
-        assert frame
         if plan.record:
             station.require(requests.Record(folder=plan.record))
+            station.wait_until_ready()  # a slow disk may have left the newest frame stale
+        frame = station.feed.newest
+        assert frame
         box = plan.box or self._true_box(frame)
         # Selecting first means that a bad box is refused before the drives are enabled.
         if box:

@@ -61,6 +61,9 @@ class Simulation:
             renderer = Renderer(scenario, spec, focal_px, rig.sim.blur_px, self._seed)
             self.second_camera = self._camera(spec, spec.latency_ms, renderer, self.mount.recording_axes)
             self.second_camera.buffered = math.ceil(0.1 * spec.fps)
+        # Compiles what `truth` calls now, so that no frame waits for it.
+        project(Optics(self.mount.optics.focal_px), 0.0, 0.0, (0.0, 1.0, 0.0))
+        separation((0.0, 0.0, 1.0), (0.0, 0.0, 1.0))
 
     def start(self, time: float) -> None:
         """Begins the scenario, or begins it again, at this time on the clock. The head stays where it is."""

@@ -76,9 +76,9 @@ class Station:
             raise (DeviceError if isinstance(request, requests.Arm) else InputError)(refusal)
 
     def wait_until_ready(self, *, video: bool = True) -> None:
-        """Cycles until the head has reported and a frame has come, or raises DeviceError."""
+        """Cycles until the head has reported and video is arriving, or raises DeviceError."""
         give_up = self.clock.now() + _READY_S
-        while not (self.head and (self.feed.newest or not video)):
+        while not self.head or (video and self.feed.problem):
             self.cycle()
             if self.drive.problem:
                 raise DeviceError(self.drive.problem)

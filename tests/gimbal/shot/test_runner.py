@@ -19,3 +19,13 @@ def test_a_real_shot_is_recorded_on_after_a_fault(tmp_path):
         with pytest.raises(DeviceError, match="drive fault"):
             Shot(station, plan, None).run()
     assert Recording.open(tmp_path).seconds == pytest.approx(AFTERMATH_S, abs=0.5)
+
+
+def test_a_pause_before_the_shot_is_not_lost_video():
+    rig = Rig.load("paper").changed({"camera.width": 256, "camera.height": 256, "camera.fps": 10})
+    with open_station(Setup(rig=rig, scenario="uav", lockstep=True)) as station:
+        station.wait_until_ready()
+        station.clock.sleep(5)
+        shot = Shot(station, Plan(seconds=0.5), station.simulation.truth)
+        shot.run()
+    assert shot.summary()["locked_fraction"] == 1
