@@ -35,5 +35,8 @@ def read_boxes(path: Path) -> np.ndarray:
     table = read_table(path)
     names = [next((name for name in choices if name in table.names), choices[0]) for choices in _NAMES]
     boxes = table.columns(names, gaps=True)
+    if (partial := np.isnan(boxes).any(axis=1) & (np.nan_to_num(boxes) > 0).any(axis=1)).any():
+        line = table.line_of(int(partial.argmax()))
+        raise InputError(f"{path}, line {line}: part of the box is missing; give all four numbers, or nan for each")
     boxes[~((boxes[:, 2:] > 0).all(axis=1) & np.isfinite(boxes).all(axis=1))] = np.nan
     return boxes

@@ -53,6 +53,12 @@ def test_a_box_as_typed(text):
     assert parse_box(text) == (1, 2, 3, 4)
 
 
+def test_part_of_a_box_is_not_an_absent_target(tmp_path):
+    (path := tmp_path / "truth.csv").write_text("x,y,w,h\n1,2,3,4\n1,2,3,\n")
+    with pytest.raises(InputError, match="line 3: part of the box is missing"):
+        read_boxes(path)
+
+
 def test_absent_targets_in_a_box_file(tmp_path):
     (path := tmp_path / "truth.txt").write_text("1,2,3,4\nnan,nan,nan,nan\n0,0,0,0\n")
     assert np.isnan(read_boxes(path)).all(axis=1).tolist() == [False, True, True]
