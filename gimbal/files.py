@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.resources import files
 from pathlib import Path
 
@@ -63,6 +63,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def growing(path: Path) -> AbstractContextManager[Path]:
+    """For output that is of use even if cut off: written in place, unless a whole file is there to be kept."""
+    return replacing(path) if path.is_file() and path.stat().st_size else nullcontext(path)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

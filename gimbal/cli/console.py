@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import typer
@@ -36,6 +37,25 @@ def run_app(app: typer.Typer) -> None:
 def say(message: str) -> None:
     """A remark for the person at the terminal, kept out of results that a program may be reading."""
     print(message, file=sys.stderr, flush=True)
+
+
+@cache
+def announce_compiling() -> None:
+    """Explains the long silence after an install. Code that numba loads from its cache raises no such event."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling for this computer. It can take a minute or two, and later runs skip it.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
 
 
 @contextmanager

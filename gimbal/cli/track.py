@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gimbal.cli.console import progress, say
+from gimbal.cli.console import announce_compiling, progress, say
 
 
 def track(
@@ -18,13 +18,14 @@ def track(
     """Track a target through a video, without a head."""
     from gimbal.boxes import parse_box, require_inside
     from gimbal.errors import InputError
-    from gimbal.files import refuse_existing
+    from gimbal.files import growing, refuse_existing
     from gimbal.video import VideoReader
 
     first = parse_box(box)
     refuse_existing(out, force, inputs=[video])
     with VideoReader(video) as reader:
         require_inside(first, reader.width, reader.height)
+        announce_compiling()
         from tracker import ParticleTracker
 
         tracker, frames = ParticleTracker(seed=seed), iter(reader)
@@ -33,7 +34,11 @@ def track(
             tracker.init(image, first)
         except ValueError as error:
             raise InputError(str(error)) from None
-        with out.open("w", buffering=1) as file, progress("Tracking", reader.frame_count) as report:
+        with (
+            growing(out) as path,
+            path.open("w", buffering=1) as file,
+            progress("Tracking", reader.frame_count) as report,
+        ):
 
             def write(index: int, time: float, found: bool, at: tuple[float, ...], confidence: float) -> None:
                 cells = ",".join(f"{value:.2f}" if found else "nan" for value in at)

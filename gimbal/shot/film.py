@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from drivers import Frame
+from gimbal.files import growing
 from gimbal.overlay import annotate
 from gimbal.station.requests import Box
 from gimbal.station.setup import Setup
@@ -19,9 +20,11 @@ class Film:
     def __init__(self, path: Path, setup: Setup) -> None:
         self._setup = setup
         self._stack = ExitStack()
+        path = self._stack.enter_context(growing(path))
         self._writer = self._stack.enter_context(VideoWriter(path, setup.rig.camera.fps))
         self._encoder = self._stack.enter_context(ThreadPoolExecutor(1))
         self._pending: deque[Future[None]] = deque()
+        self._error: OSError | None = None
         self.skipped = 0
         self.problem: str | None = None
 
@@ -39,7 +42,9 @@ class Film:
         while self._pending:
             self._collect()
         try:
-            self._stack.close()
+            with self._stack:
+                if self._error:
+                    raise self._error  # so that a broken film does not take an older one's place
         except OSError as error:
             self._fail(error)
 
@@ -50,6 +55,7 @@ class Film:
             self._fail(error)
 
     def _fail(self, error: OSError) -> None:
+        self._error = error
         self.problem = f"The video could not be written: {error.strerror}."
 
     def _write(self, frame: Frame, row: Row, truth: Box | None) -> None:

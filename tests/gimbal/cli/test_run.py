@@ -96,6 +96,35 @@ def test_track_writes_a_box_for_each_frame(invoke, clip):
     assert np.abs(ours[:, :2] + ours[:, 2:] / 2 - truth[:, :2] - truth[:, 2:] / 2).max() < 2
 
 
+def test_an_old_table_is_kept_until_the_new_one_is_whole(invoke, clip, monkeypatch):
+    (old := Path("boxes.csv")).write_text("old")
+    meanwhile = set()
+    monkeypatch.setattr(
+        "tracker.ParticleTracker.update", lambda *_: meanwhile.add(old.read_text()) or (True, (1, 2, 3, 4))
+    )
+    assert invoke(main, "track", clip / "clip.mp4", "--box", "150,100,24,16", "--out", old, "--force")[0] == 0
+    assert meanwhile == {"old"}
+    assert len(read_boxes(old)) == len(read_boxes(clip / "truth.txt"))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_an_old_video_gives_way_only_to_a_whole_one(invoke, monkeypatch, fails):
+    (old := Path("seen.mp4")).write_bytes(b"old")
+    meanwhile, write = set(), VideoWriter.write
+
+    def watched(*arguments):
+        write(*arguments)
+        meanwhile.add(old.read_bytes())
+        if fails:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(VideoWriter, "write", watched)
+    invoke(run, "--sim", "--rig", "small.toml", "--seconds", "0.3", "--save-video", old, "--force")
+    assert meanwhile == {b"old"}
+    assert (old.read_bytes() == b"old") == fails
+    assert not list(Path().glob(".*.part"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
