@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from gimbal.cli.console import print_table, progress, say
+from gimbal.cli.console import announce_compiling, print_table, progress, say
 from gimbal.cli.run import Protocol
 from gimbal.errors import InputError
 
@@ -161,6 +161,7 @@ def _setup(name: str, sim: bool, via: str | None, scenario: str | None, writes: 
     rig = Rig.load(name)
     if (via or scenario) and not (sim or rig.simulated):
         raise InputError(f"{'--via' if via else '--scenario'} needs --sim, because this rig file names real devices")
+    announce_compiling()
     rehearsal = sim and not rig.simulated  # which must never calibrate the real rig's file
     return Setup(
         rig=rig.without_drivers() if sim else rig,

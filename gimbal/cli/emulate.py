@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gimbal.cli.console import say
+from gimbal.cli.console import announce_compiling, say
 from gimbal.cli.run import Protocol
 from gimbal.errors import InputError
 
@@ -48,6 +48,7 @@ def emulate(
     refuse_existing(write_rig, force, inputs=[Path(rig), Path(scenario)])
     loaded = Rig.load(rig)
 
+    announce_compiling()
     from gimbal.sim.scenario import Scenario
     from gimbal.sim.serve import serve
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gimbal.cli.console import print_table, progress, say
+from gimbal.cli.console import announce_compiling, print_table, progress, say
 from gimbal.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def replay(
     if out:
         _check_output(recording, out, force)
 
+    announce_compiling()
     from gimbal.files import write_atomically
     from gimbal.recording.replay import replay as run
     from gimbal.station.requests import SetLaw

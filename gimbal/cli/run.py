@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from gimbal.cli.console import new_app, run_app
+from gimbal.cli.console import announce_compiling, new_app, run_app
 from gimbal.errors import InputError
 
 app = new_app()
@@ -52,6 +52,7 @@ def run(
         tracking = {"--rig": rig, "--video": video, "--box": box, "--truth": truth, "--gamma": gamma, "--net": net}
         output = {"--record": record, "--save-video": save_video, "--seconds": seconds, "--realtime": realtime or None}
         _refuse({**scene, **tracking, **output}, "does not go with --uav")
+        announce_compiling()
         from gimbal.cli.uav import run_following
 
         raise typer.Exit(run_following(seed, as_json))
@@ -83,6 +84,7 @@ def run(
         recordable=record is not None or not loaded.simulated,
     )
 
+    announce_compiling()
     from gimbal.cli.summary import run_and_summarise
     from gimbal.shot import sources
     from gimbal.shot.runner import Plan
