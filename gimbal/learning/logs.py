@@ -123,8 +123,8 @@ def find_logs(path: Path) -> list[Path]:
 def read_log(path: Path, *, rig: Rig | None = None, law: str | None = None, gamma: float | None = None) -> Log:
     """Reads a sweep log, or a plain table of θ, ω and α. The options say what the file itself does not."""
     text = read_text(path, MAX_BYTES)
-    swept = "theta_azimuth" in text[:100_000].lower()
-    table = parse_table(text, path, "theta_azimuth" if swept else None)
+    swept = re.search("theta[_ ]azimuth", text[:100_000].lower())
+    table = parse_table(text, path, swept[0] if swept else None)
     notes = {match[1].lower(): match[2].strip() for note in table.notes if (match := _NOTE.fullmatch(note))}
     if (version := notes.get("version", "1")) != str(VERSION):
         raise InputError(f"{path}: this release reads format version {VERSION}, not {version:.20}; upgrade Gimbal")
@@ -157,10 +157,11 @@ def _swept_columns(table: Table) -> tuple[Any, ...]:
 
 
 def _plain_columns(table: Table, rig: Rig, gamma: float | None) -> tuple[Any, ...]:
-    if len(table.names) != len(STATE):
-        raise InputError(f"{table.path}: has {len(table.names)} columns; expected a sweep log, or θ, ω and α")
     meanings = [_GREEK.get(name[:1], name[:5]) for name in table.names]
-    order = [meanings.index(name) for name in STATE] if set(meanings) == set(STATE) else range(len(STATE))
+    by_name = all(meanings.count(name) == 1 for name in STATE)
+    if not by_name and len(table.names) != len(STATE):
+        raise InputError(f"{table.path}: has {len(table.names)} columns; expected a sweep log, or θ, ω and α")
+    order = [meanings.index(name) for name in STATE] if by_name else range(len(STATE))
     if any("rad" in name for name in table.names):
         raise InputError(f"{table.path}: its columns are in radians; expected degrees")
     states = np.column_stack([table.numbers(table.names[n]) for n in order])[:, None]

@@ -112,6 +112,7 @@ def test_a_log_of_another_law_is_refused(logs):
         ("gamma0.9.txt", PLAIN, 0.4),
         ("run.txt", "# γ = 0.4\n" + PLAIN, None),
         ("run.csv", "α,θ,ω\n-20,0.01,0.5\n12.5,0.02,0.25\n", 0.4),
+        ("run.csv", "frame,theta,omega,alpha\n1,0.01,0.5,-20\n2,0.02,0.25,12.5\n", 0.4),
         ("run.csv", "Omega;Theta (deg);Alpha\n0,5;0,01;-20\n0,25;0,02;12,5\n", 0.4),
     ],
 )
