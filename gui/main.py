@@ -23,6 +23,7 @@ def gui(
     ] = None,
     law: Annotated[Law, Option(case_sensitive=False)] = "predictive",
     gamma: Annotated[float | None, Option(help="A fixed γ in place of the Q-net.")] = None,
+    net: Annotated[Path | None, Option(help="A Q-net of your own.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
 ) -> None:
     """The operator's window. With no arguments it opens on the simulator."""
@@ -30,6 +31,10 @@ def gui(
         raise InputError(f"--gamma must be above 0 and at most 1, not {gamma:g}")
     if gamma is not None and law == "pid":
         raise InputError("--gamma does not go with --law pid, which has no γ")
+    if net and (gamma is not None or law == "pid"):
+        raise InputError("--net picks γ, so it goes with neither --gamma nor --law pid")
+    if net and not net.is_file():
+        raise InputError(f"{net}: no such file")
     if recording:
         from gimbal.recording.reader import locate
 
@@ -43,7 +48,7 @@ def gui(
         simulate=sim or not rig,
         scenario=scenario or DEFAULT_SCENARIO,
         via=via,
-        law=SetLaw(law, gamma),
+        law=SetLaw(law, gamma, net and net.resolve()),
         seed=seed,
     )
     setup = choice.setup()

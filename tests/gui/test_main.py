@@ -7,9 +7,11 @@ import sys
 import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
+from typer.testing import CliRunner
 
+from gimbal.files import shipped
 from gimbal.station.setup import Setup
-from gui import application
+from gui import application, main
 from gui.choice import Choice
 from gui.session import Session
 
@@ -22,6 +24,7 @@ COMMAND = [sys.executable, "-c", "from gui.main import main; main()"]
     [
         (["--rig", "nowhere.toml"], "nowhere.toml: no such file"),
         (["--gamma", "nan"], "--gamma must be above 0"),
+        (["--net", "mine.safetensors"], "mine.safetensors: no such file"),
         (["."], "not a recording"),
         ([], "there is no display"),
     ],
@@ -32,6 +35,16 @@ def test_bad_input_gets_one_line_and_no_window(arguments, cause, tmp_path):
     done = subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, env=environment, cwd=tmp_path)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, cause in line) == (2, True)
+
+
+def test_a_net_named_on_the_command_line_reaches_the_station(monkeypatch):
+    net, setups = shipped("nets", "predictive.safetensors"), []
+    monkeypatch.chdir(net.parent)
+    monkeypatch.setattr(application, "new_application", lambda: None)
+    monkeypatch.setattr(application, "open_window", lambda session, choice, setup, *_, **__: setups.append(setup))
+    monkeypatch.setattr(application, "run", lambda *_: None)
+    assert CliRunner().invoke(main.app, ["--net", net.name]).exit_code == 0
+    assert [setup.law.net for setup in setups] == [net.resolve()]
 
 
 def test_nothing_heavy_is_imported_on_the_way_up():
