@@ -1,6 +1,7 @@
 """The loop: frame and reports in, one gated command out. It has no thread; whoever runs it calls `cycle`."""
 
 import math
+import re
 import time
 import traceback
 from collections.abc import Callable
@@ -208,7 +209,7 @@ class Station:
             self.change_mode(Cause.RECOVER)
             self.note("notice", f"{self._last_fault} That has cleared; arm to go on.")
         if self.mode == Mode.FAULT and problem:
-            self._last_fault = problem.split(". ")[0].rstrip(".") + "."
+            self._last_fault = re.split(r"[.;] ", problem)[0].rstrip(".") + "."  # without the advice
         tracking = self.mode.following or self.overriding
         if tracking and self.feed.problem:
             self._interrupt(f"{self.feed.problem} The head has stopped; resume when the video is back.")

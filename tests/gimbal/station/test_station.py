@@ -131,6 +131,7 @@ def test_after_a_lost_link_the_station_is_disarmed(operate):
     assert op.station.request(Arm())
     op.wait(1)
     assert (op.station.mode, op.speed < 0.01) == (Mode.DISARMED, True)
+    assert op.station.message.endswith("does not answer. That has cleared; arm to go on.")
 
 
 def test_a_drive_fault_stands_until_reset(operate):
