@@ -8,6 +8,7 @@ from pathlib import Path
 from drivers import Frame
 from gimbal.files import growing
 from gimbal.overlay import annotate
+from gimbal.recording.field import field_corners
 from gimbal.station.requests import Box
 from gimbal.station.setup import Setup
 from gimbal.station.telemetry import Row
@@ -19,6 +20,7 @@ _QUEUED = 8
 class Film:
     def __init__(self, path: Path, setup: Setup) -> None:
         self._setup = setup
+        field_corners(setup.rig)  # compiles now, and not while the head moves
         self._stack = ExitStack()
         path = self._stack.enter_context(growing(path))
         self._writer = self._stack.enter_context(VideoWriter(path, setup.rig.camera.fps))

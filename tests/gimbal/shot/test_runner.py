@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -29,3 +31,26 @@ def test_a_pause_before_the_shot_is_not_lost_video():
         shot = Shot(station, Plan(seconds=0.5), station.simulation.truth)
         shot.run()
     assert shot.summary()["locked_fraction"] == 1
+
+
+WATCHED_SHOT = """
+from pathlib import Path
+from numba.core.dispatcher import Dispatcher
+from gimbal import Rig
+from gimbal.shot.runner import Plan
+from gimbal.shot.sources import on_simulator
+from gimbal.station.setup import Setup
+
+rig = Rig.load("demo").changed({"camera.width": 320, "camera.height": 240})
+plan = Plan(seconds=0.3, acquire=True, save_video=Path("seen.mp4"))
+with on_simulator(Setup(rig=rig, scenario="uav", lockstep=True), plan) as shot:
+    shot.station.wait_until_ready()
+    compile = Dispatcher.compile
+    Dispatcher.compile = lambda self, signature: print(self.py_func) or compile(self, signature)
+    shot.run()
+"""
+
+
+def test_nothing_is_left_to_compile_once_a_shot_begins(tmp_path):
+    done = subprocess.run([sys.executable, "-c", WATCHED_SHOT], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
