@@ -3,6 +3,7 @@
 import re
 import shutil
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from itertools import count
@@ -28,7 +29,7 @@ def parse(text: str, model: type[Model], source: str, newest_version: int = 1) -
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source}: not valid TOML: {error}") from None
+        raise InputError(f"{source}: not valid TOML: {error}{_lookalike(text, str(error))}") from None
     version = table.get("version", 1)
     if isinstance(version, int) and version > newest_version:
         raise InputError(f"{source}: format version {version} is newer than this release reads; upgrade Gimbal")
@@ -70,6 +71,14 @@ def update(path: Path, values: Mapping[str, Any], model: type[BaseModel]) -> Pat
     shutil.copy2(path, backup)
     write_atomically(path, text)
     return backup
+
+
+def _lookalike(text: str, error: str) -> str:
+    """Text pasted from a document has spaces, quotes and dashes that only look like TOML's."""
+    if not (place := re.search(r"line (\d+), column (\d+)", error)):
+        return ""
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    return "" if found.isascii() else f"; there is a {unicodedata.name(found, 'symbol').lower()} there, so retype it"
 
 
 def _key(problem: ErrorDetails) -> str:

@@ -102,3 +102,13 @@ def test_any_damage_gives_a_rig_or_a_one_line_error(start, length, inserted):
     except InputError as error:
         assert str(error).startswith("rig: ")
         assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [("version =\xa01", "no-break space"), ("name = “pad”", "quotation mark"), ("version = −1", "minus sign")],
+)
+def test_a_pasted_lookalike_is_named(tmp_path, line, named):
+    (path := tmp_path / "rig.toml").write_text(f"# A rig\n{line}\n")
+    with pytest.raises(InputError, match=f"line 2.*{named}"):
+        Rig.load(path)
