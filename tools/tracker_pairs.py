@@ -83,7 +83,7 @@ class Examples:
         self.calm = [backdrop(rng, busy=False) for _ in range(backdrops // 2)]
         self.busy = [backdrop(rng, busy=True) for _ in range(backdrops // 2)]
         self.objects = [poses(rng) for _ in range(objects)]
-        self.noise = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
+        self.noise: np.ndarray = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
         self.noise += rng.standard_normal((512, 512, 1), np.float32) * 0.7
         self.box_mask = box_mask()
 
@@ -275,4 +275,6 @@ class Examples:
         window, motion, mask = self._window(later, centre, size, fixed, lighting)
         half = cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         box = np.array([*centre, *size, half.any()], np.float32)
-        return Example(*(cues(image, colours) for image in (first_image, recent_image, window)), motion, half, box)
+        return Example(
+            cues(first_image, colours), cues(recent_image, colours), cues(window, colours), motion, half, box
+        )

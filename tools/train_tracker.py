@@ -138,6 +138,7 @@ def export(net: Net, path: Path, about: dict[str, object]) -> None:
             if module.bias is None:
                 name = name.removesuffix(".0")
                 module = nn.utils.fuse_conv_bn_eval(module, modules[f"{name}.1"])
+            assert module.bias is not None
             tensors[f"{name}.kernel"] = module.weight.detach().permute(2, 3, 1, 0).contiguous().half().numpy()
             tensors[f"{name}.bias"] = module.bias.detach().half().numpy()
     save_file(tensors, path, {"version": "1", "about": json.dumps(about)})

@@ -49,7 +49,7 @@ class Acquirer:
         tolerance: float = 45,
     ) -> None:
         self._region = None if region is None else visible_part(region, 2**20, 2**20, "the region")
-        self._smallest, self._largest = (0, math.inf) if size_px is None else numbers(size_px, "size_px", "min, max")
+        self._smallest, self._largest = numbers((0, 2**20) if size_px is None else size_px, "size_px", "min, max")
         if not 0 <= self._smallest <= self._largest or self._largest == 0:
             raise ValueError(f"size_px must be the smallest and then the largest size, not {size_px}")
         self._direction, self._tolerance = numbers((direction or 0, tolerance), "the direction", "degrees, tolerance")

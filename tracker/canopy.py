@@ -60,8 +60,9 @@ class CanopyWatch:
 
     def _steady_part(self) -> np.ndarray | None:
         """The corners of a compact patch of detail, above the target, that every sample shows alike."""
-        mean = sum(self._details) / _SAMPLES
-        scatter = sum(cv2.absdiff(detail, mean) for detail in self._details) / _SAMPLES
+        details = np.array(self._details)
+        mean = details.mean(0)
+        scatter = np.abs(details - mean).mean(0)
         steady = (cv2.transform(np.abs(mean) - 2 * scatter, _SUM) > 3 * _CONTRAST).astype(np.uint8)
         steady[_ROW - _TARGET // 2 - 2 :] = 0
         joined = cv2.morphologyEx(steady, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))

@@ -79,7 +79,7 @@ class Movers:
         if len(points) < _GRID:
             return guess
         start = points.astype(np.float32)
-        ends, found, _ = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+        ends, found, _ = cv2.calcOpticalFlowPyrLK(
             grey, before, start, None, winSize=(16, 16), maxLevel=3, criteria=(3, 8, 0.03), minEigThreshold=3e-4
         )
         good = found.ravel() > 0

@@ -78,7 +78,7 @@ class Particles:
         scatter = np.sqrt(variances.reshape(2, -1).take(picks, 1)) * self._rng.standard_normal((2, COUNT))
         moved = moves.reshape(2, -1).take(picks, 1) + scatter
         self.positions = self.positions.take(parents, 1) + moved
-        lasting = np.where(picks < COUNT, 0.05, 0.15)  # the share of a manoeuvre that stays as velocity
+        lasting = np.where(picks < COUNT, 0.05, 0.1)  # the share of a manoeuvre that stays as velocity
         self.velocities = self.velocities.take(parents, 1) * 0.99 + moved * lasting
         return Belief(sightings[best - 1] if best else None, float(shares[best]), centre, float(noise))
 

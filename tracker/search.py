@@ -12,7 +12,7 @@ from tracker.view import View
 _TILE = 144  # pixels along a side of the one coarse tile that a frame scans
 _BLOB = 5  # what the target spans in it
 _CANDIDATES = 2  # of the tile's best places, those that the net examines
-CLOSE_UP = 48
+_CLOSE_UP = 48
 _SUM = np.ones((1, 3), np.float32)
 
 
@@ -80,7 +80,7 @@ class Search:
             if best <= 0:
                 break
             cv2.circle(score, (column, row), _BLOB, 0, -1)
-            sightings += appearance.survey(view, np.array([x[column], y[row]]), size, CLOSE_UP).sightings[:1]
+            sightings += appearance.survey(view, np.array([x[column], y[row]]), size, _CLOSE_UP).sightings[:1]
         return sightings
 
     def _next_tile(self, view: View, centre: np.ndarray, pitch: np.ndarray, radius: float) -> np.ndarray:

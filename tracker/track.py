@@ -14,7 +14,7 @@ from tracker.matte import Fit
 from tracker.particles import Belief, Particles
 from tracker.rigid import RigidModel
 from tracker.rivals import Rivals
-from tracker.search import CLOSE_UP, Lead, Search
+from tracker.search import Lead, Search
 from tracker.selection import tighten
 from tracker.view import View
 
@@ -67,7 +67,7 @@ class Track:
     def update(self, view: View, expected: np.ndarray | None, uncertainty: float | None) -> Belief:
         self._frames += 1
         span = self._extent.span
-        agility = math.hypot(0.04 * span, 0.5, self._surprise, min(uncertainty or 0, span))
+        agility = math.hypot(0.02 * span, 0.5, self._surprise, min(uncertainty or 0, span))
         predicted = self._particles.predict(agility, expected)
         self._rivals.predict()
         if uncertainty is None:
@@ -169,12 +169,14 @@ class Track:
     def _follow_lead(self, view: View, lead: Lead, predicted: np.ndarray, bar: float) -> list[Sighting]:
         """Look at the lead once more. If that settles it, move the particles there and return the sighting."""
         place = self._inside(view, predicted + lead.next_offset)
-        sightings = self._as_points(self._appearance.survey(view, place, lead.size, CLOSE_UP).sightings[:1])
+        sightings = self._as_points(self._appearance.survey(view, place, lead.size).sightings)
         self._lead = None
         if not sightings or self._rivals.claims(seen := sightings[0], predicted, self._extent.span):
             return []
         exact = self._rigid.proven and self._rigid.exact(self._rigid.fit(view, seen.centre, lead.size))
-        margin = seen.odds - bar + (3 if exact else -1 if self._rigid.proven else 0)
+        # Among twigs or stones, one that looks the part is no surprise.
+        clutter = math.log1p(sum(math.exp(other.odds) for other in sightings[1:]))
+        margin = seen.odds - clutter - bar + (3 if exact else -1 if self._rigid.proven else 0)
         if not lead.holds(margin, seen.centre - predicted):
             return []
         if not lead.proven:
@@ -185,7 +187,7 @@ class Track:
             self._extent.size = seen.size
         self._particles.restart(seen.centre)
         self._surprise, self._rivals = 0.3 * self._extent.span, Rivals()
-        return sightings
+        return [seen]
 
     def _inside(self, view: View, point: np.ndarray) -> np.ndarray:
         return np.clip(point - self._extent.offset, 0, view.size)

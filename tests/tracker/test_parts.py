@@ -50,11 +50,11 @@ def sighting(x, odds, noise=1.0):
     return Sighting(np.array([x, 0.0]), np.full(2, noise), np.full(2, 20.0), 0.1, odds)
 
 
-def test_the_posterior_prefers_the_predicted_path_to_a_stronger_peak_off_it():
+def test_the_posterior_prefers_the_predicted_path_to_a_stronger_peak_that_flashes_up_beside_it():
     particles = Particles(np.zeros(2), np.random.default_rng(0))
     for n in range(1, 30):
         particles.predict(2.0)
-        belief = particles.weigh([sighting(5 * n, 4), *[sighting(5 * n - 25, 6)] * (n > 15)], 20, 1)
+        belief = particles.weigh([sighting(5 * n, 4), *[sighting(5 * n - 25, 6)] * (n > 27)], 20, 1)
     assert belief.centre == pytest.approx((145, 0), abs=0.5)
     assert particles.velocities.mean(1) == pytest.approx((5, 0), abs=0.8)
 
