@@ -12,8 +12,9 @@ _SIDE = 64
 _TARGET = 4  # window pixels that the target spans
 _ROW = 54  # ... and where it is
 _SAMPLES = 6
-_FALL = 2.0  # window pixels between samples
+_FALL = 1.5  # window pixels between samples
 _FRAMES = 3  # ... and at least this many frames
+_FILLED = 15  # frames without growing
 _CONTRAST = 9.0
 _SUM = np.ones((1, 3), np.float32)
 
@@ -35,8 +36,8 @@ class CanopyWatch:
         if self._frames < _FRAMES or np.hypot(*self._travel) < _FALL * step:
             return None
         falling = self._travel[1] > 0.25 * abs(self._travel[0])
-        self._travel, self._frames = np.zeros(2), 0
-        if not falling or not 0.7 < self._step / step < 1.4:
+        waited, self._travel, self._frames = self._frames, np.zeros(2), 0
+        if not falling or not 0.6 < self._step / step < 1.7:
             self._details.clear()
             self._step = step
             return None
@@ -51,8 +52,8 @@ class CanopyWatch:
         if found is None or not self._was_bare:  # an operator who boxed the load under an open canopy meant the load
             return None
         same = self._last is not None and np.abs(found - self._last).max() <= 1
-        self._last, self._unchanged = (self._last, self._unchanged + 1) if same else (found, 0)
-        if self._unchanged < _SAMPLES:  # still filling
+        self._last, self._unchanged = (self._last, self._unchanged + waited) if same else (found, 0)
+        if self._unchanged < _FILLED:
             return None
         corners = middle + (found - _SIDE / 2) * self._step
         low, high = np.minimum(corners[0], box[:2]), np.maximum(corners[1], np.add(box[:2], box[2:]))
