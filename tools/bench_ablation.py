@@ -8,7 +8,7 @@ from gimbal.cli.console import new_app, print_table, progress, run_app
 from gimbal.control.qnet import GAMMAS, QNet, shipped_net
 from gimbal.learning import baselines, plots, scoring
 from gimbal.learning.plan import LAWS
-from gimbal.learning.rendered import rendered_error_px
+from gimbal.learning.rendered import rendered_tracking
 from gimbal.learning.scoring import JUMP_SECONDS, Course, mean
 from gimbal.station.requests import SetLaw
 
@@ -63,15 +63,17 @@ def _modelled(nets: list[QNet], courses: list[Course], quick: bool) -> None:
 def _rendered(courses: list[Course], seconds: float) -> None:
     rows, verdicts, choices = [], [], [*GAMMAS.tolist(), None]
     for law in reversed(LAWS):
-        errors = np.zeros((len(choices), len(courses)))
+        errors, shakes = np.zeros((2, len(choices), len(courses)))
         with progress(f"Rendering, {law} law", errors.size) as report:
             for done, (choice, n) in enumerate(np.ndindex(errors.shape), 1):
                 rig, trial = courses[n].rig, courses[n].trials[n % 3]
-                errors[choice, n] = rendered_error_px(rig, trial, SetLaw(law, choices[choice]), seconds)
+                setting = SetLaw(law, choices[choice])
+                errors[choice, n], shakes[choice, n] = rendered_tracking(rig, trial, setting, seconds)
                 report(done)
-        rows.append([law, *(f"{error:.3g}" for error in mean(errors, 1))])
+        for name, values in (("error (px)", errors), ("shake (°/s²)", shakes)):
+            rows.append([f"{law}: {name}", *(f"{value:.3g}" for value in mean(values, 1))])
         verdicts.append([law, *_against_fixed(errors[-1], errors[:-1])])
-    print_table(("Law", *map(str, GAMMAS), "Q-net"), rows, f"{len(courses)} rigs, rendered vision: error (px) by γ")
+    print_table(("Law", *map(str, GAMMAS), "Q-net"), rows, f"{len(courses)} rigs, rendered vision, by γ")
     print_table(("Law", *_AGAINST_FIXED), verdicts)
 
 

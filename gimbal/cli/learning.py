@@ -129,6 +129,8 @@ def train(
             pool.add(read_log(file, rig=assumed_rig, law=law, gamma=given))
             report(pool.runs)
     experience = pool.experience()
+    if pool.recipe.prefers_draws and not pool.preferred:
+        say("No run switches γ, so the logs show little of what γ causes. Expect a poor net.")
     if len(tried := sorted(set(experience.actions.tolist()))) < len(GAMMAS):
         say(f"The logs show only γ = {', '.join(f'{GAMMAS[n]:g}' for n in tried)}, so the net will choose no other.")
     steps = steps or pool.recipe.steps_for(experience)

@@ -59,8 +59,7 @@ def delayed_steps(log: Log) -> Iterator[Experience]:
     rig, period, reward = log.rig, log.rig.camera.period, TWIN_REWARD if log.twin else REWARDS[log.law]
     delay = max(int((dead_time(rig) - rig.head.response_time_ms / 1000) / period), 1)
     window, before = (max(round(length * dead_time(rig) / period), 2) for length in (reward.window, reward.before))
-    # Only a random draw shows what γ causes. A run at one γ gives one choice a window, so as not to outvote the draws.
-    choices = np.flatnonzero(log.drawn) if log.drawn.any() else np.arange(0, len(log.time), window)
+    choices = np.flatnonzero(log.drawn) if log.drawn.any() else np.arange(len(log.time))
     starts = _unbroken(log, choices, delay + window)
 
     def gain(values: np.ndarray, twin: np.ndarray | None, least: float, rows: np.ndarray) -> np.ndarray:

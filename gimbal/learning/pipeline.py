@@ -31,7 +31,8 @@ class Pool:
     rows: int = 0
     visions: set[str] = field(default_factory=set)
     rigs: list[Rig] = field(default_factory=list)  # the first few that differ
-    parts: list[Experience] = field(default_factory=list)
+    preferred: list[Experience] = field(default_factory=list)
+    others: list[Experience] = field(default_factory=list)
 
     def add(self, log: Log) -> None:
         if self.law not in ("", log.law):
@@ -42,12 +43,13 @@ class Pool:
         self.visions.add(log.vision)
         if len(self.rigs) <= MOST_RIGS and log.rig not in self.rigs:
             self.rigs.append(log.rig)
-        self.parts += self.recipe.transitions(log)
+        parts = self.preferred if self.recipe.prefers_draws and log.drawn.any() else self.others
+        parts.extend(part for part in self.recipe.transitions(log) if len(part.actions))
 
     def experience(self) -> Experience:
-        if not any(len(part.actions) for part in self.parts):
+        if not (parts := self.preferred or self.others):
             raise InputError("the logs are too short to learn from: a run needs about a second of unbroken rows")
-        return Experience(*map(np.concatenate, zip(*self.parts, strict=True)))
+        return Experience(*map(np.concatenate, zip(*parts, strict=True)))
 
     def courses(self, seed: int) -> list[scoring.Course]:
         """New flights on the logs' rigs. Logs of very many rigs are meant for other rigs still, so it draws some."""

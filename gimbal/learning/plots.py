@@ -85,7 +85,7 @@ def _final(results: Results) -> Figure:
         best = [results.error_px(law, results.best_gamma(law, speed), speed) for speed in SPEEDS]
         panels[2].plot(SPEEDS, with_net, "o-", color=COLOURS[law], markersize=4, label=NAMES[law])
         panels[2].plot(SPEEDS, best, ":", color=COLOURS[law])
-    panels[2].set(title="Q-net, and each speed's best γ (dotted)", xlabel="speed (m/s)", ylabel="RMS error (px)")
+    panels[2].set(title="Q-net; dotted: the best γ", xlabel="speed (m/s)", ylabel="RMS error (px)")
     panels[2].set_ylim(bottom=0)
     panels[2].legend()
     return figure

@@ -1,21 +1,19 @@
 """Scores a way of choosing γ with nothing modelled: rendered frames, the tracker, the Station and its gate."""
 
-import math
-
 import numpy as np
 
-from gimbal.control.state import pixel
 from gimbal.learning.on_station import following
 from gimbal.learning.scoring import SETTLING_SECONDS, Trial
 from gimbal.rig import Rig
+from gimbal.sim.fast import FRAME, Flight
 from gimbal.station.opening import open_station
 from gimbal.station.requests import Restart, SetLaw
 from gimbal.station.setup import Setup
 
 
-def rendered_error_px(rig: Rig, trial: Trial, law: SetLaw, seconds: float) -> float:
-    """RMS of the true error. A target that leaves the frame counts as an error of half the frame's width."""
-    errors = []
+def rendered_tracking(rig: Rig, trial: Trial, law: SetLaw, seconds: float) -> tuple[float, float]:
+    """True RMS error and shake. A target that leaves the frame counts as half its width, and as the most shake."""
+    times, offsets, centre = [], [], (rig.camera.width / 2, rig.camera.height / 2)
     setup = Setup(rig=rig, scenario=trial.flight, lockstep=True, seed=trial.seed)
     with open_station(setup) as station, following(station):
         assert station.simulation
@@ -26,7 +24,11 @@ def rendered_error_px(rig: Rig, trial: Trial, law: SetLaw, seconds: float) -> fl
             if frame := station.cycle().frame:
                 truth = station.simulation.truth(frame)
                 if not truth.in_frame:
-                    return rig.camera.width / 2
+                    return centre[0], rig.head.azimuth.max_acceleration
                 if truth.time > SETTLING_SECONDS:
-                    errors.append(truth.error / pixel(rig))
-    return math.sqrt(np.mean(np.square(errors)))
+                    times.append(truth.time)
+                    offsets.append(np.subtract(truth.centre, centre))
+    frames = np.zeros(len(times), FRAME)
+    frames["time"], frames["offset"] = times, offsets
+    flight = Flight(rig, frames)
+    return flight.rms_px(), flight.shake()

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 
+import numpy as np
+
+from gimbal.control.qnet import scaled_inputs
 from gimbal.errors import InputError
 from gimbal.learning.logs import Flown, write_log
 from gimbal.learning.plan import Ending, Run, Sweep
@@ -25,6 +28,7 @@ class Collection:
 
     def __post_init__(self) -> None:
         self.net = self.sweep.usual
+        scaled_inputs(np.zeros((1, 3)), 1.0, 1.0)  # writing a log needs it, and compiling it would stall an armed head
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder}: not a folder")
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -24,6 +24,7 @@ Layers = list[tuple[np.ndarray, np.ndarray]]
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     transitions: Callable[[Log], Iterator[Experience]]
+    prefers_draws: bool = False  # runs at one γ mix up what γ does with what led to the state; they are a last resort
     scaling: Scaling
     discount: float
     steps: int
@@ -41,6 +42,7 @@ class Recipe:
 RECIPES = {
     "default": Recipe(
         transitions=experience.delayed_steps,
+        prefers_draws=True,
         scaling="rig",
         discount=experience.DISCOUNT,
         steps=10_000,

@@ -12,7 +12,7 @@ from gimbal.learning import scoring, spread
 from gimbal.learning.baselines import tuned_pid
 from gimbal.learning.experiments import FAST, SLOW, run_experiments
 from gimbal.learning.plan import LAWS, SPEEDS
-from gimbal.learning.rendered import rendered_error_px
+from gimbal.learning.rendered import rendered_tracking
 from gimbal.rig import Rig
 from gimbal.sim.fast import Vision
 from gimbal.station.requests import SetLaw
@@ -83,5 +83,5 @@ def test_the_command_writes_plots_and_a_table_and_keeps_earlier_plots(gimbal, re
 
 def test_rendered_scoring_sees_a_small_gamma_lag(rig):
     trial = scoring.Trial(spread.paper_flight(rig, 10), Vision(), seed=0)
-    lagging, keeping_up = (rendered_error_px(rig, trial, SetLaw("paper", gamma), 3) for gamma in (0.1, 0.5))
+    lagging, keeping_up = (rendered_tracking(rig, trial, SetLaw("paper", gamma), 3)[0] for gamma in (0.1, 0.5))
     assert lagging > 2 * keeping_up > 0

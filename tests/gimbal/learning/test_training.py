@@ -14,6 +14,7 @@ from gimbal.learning import scoring
 from gimbal.learning.baselines import TwoLevel
 from gimbal.learning.experience import Experience, delayed_steps, paper_steps
 from gimbal.learning.logs import Log
+from gimbal.learning.pipeline import Pool
 from gimbal.learning.training import RECIPES, fit
 from gimbal.rig import Rig
 
@@ -57,6 +58,14 @@ def test_a_choice_is_blamed_only_for_errors_that_it_can_have_caused(error_at, bl
 def test_a_bold_step_from_the_usual_gamma_must_pay_for_itself():
     (near,), (far,) = (delayed_steps(log_of(np.zeros(100), drawn=[20], usual=usual)) for usual in (0.2, 0.9))
     assert 0 > near.rewards[0] > far.rewards[0]
+
+
+def test_fixed_runs_are_a_last_resort():
+    pool = Pool(RECIPES["default"])
+    pool.add(log_of(np.ones(100)))
+    assert len(pool.experience().actions) > 50
+    pool.add(log_of(np.ones(100), drawn=[20, 30]))
+    assert len(pool.experience().actions) == 2
 
 
 def test_a_twin_cancels_what_no_draw_caused():
