@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from gimbal.cli.console import print_table, progress, say
+from gimbal.cli.console import announce_compiling, print_table, progress, say
 from gimbal.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ def collect(
     seed: Seed = 0,
 ) -> None:
     """Run the γ sweep, and log one table a run for gimbal train."""
+    announce_compiling()
     from gimbal.learning.plan import Sweep
     from gimbal.learning.sweep import Collection
     from gimbal.rig import Rig
@@ -109,6 +110,7 @@ def train(
 
     The exit code is 1 if FILE holds a better net. That one is kept, and the new one is saved beside it.
     """
+    announce_compiling()
     from gimbal.learning.logs import find_logs, read_log
     from gimbal.rig import Rig
 
@@ -162,6 +164,7 @@ def experiments(
     force: Annotated[bool, Option("--force", help="Replace plots that are there.")] = False,
 ) -> None:
     """Repeat the pan-tilt paper's experiments on the simulator, as plots and a table."""
+    announce_compiling()
     from gimbal.files import refuse_existing
     from gimbal.learning import plots
     from gimbal.learning.experiments import run_experiments

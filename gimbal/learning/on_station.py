@@ -7,7 +7,7 @@ import numpy as np
 
 from drivers import DeviceError
 from gimbal.boxes import require_inside
-from gimbal.control.state import OUTPUT, pixel
+from gimbal.control.state import OUTPUT, dead_time, pixel
 from gimbal.errors import InputError
 from gimbal.geometry import Pair
 from gimbal.learning.logs import GATE, Flown
@@ -25,6 +25,7 @@ CALM_LAW = requests.SetLaw("predictive", 0.3)  # between runs
 CALM_PX, CALM_SECONDS = 5.0, 0.3
 SETTLE_SECONDS = 4.0
 RETURN_SECONDS = 30.0
+SWINGS, SWING_GROWTH, LEAST_SWING_PX, SWING_DEAD_TIMES = 4, 1.3, 2.0, 16
 
 
 class Runner:
@@ -74,6 +75,8 @@ class Runner:
             tick = max(tick, round(times[count] * rig.camera.fps)) + 1
             count += 1
             ended = ending(outputs[max(count - recent, 0) : count], rig)[1]
+            if ended == "complete" and swinging_up(outputs["deviation"][:count], rig):
+                ended = "rang"
         return Flown(rig, times[:count], drawn[:count], outputs[:count], ended)
 
     def _rig(self) -> Rig:
@@ -132,6 +135,17 @@ class Runner:
                 raise DeviceError(station.feed.problem or station.message or "The head was disarmed.")
             if cycle.frame:
                 return cycle
+
+
+def swinging_up(deviations: np.ndarray, rig: Rig) -> bool:
+    """The last few swings each outgrew the one before. The controller's own test is slow to trust so few."""
+    recent = np.nan_to_num(deviations[-round(SWING_DEAD_TIMES * dead_time(rig) * rig.camera.fps) :])
+    for errors in recent.T / pixel(rig):
+        crossings = np.flatnonzero(np.diff(errors > 0)) + 1
+        peaks = np.maximum.reduceat(np.abs(errors), np.append(0, crossings))[-SWINGS:]
+        if len(peaks) == SWINGS and peaks[0] > LEAST_SWING_PX and (peaks[1:] > SWING_GROWTH * peaks[:-1]).all():
+            return True
+    return False
 
 
 @contextmanager

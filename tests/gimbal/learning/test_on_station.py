@@ -8,7 +8,7 @@ from gimbal.control.state import pixel
 from gimbal.errors import InputError
 from gimbal.learning import spread
 from gimbal.learning.logs import GATE, read_log
-from gimbal.learning.on_station import Runner, following
+from gimbal.learning.on_station import Runner, following, swinging_up
 from gimbal.learning.plan import Sweep
 from gimbal.station import requests
 from gimbal.station.jobs import JobCancelled, find_job
@@ -62,10 +62,18 @@ def test_the_windows_job_sweeps_a_landmark_and_leaves_the_station_as_it_was(rig,
         assert station.law == requests.SetLaw("paper", 0.2)
     assert "Logged 3 runs" in summary
     assert fractions == pytest.approx([0, 1 / 3, 2 / 3, 1])
-    assert "# ended: complete" not in (tmp_path / "gamma1.0-speed03.txt").read_text()
+    assert "# ended: rang" in (tmp_path / "gamma1.0-speed03.txt").read_text()
+    assert np.abs(read_log(tmp_path / "gamma1.0-speed03.txt").deviations).max() < 40 * pixel(rig)
     assert "# ended: complete" in (tmp_path / "switching0001.txt").read_text()
     # 3 m/s at 100 m is 1.7°/s, and the target stands still.
     assert np.hypot(*read_log(tmp_path / "gamma0.3-speed03.txt").commands.T).max() == pytest.approx(1.7, rel=0.35)
+
+
+@pytest.mark.parametrize(("growth", "size_px", "flagged"), [(4, 1, True), (0, 30, False), (4, 0.001, False)])
+def test_only_large_swings_that_grow_end_a_run(rig, growth, size_px, flagged):
+    time = np.arange(28) / 25
+    errors = size_px * pixel(rig) * np.exp(growth * time) * np.sin(time * 14)
+    assert swinging_up(np.column_stack([0 * errors, errors]), rig) == flagged
 
 
 def test_a_cancelled_job_stops_the_head_and_keeps_finished_runs(rig, tmp_path):
