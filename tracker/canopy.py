@@ -28,6 +28,7 @@ class CanopyWatch:
         self._was_bare = False
         self._last: np.ndarray | None = None
         self._unchanged = 0
+        self.filling = np.zeros(2)  # the size of a box, centred on the target, that holds a canopy still opening
 
     def update(self, view: View, box: Box, travel: np.ndarray) -> Box | None:
         """The box of target and canopy, once there is one. `travel` is its last move against the background."""
@@ -37,6 +38,7 @@ class CanopyWatch:
             return None
         falling = self._travel[1] > 0.25 * abs(self._travel[0])
         waited, self._travel, self._frames = self._frames, np.zeros(2), 0
+        self.filling = np.zeros(2)
         if not falling or not 0.6 < self._step / step < 1.7:
             self._details.clear()
             self._step = step
@@ -48,14 +50,15 @@ class CanopyWatch:
             return None
         found = self._steady_part()
         if found is None:
-            self._was_bare = True
+            self._was_bare, self._last = True, None
         if found is None or not self._was_bare:  # an operator who boxed the load under an open canopy meant the load
             return None
         same = self._last is not None and np.abs(found - self._last).max() <= 1
         self._last, self._unchanged = (self._last, self._unchanged + waited) if same else (found, 0)
+        corners = middle + (found - _SIDE / 2) * self._step
+        self.filling = 2 * np.abs(corners - box.centre).max(0)
         if self._unchanged < _FILLED:
             return None
-        corners = middle + (found - _SIDE / 2) * self._step
         low, high = np.minimum(corners[0], box[:2]), np.maximum(corners[1], np.add(box[:2], box[2:]))
         return Box.around((low + high) / 2, high - low)
 

@@ -84,7 +84,7 @@ class ParticleTracker:
             self.confidence = min(1 - belief.share, 0.5)
             return False, self._box
         self.confidence, self.noise_px = min(belief.share, 1.0), belief.noise
-        self._box = Box.around(belief.centre + lag, track.box[2:] + 2 * np.abs(lag))
+        self._box = Box.around(belief.centre + lag, np.maximum(track.box[2:] + 2 * np.abs(lag), self._canopy.filling))
         if (
             moved is not None
             and before
