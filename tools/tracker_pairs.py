@@ -83,8 +83,8 @@ class Examples:
         self.calm = [backdrop(rng, busy=False) for _ in range(backdrops // 2)]
         self.busy = [backdrop(rng, busy=True) for _ in range(backdrops // 2)]
         self.objects = [poses(rng) for _ in range(objects)]
-        self.noise: np.ndarray = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
-        self.noise += rng.standard_normal((512, 512, 1), np.float32) * 0.7
+        grain = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
+        self.noise = grain + rng.standard_normal((512, 512, 1), np.float32) * 0.7
         self.box_mask = box_mask()
 
     def _chance(self, probability: float) -> bool:
