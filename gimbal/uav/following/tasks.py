@@ -70,7 +70,8 @@ class FixedTargetTask:
             self.restart(index)
 
     def restart(self, index: int) -> None:
-        self.world.place(index, self._ground, np.zeros(2), random_start(self._rng))
+        # A target that always stood at the origin would teach the net to steer by the ground there.
+        self.world.place(index, self._ground, self._rng.uniform(-10, 10, 2), random_start(self._rng))
         self._age[index] = self._approaches[index] = self._successes[index] = 0
 
     def step(self, speeds: Array) -> Outcome:
