@@ -113,7 +113,7 @@ def _clip(size: tuple[int, int], seconds: float) -> tuple[Rig, list[Frame], Box]
 
 
 def _calls(rig: Rig, frames: list[Frame], box: Box) -> list[Row]:
-    csrt, tracker, follower = cv2.TrackerCSRT.create(), ParticleTracker(), Follower(rig)  # type: ignore[attr-defined]
+    csrt, tracker, follower = cv2.TrackerCSRT.create(), ParticleTracker(), Follower(rig)
     csrt.init(frames[0].image, [round(value) for value in box])
     tracker.init(frames[0].image, box)
     follower.select(frames[0], box)

@@ -84,7 +84,7 @@ class Examples:
         self.busy = [backdrop(rng, busy=True) for _ in range(backdrops // 2)]
         self.objects = [poses(rng) for _ in range(objects)]
         grain = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
-        self.noise = grain + rng.standard_normal((512, 512, 1), np.float32) * 0.7
+        self.noise = np.add(grain, rng.standard_normal((512, 512, 1), np.float32) * 0.7)
         self.box_mask = box_mask()
 
     def _chance(self, probability: float) -> bool:

@@ -122,6 +122,17 @@ def test_a_stalled_loop_stops_the_head_and_disarms(operate):
     assert "stalled" in op.station.message
 
 
+def test_a_short_pause_of_the_loop_is_no_fault(operate):
+    op = operate({"head.azimuth.max_acceleration": 500})
+    op.station.require(Arm())
+    op.wait(0.1)
+    op.station.require(Jog(60, 0))
+    op.station.cycle()
+    op.station.clock.sleep(0.15)
+    op.wait(0.05)
+    assert (op.station.mode, op.events("fault")) == (Mode.MANUAL, [])
+
+
 def test_after_a_lost_link_the_station_is_disarmed(operate):
     op = operate()
     op.track()
