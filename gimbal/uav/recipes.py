@@ -19,7 +19,7 @@ class Part(StrEnum):
 
 DEFAULT_STEPS = {
     (Part.FOLLOWING, Recipe.DEFAULT): 48_000,
-    (Part.FOLLOWING, Recipe.PAPER): 12_000,
+    (Part.FOLLOWING, Recipe.PAPER): 40_000,
     (Part.TRAJECTORY, Recipe.DEFAULT): 12_000_000,
     (Part.TRAJECTORY, Recipe.PAPER): 12_000_000,
 }
