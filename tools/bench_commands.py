@@ -82,7 +82,7 @@ def _run(command: str | list[str]) -> Cost:
 
 def _row(command: str, what: str = "", beside: tuple[str, float] | None = None, options: str = "") -> Row:
     cost = _run(f"{command} {options}")
-    other = (f"{beside[0]}: {beside[1]:.3g} s", f"{beside[1] / cost.seconds:.1f}×") if beside else ("", "")
+    other = (f"{beside[0]}: {round(beside[1], 1):g} s", f"{beside[1] / cost.seconds:.1f}×") if beside else ("", "")
     return f"`{command}`", what, f"{cost.seconds:.2f}", f"{cost.megabytes:.0f}", *other
 
 

@@ -54,12 +54,9 @@ def bench(
         heading = ["Protocol", "Reports a second", "Command to motors, ms", "Closed is a fault, ms", "Silent, ms"]
         print_table(heading, [(protocol, *link_figures(protocol, 10 if quick else 60)) for protocol in protocols])
     if "error" in only:
-        seconds, seeds = (4, 1) if quick else (15, 3)
+        seconds = 4 if quick else 10
         errors = {
-            via or "direct": [
-                float(np.median([pointing_error(rig, name, via, seconds, seed) for seed in range(seeds)]))
-                for name in ("uav", "weave")
-            ]
+            via or "direct": [pointing_error(rig, name, via, seconds) for name in ("uav", "weave")]
             for via in (None, *protocols)
         }
         rows = [
@@ -161,8 +158,8 @@ def fault_time(head: Head, served: ServedRig, pace: float, fault: str) -> float:
         served.heal()
 
 
-def pointing_error(rig: str, scenario: str, via: Any, seconds: float, seed: int) -> float:
-    with on_simulator(Setup(rig=Rig.load(rig), scenario=scenario, via=via, seed=seed), Plan(seconds=seconds)) as shot:
+def pointing_error(rig: str, scenario: str, via: Any, seconds: float) -> float:
+    with on_simulator(Setup(rig=Rig.load(rig), scenario=scenario, via=via), Plan(seconds=seconds)) as shot:
         shot.run()
         return shot.summary()["rms_px"]
 

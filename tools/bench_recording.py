@@ -65,6 +65,7 @@ class _Loop:
 
     def __init__(self, rig: Rig, clock: Clock) -> None:
         self.clock, self.ring = clock, FrameRing.for_preroll(rig.camera, rig.recording)
+        self.ring.claim_memory()
         devices: Any = SimpleNamespace(clock=clock, simulation=None, second_camera=None)
         self.recorder = Recorder(Setup(rig=rig, lockstep=isinstance(clock, SteppedClock)), self.ring, devices)
         self._camera, self._index = rig.camera, -1
@@ -94,13 +95,12 @@ def _in_real_time(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
             if n == lead_in:
                 start = _cpu(lambda: loop.recorder.start(folder), time.thread_time)
     status, mean, p99 = loop.recorder.status, 1e6 * np.mean(costs), 1e6 * np.percentile(costs, 99)
-    first, later = (1000 * np.mean(lap) for lap in (copies[:lead_in], copies[lead_in:]))
     writer_ms = 1000 * (_children_cpu() - children) / status.frames
     return {
         "Written, MB/s": f"{needed_mb_per_s(rig):.0f}",
         "Frames recorded in real time, and lost": f"{status.frames}, {status.lost}",
         "The loop's CPU to add a cycle, µs: mean, p99": f"{mean:.0f}, {p99:.0f}",
-        "The loop's CPU to copy a frame to the ring, ms: first lap, later": f"{first:.1f}, {later:.1f}",
+        "The loop's CPU to copy a frame to the ring, ms": f"{1000 * np.mean(copies):.1f}",
         "The loop's CPU to start, ms": f"{1000 * start:.1f}",
         "The writer's CPU for a frame, start-up included, ms": f"{writer_ms:.1f}",
     }
