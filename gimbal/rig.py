@@ -203,16 +203,12 @@ class Rig(Settings):
         table = self.model_dump()
         for dotted, device in self._devices().items():
             if device.driver:
-                _set(table, f"{dotted}.{device.driver}", device.settings.model_dump())
-        for dotted, value in values.items():
-            _set(table, dotted, value)
-        return toml_file.validate(table, type(self), self.name or "rig")
+                toml_file.set_dotted(table, {f"{dotted}.{device.driver}": device.settings.model_dump()})
+        return toml_file.validate(toml_file.set_dotted(table, values), type(self), self.name or "rig")
 
     def without_drivers(self) -> Self:
         """The same rig as a simulation. Nothing in it can reach a device, and it holds no address or password."""
-        table = self.model_dump()
-        for dotted in self._devices():
-            _set(table, f"{dotted}.driver", None)
+        table = toml_file.set_dotted(self.model_dump(), {f"{dotted}.driver": None for dotted in self._devices()})
         table["sim"]["reports_position"] = self.reports_position
         if self.recording_camera and self.recording_camera.trigger:
             table["recording_camera"]["trigger"] |= {"output": "head", "port": None}
@@ -221,11 +217,3 @@ class Rig(Settings):
     def _devices(self) -> dict[str, _Device]:
         second = self.recording_camera and self.recording_camera.camera
         return {"camera": self.camera, "head": self.head} | ({"recording_camera.camera": second} if second else {})
-
-
-def _set(table: dict[str, Any], dotted: str, value: Any) -> None:
-    *sections, key = dotted.split(".")
-    for section in sections:
-        table[section] = table.get(section) or {}
-        table = table[section]
-    table[key] = value

@@ -54,6 +54,18 @@ def describe(error: ValidationError, model: type[BaseModel], prefix: str = "") -
     return _QUOTED_URL.sub("a URL", message)
 
 
+def set_dotted(table: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Sets keys such as `camera.fps` in `table`, making any sub-table that is missing or None, and returns it."""
+    for dotted, value in values.items():
+        *sections, key = dotted.split(".")
+        inner = table
+        for section in sections:
+            inner[section] = inner.get(section) or {}
+            inner = inner[section]
+        inner[key] = value
+    return table
+
+
 def update(path: Path, values: Mapping[str, Any], model: type[BaseModel]) -> Path:
     """Sets dotted keys in a user's file, keeping its comments, and returns the backup that was made first."""
     import tomlkit

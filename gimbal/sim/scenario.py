@@ -92,14 +92,7 @@ class Scenario(Settings):
 
     def changed(self, values: dict[str, Any]) -> Self:
         """A validated copy with some dotted keys set, such as `{"objects.uav.size": 0.3}`."""
-        table = self.model_dump()
-        for dotted, value in values.items():
-            *sections, key = dotted.split(".")
-            inner = table
-            for section in sections:
-                inner[section] = inner.get(section) or {}
-                inner = inner[section]
-            inner[key] = value
+        table = toml_file.set_dotted(self.model_dump(), values)
         return toml_file.validate(table, type(self), self.name or "scenario")
 
     def at_speed(self, speed: float) -> Self:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import getitem
 from typing import Any
 
 import tomlkit
@@ -19,6 +20,8 @@ from gimbal.sim.settings import true_value
 from gimbal.sim.simulation import Simulation
 from gimbal.sim.video_server import VideoChannel, serve_video
 from gimbal.station.keeper import as_driven
+from gimbal.station.ring import frame_bytes
+from gimbal.toml_file import set_dotted
 
 _LOOPBACK_MB_PER_MS = 5.0  # how fast frames get from the simulator to the stream driver
 
@@ -72,7 +75,7 @@ class ServedRig:
 
     def connection_lines(self) -> str:
         """The part of a rig file that reaches the emulated devices."""
-        return tomlkit.dumps(_merged({}, self._connections()))
+        return tomlkit.dumps(set_dotted({}, self._connections()))
 
     def rig_file(self) -> str:
         """A whole rig file, which tells nothing of the simulator's hidden values."""
@@ -82,15 +85,15 @@ class ServedRig:
         if not driver_class("heads", self.emulator.driver).Settings.has_trigger:
             table.get("recording_camera", {}).pop("trigger", None)
         for dotted, spec in _cameras(rig).items():
-            megabytes = spec.width * spec.height * (3 if spec.pixel_format == "bgr" else 1) / 1e6
-            camera = _table_at(table, dotted)
+            megabytes = frame_bytes(spec) / 1e6
+            camera = reduce(getitem, dotted.split("."), table)
             camera["latency_ms"] = round(spec.latency_ms + megabytes / _LOOPBACK_MB_PER_MS, 1)
             for key in ("exposure_ms", "gain_db"):  # a stream's cannot be set
                 camera.pop(key, None)
         if not rig.reports_position:
-            _merged(table, {"head.azimuth.limits": "continuous", "head.pitch.limits": "continuous"})
+            set_dotted(table, {"head.azimuth.limits": "continuous", "head.pitch.limits": "continuous"})
         heading = "# Written by `gimbal emulate`. It reaches simulated devices, and only while that command runs.\n"
-        return heading + tomlkit.dumps(_merged(table, self._connections()))
+        return heading + tomlkit.dumps(set_dotted(table, self._connections()))
 
     def _connections(self) -> dict[str, Any]:
         values: dict[str, Any] = {
@@ -139,16 +142,3 @@ def serve(
 def _cameras(rig: Rig) -> dict[str, CameraSpec]:
     second = rig.recording_camera and rig.recording_camera.camera
     return {"camera": rig.camera} | ({"recording_camera.camera": second} if second else {})
-
-
-def _table_at(table: dict[str, Any], dotted: str) -> dict[str, Any]:
-    for section in dotted.split("."):
-        table = table.setdefault(section, {})
-    return table
-
-
-def _merged(table: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
-    for dotted, value in values.items():
-        section, _, key = dotted.rpartition(".")
-        _table_at(table, section)[key] = value
-    return table
