@@ -89,6 +89,12 @@ class AxisSpec(Settings):
     def travel(self) -> tuple[float, float]:
         return (-float("inf"), float("inf")) if self.limits == "continuous" else self.limits
 
+    @property
+    def as_driven(self) -> Self:
+        """The axis in the drive's own signs."""
+        limits = self.limits if self.limits == "continuous" else (-self.limits[1], -self.limits[0])
+        return self.model_copy(update={"limits": limits, "reversed": False}) if self.reversed else self
+
 
 class CameraSpec(Settings):
     width: int = Field(ge=32, le=MAX_FRAME_SIDE)
@@ -102,3 +108,7 @@ class CameraSpec(Settings):
     @property
     def period(self) -> float:
         return 1 / self.fps
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.width * self.height * (3 if self.pixel_format == "bgr" else 1)

@@ -9,8 +9,7 @@ import numpy as np
 from drivers import Frame, HeadState
 from gimbal.control.controller import Controller, Decision, Gamma, Net, Timing, finite, warm_up
 from gimbal.errors import InputError
-from gimbal.geometry import Pair
-from gimbal.rig import Rig
+from gimbal.rig import Pair, Rig
 from tracker import Acquirer, Box, ParticleTracker
 from tracker.boxes import visible_part
 from tracker.view import View

@@ -6,12 +6,13 @@ The functions are compiled and work on tuples, so that Python and other compiled
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numba import njit
 
-from gimbal.rig import Alignment, CameraRig
+from gimbal.rig import Alignment, CameraRig, Pair, Rig
 
 Vector = tuple[float, float, float]
-Pair = tuple[float, float]
+_WIDEST = 170.0  # degrees; a pinhole has no edges at 180
 
 
 class Optics(NamedTuple):
@@ -107,3 +108,23 @@ def to_world(alignment: Alignment, towards: Vector) -> Vector:
 def from_world(alignment: Alignment, east_north_up: Vector) -> Vector:
     right, down, forward = camera_axes(Optics(1.0, float(alignment.roll)), alignment.heading, alignment.pitch)
     return dot(east_north_up, right), dot(east_north_up, forward), -dot(east_north_up, down)
+
+
+def field_corners(rig: Rig, focal_length_mm: float | None = None) -> np.ndarray | None:
+    """The four corners of the recording camera's field in order in pixels of the frame; None without one."""
+    if not rig.recording_camera:
+        return None
+    right, up = map(float, rig.recording_camera.boresight)
+    across, down = (math.tan(math.radians(min(side, _WIDEST)) / 2) for side in rig.recording_camera.field)
+    level, optics = Optics(1.0), Optics.of(rig.camera, focal_length_mm)
+    corners = [(-across, -down), (across, -down), (across, down), (-across, down)]
+    offsets = [project(optics, 0.0, 0.0, unproject(level, right, up, *c)) for c in corners]
+    return np.array(offsets) + np.array([rig.camera.width, rig.camera.height]) / 2
+
+
+def inside(corners: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Which of these (n, 2) points lie within the corners. NaN lies outside."""
+    edges = np.roll(corners, -1, axis=0) - corners
+    away = points[:, None] - corners
+    sides = edges[:, 0] * away[..., 1] - edges[:, 1] * away[..., 0]
+    return (sides >= 0).all(axis=1) | (sides <= 0).all(axis=1)

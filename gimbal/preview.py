@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from drivers import Frame
-
-Region = tuple[float, float, float, float]
+from tracker.boxes import Box
 
 _CELLS_BELOW = 0.7  # at a smaller scale, one colour for each 2×2 cell of a mosaic loses next to nothing
 _MARGIN = 4  # pixels that demosaicing and interpolation reach
@@ -24,7 +23,7 @@ def preview(frame: Frame, longest_side: int = 1280) -> np.ndarray:
     return image.copy() if image is frame.image and image.ndim == 3 else _coloured(image)
 
 
-def cut_out(frame: Frame, region: Region, size: tuple[int, int]) -> np.ndarray:
+def cut_out(frame: Frame, region: Box, size: tuple[int, int]) -> np.ndarray:
     """The region (x, y, w, h) at `size` (width, height), to a fraction of a pixel. Beyond the frame is black."""
     x, y, w, h = region
     left, top = (max(math.floor(edge) - _MARGIN, 0) & ~1 for edge in (x, y))

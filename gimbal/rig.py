@@ -8,9 +8,9 @@ from pydantic import Field, ValidationError, model_validator
 
 from drivers.registry import Kind, available, driver_class
 from drivers.specs import AxisSpec, CameraSpec, HeadSettings, Positive, Settings
-from gimbal import toml_file
-from gimbal.files import file_or_shipped
-from gimbal.sim.settings import SimSettings
+from gimbal.sim_table import SimSettings
+from gimbal.storage import toml_file
+from gimbal.storage.files import file_or_shipped
 
 VERSION = 1
 Pair = tuple[float, float]

@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from gimbal.errors import InputError
-from gimbal.files import write_atomically
+from gimbal.storage.files import write_atomically
 
 VERSION = 1
 MAX_BYTES = 2_000_000_000

@@ -4,8 +4,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem
 
+from gimbal.messages.telemetry import Event
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Event
 from gui import theme
 
 TIME = Qt.ItemDataRole.UserRole

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from gimbal.station.modes import Mode
-from gimbal.station.telemetry import Snapshot
+from gimbal.messages.modes import Mode
+from gimbal.messages.telemetry import Snapshot
 from gui import theme
 from gui.session import Session
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
 
+from gimbal.messages.modes import Mode
+from gimbal.messages.telemetry import Snapshot
 from gimbal.station import requests as r
-from gimbal.station.modes import Mode
-from gimbal.station.telemetry import Snapshot
 from gui import theme
 from gui.guidance import guidance
 from gui.session import Session

@@ -5,12 +5,13 @@ from functools import partial
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLayout, QLineEdit, QSlider
 
+from gimbal.messages.telemetry import Snapshot
 from gimbal.rig import Pair
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Snapshot
 from gui.jog import JogPad
 from gui.session import Session
 from gui.widgets import STRETCH, Card, Chooser, Number, button, column, heading, label, row
+from tracker.boxes import Box
 
 _DIRECTIONS = {"Any way": None, "Rising": 90.0, "Falling": 270.0, "Leftward": 180.0, "Rightward": 0.0}
 _SIZES = {"Any size": None, "2–12 px": (2.0, 12.0), "8–50 px": (8.0, 50.0), "30–300 px": (30.0, 300.0)}
@@ -23,7 +24,7 @@ class OperatePanel(Card):
         self._session, send = session, session.send
         self._nudge: Pair = (0.0, 0.0)
         self._nudge_known = False
-        self.watched: r.Box | None = None
+        self.watched: Box | None = None
 
         self.resume = button("Resume", lambda: send(r.Resume()), "Follow the selected target (T)")
         self.release = button("Release", lambda: send(r.Release()), "Forget the target and halt (X)")
@@ -103,7 +104,7 @@ class OperatePanel(Card):
         else:
             self.watch(None)
 
-    def watch(self, region: r.Box | None) -> None:
+    def watch(self, region: Box | None) -> None:
         size, direction = _SIZES[self.size_px.currentText()], _DIRECTIONS[self.direction.currentText()]
         self._session.send(r.Acquire(region, size, direction))
 

@@ -12,7 +12,7 @@ from PyQt6.QtCore import QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QGraphicsItem, QLabel, QSizePolicy
 
-from gimbal.station.telemetry import Row
+from gimbal.messages.telemetry import Row
 from gui import theme
 from gui.widgets import Card, column, label, row
 

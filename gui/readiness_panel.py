@@ -6,9 +6,9 @@ from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from gimbal import readiness
-from gimbal.readiness import Check, Level
-from gimbal.station.telemetry import Row, Snapshot
+from gimbal.messages.telemetry import Row, Snapshot
+from gimbal.station import readiness
+from gimbal.station.readiness import Check, Level
 from gui import theme
 from gui.session import Session
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 
-from gimbal.station.client import DEFAULT_NAME, StationClient, Welcome
+from gimbal.messages.telemetry import Snapshot
 from gimbal.station.requests import Request, RunJob
 from gimbal.station.setup import Setup
-from gimbal.station.telemetry import Snapshot
 from gui.background import in_background
+from gui.client import DEFAULT_NAME, StationClient, Welcome
 
 _POLL_MS = 20
 _SILENT_S = 1.0

@@ -8,9 +8,9 @@ from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtWidgets import QFormLayout, QLayout, QProgressBar, QSizePolicy, QWidget
 
 from gimbal.cli.run import Law, Protocol
-from gimbal.files import shipped_names
 from gimbal.station import requests as r
 from gimbal.station.setup import Setup
+from gimbal.storage.files import shipped_names
 from gui import theme
 from gui.background import in_background
 from gui.choice import Choice

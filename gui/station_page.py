@@ -9,9 +9,9 @@ from functools import partial
 from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtWidgets import QScrollArea, QTabWidget, QWidget
 
+from gimbal.messages.telemetry import Snapshot
 from gimbal.rig import Pair
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Snapshot
 from gui.choice import Choice
 from gui.event_log import EventLog
 from gui.keys import ARROWS, Binding, Key, Modifier
@@ -24,6 +24,7 @@ from gui.sky_view import SkyView
 from gui.symbols import Scene
 from gui.video_view import VideoView, view_bindings
 from gui.widgets import Card, column, heading, split
+from tracker.boxes import Box
 
 _TRACK_POINTS = 1200  # five minutes of them
 
@@ -153,7 +154,7 @@ class StationPage(QWidget):
         if snapshot.rows and (frame := welcome.ring.read(snapshot.rows[-1].frame, copy=False)):
             rig = welcome.setup.rig
             watched = (
-                (self.operate.watched or (0, 0, rig.camera.width, rig.camera.height)) if snapshot.acquiring else None
+                (self.operate.watched or Box(0, 0, rig.camera.width, rig.camera.height)) if snapshot.acquiring else None
             )
             self.video.show_scene(
                 Scene(rig, frame, snapshot.rows[-1], welcome.field, snapshot.nudge, snapshot.path, watched)

@@ -8,11 +8,11 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
 from drivers import Frame
+from gimbal.messages.telemetry import Row
 from gimbal.rig import Pair, Rig
-from gimbal.station.requests import Box
-from gimbal.station.telemetry import Row
 from gui import theme
 from gui.viewport import Viewport
+from tracker.boxes import Box
 
 WHITE, LOCKED, UNSURE, RECORDED, WATCHED = "#ffffff", "#2bff6e", "#ffc21a", "#4fe3ff", "#ff7bf2"
 _EDGE, _PLATE = QColor(0, 0, 0, 150), QColor(11, 20, 32, 205)
@@ -34,7 +34,7 @@ class Scene:
     @property
     def box(self) -> Box | None:
         row = self.row
-        return None if math.isnan(row.box_x) else (row.box_x, row.box_y, row.box_w, row.box_h)
+        return None if math.isnan(row.box_x) else Box(row.box_x, row.box_y, row.box_w, row.box_h)
 
     @property
     def aim(self) -> Pair:
@@ -108,7 +108,7 @@ def draw_target(painter: QPainter, view: Viewport, scene: Scene) -> QRectF | Non
 
 def draw_crosshair(painter: QPainter, view: Viewport, scene: Scene) -> None:
     """Its arms stand back, so that they never hide a centred target."""
-    at, box = view.to_screen(*scene.aim), view.box_to_screen(scene.box or (0, 0, 0, 0))
+    at, box = view.to_screen(*scene.aim), view.box_to_screen(scene.box or Box(0, 0, 0, 0))
     across, down = (min(4 * round(side / 8) + 10, 60) for side in (box.width(), box.height()))
     arms = ((QPointF(1, 0), across), (QPointF(-1, 0), across), (QPointF(0, 1), down), (QPointF(0, -1), down))
     stroke(painter, [QLineF(at + arm * gap, at + arm * (gap + 20)) for arm, gap in arms], WHITE, 2)

@@ -11,7 +11,7 @@ _TRACK_POINTS = 2000
 
 class Take:
     def __init__(self, folder: Path) -> None:
-        from gimbal.recording.field import field_corners
+        from gimbal.geometry import field_corners
         from gimbal.recording.reader import Recording
 
         recording = self.recording = Recording.open(folder)

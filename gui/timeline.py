@@ -7,7 +7,7 @@ from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PyQt6.QtWidgets import QSizePolicy, QSlider
 
-from gimbal.station.telemetry import Event
+from gimbal.messages.telemetry import Event
 from gui import theme
 
 _MODES = {

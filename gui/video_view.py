@@ -11,11 +11,11 @@ from PyQt6.QtWidgets import QWidget
 
 from gimbal.preview import cut_out
 from gimbal.rig import Pair
-from gimbal.station.requests import Box
 from gui import symbols, theme
 from gui.keys import Binding, Key
 from gui.symbols import Scene
 from gui.viewport import Viewport
+from tracker.boxes import Box
 
 MOST_ZOOM = 16.0
 _CLICK_PX = 5  # a drag shorter than this is a click
@@ -202,7 +202,7 @@ def _size(scene: Scene) -> QSize:
 
 
 def _box_between(a: Pair, b: Pair) -> Box:
-    return min(a[0], b[0]), min(a[1], b[1]), abs(a[0] - b[0]), abs(a[1] - b[1])
+    return Box(min(a[0], b[0]), min(a[1], b[1]), abs(a[0] - b[0]), abs(a[1] - b[1]))
 
 
 def view_bindings(view: VideoView) -> list[Binding]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PyQt6.QtCore import QPointF, QRect, QRectF, QSize
 
 from gimbal.rig import Pair
-from gimbal.station.requests import Box
+from tracker.boxes import Box
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Viewport:
 
     @property
     def region(self) -> Box:
-        return self.source.x(), self.source.y(), self.source.width(), self.source.height()
+        return Box(self.source.x(), self.source.y(), self.source.width(), self.source.height())
 
     @property
     def scale(self) -> Pair:

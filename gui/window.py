@@ -8,8 +8,8 @@ from PyQt6.QtCore import QEvent, QSettings, Qt
 from PyQt6.QtGui import QCloseEvent
 from PyQt6.QtWidgets import QApplication, QSplitter, QStackedWidget, QTabBar, QWidget
 
+from gimbal.messages.telemetry import Snapshot
 from gimbal.station import requests as r
-from gimbal.station.telemetry import Snapshot
 from gui.choice import Choice
 from gui.header import Banner, StatusBar
 from gui.help import HelpCard

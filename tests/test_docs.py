@@ -15,7 +15,7 @@ import typer
 import gui.main
 from gimbal import Rig
 from gimbal.cli import main, run
-from gimbal.files import shipped
+from gimbal.storage.files import shipped
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

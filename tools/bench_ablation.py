@@ -8,8 +8,8 @@ from gimbal.cli.console import new_app, print_table, progress, run_app
 from gimbal.control.qnet import GAMMAS, QNet, shipped_net
 from gimbal.learning import baselines, plots, scoring
 from gimbal.learning.plan import LAWS
-from gimbal.learning.rendered import rendered_tracking
 from gimbal.learning.scoring import JUMP_SECONDS, Course, mean
+from gimbal.routines.sweep.rendered import rendered_tracking
 from gimbal.station.requests import SetLaw
 
 RENDERED_SIZE = (384, 288)
@@ -29,11 +29,11 @@ def ablation(quick: bool = False, rendered: bool = False, plot: Path | None = No
 
 def _modelled(nets: list[QNet], courses: list[Course], quick: bool) -> None:
     # Every rival is tuned on the very runs that it is scored on. The nets have seen none of them.
-    with progress("Tuning a PID for each rig", len(courses)) as report:
+    with progress("Tuning a PID for each rig") as report:
         pids = []
         for course in courses:
             pids.append(course.score(baselines.tuned_pid(course, 6 if quick else 120)))
-            report(len(pids))
+            report(len(pids) / len(courses))
     results, verdicts = {("PID", "gains tuned for each rig"): np.array(pids)}, []
     least = np.array([scoring.least_jump_s(course.rig) for course in courses])
     for net in nets:
@@ -64,12 +64,12 @@ def _rendered(courses: list[Course], seconds: float) -> None:
     rows, verdicts, choices = [], [], [*GAMMAS.tolist(), None]
     for law in reversed(LAWS):
         errors, shakes = np.zeros((2, len(choices), len(courses)))
-        with progress(f"Rendering, {law} law", errors.size) as report:
+        with progress(f"Rendering, {law} law") as report:
             for done, (choice, n) in enumerate(np.ndindex(errors.shape), 1):
                 rig, trial = courses[n].rig, courses[n].trials[n % 3]
                 setting = SetLaw(law, choices[choice])
                 errors[choice, n], shakes[choice, n] = rendered_tracking(rig, trial, setting, seconds)
-                report(done)
+                report(done / errors.size)
         for name, values in (("error (px)", errors), ("shake (°/s²)", shakes)):
             rows.append([f"{law}: {name}", *(f"{value:.3g}" for value in mean(values, 1))])
         verdicts.append([law, *_against_fixed(errors[-1], errors[:-1])])

@@ -9,8 +9,8 @@ from typer import Option
 from drivers import DeviceError
 from drivers.heads.speeds import spread_speeds
 from gimbal import InputError, Rig, geometry
-from gimbal.bringup.calibration import calibrate
 from gimbal.cli.console import new_app, print_table, progress, run_app, say
+from gimbal.routines.bringup.calibration import calibrate
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.simulation import Simulation
 from gimbal.station.opening import open_station
@@ -90,7 +90,7 @@ def main(
     scenario = scenario.changed({"scene.photo": {"file": photo, "width": 45}}) if photo else scenario
     for number, kind in enumerate(("servo", "geared", "speed codes")):
         results = []
-        with progress(kind, count) as report:
+        with progress(kind) as report:
             for index in range(count):
                 rig = hidden_rig(kind, np.random.default_rng((seed, number, index)))
                 with open_station(Setup(rig=rig, scenario=scenario, lockstep=True, seed=index)) as station:
@@ -99,7 +99,7 @@ def main(
                         results.append(errors(rig, calibrate(station, lambda *_: None).values, station.simulation))
                     except (InputError, DeviceError) as error:
                         say(f"{kind} {index}: {error}")
-                report(index + 1)
+                report((index + 1) / count)
         cells = [f"{np.median(column):.2f} / {max(column):.2f}" for column in zip(*results, strict=True)]
         rows.append([kind, f"{len(results)} of {count}", *cells])
     print_table(("Head", "Calibrated", *MEASURES), rows, "Median / worst")

@@ -22,9 +22,9 @@ from gimbal.errors import InputError
 from gimbal.sim.clock import SteppedClock
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.simulation import Simulation
-from gimbal.station.requests import Box
-from gimbal.video import VideoWriter
+from gimbal.storage.video import VideoWriter
 from tracker import ParticleTracker
+from tracker.boxes import Box
 
 app = new_app()
 SIZES = [(320, 240), (1280, 720), (3840, 2160)]

@@ -22,8 +22,8 @@ from drivers.plc import layout
 from drivers.registry import driver_class
 from gimbal import Rig
 from gimbal.cli.console import new_app, print_table, run_app
-from gimbal.shot.runner import Plan
-from gimbal.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan
+from gimbal.routines.shot.sources import on_simulator
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.serve import ServedRig, serve
 from gimbal.station.setup import Setup

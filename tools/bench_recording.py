@@ -17,24 +17,24 @@ import numpy as np
 from typer import Option
 
 from drivers import Frame, HeadCommand, HeadState
+from gimbal.analysis.export import ExportOptions, export_video
+from gimbal.analysis.replay import replay
+from gimbal.analysis.report import write_report
 from gimbal.cli.console import new_app, print_table, run_app, say
+from gimbal.messages.modes import Mode
+from gimbal.messages.telemetry import Cycle, Row
 from gimbal.preview import preview
 from gimbal.recording.disk import needed_mb_per_s, time_disk
-from gimbal.recording.export import ExportOptions, export_video
 from gimbal.recording.reader import Recording
 from gimbal.recording.recorder import Recorder
-from gimbal.recording.replay import replay
-from gimbal.recording.report import write_report
+from gimbal.recording.ring import FrameRing
 from gimbal.rig import Rig
-from gimbal.shot.runner import Plan
-from gimbal.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan
+from gimbal.routines.shot.sources import on_simulator
 from gimbal.sim.clock import Clock, RealClock, SteppedClock
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.simulation import Simulation
-from gimbal.station.modes import Mode
-from gimbal.station.ring import FrameRing
 from gimbal.station.setup import Setup
-from gimbal.station.telemetry import Cycle, Row
 
 app = new_app()
 

@@ -10,10 +10,10 @@ from typer import Option
 from drivers import HeadCommand
 from gimbal import Rig
 from gimbal.cli.console import new_app, print_table, run_app
-from gimbal.files import shipped_names
 from gimbal.sim.clock import SteppedClock
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.simulation import Simulation
+from gimbal.storage.files import shipped_names
 
 app = new_app()
 RIGS = {"ptz": "1280×720 BGR", "paper": "2048×2048 Bayer"}

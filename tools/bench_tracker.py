@@ -12,15 +12,15 @@ import numpy as np
 from tracker_scenery import SPRITE, backdrop, poses
 from typer import Argument, Option
 
-from gimbal.boxes import read_boxes
 from gimbal.cli.console import new_app, print_table, progress, run_app
 from gimbal.errors import InputError
+from gimbal.messages.telemetry import Cycle
 from gimbal.rig import Rig
-from gimbal.shot.runner import Plan
-from gimbal.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan
+from gimbal.routines.shot.sources import on_simulator
 from gimbal.station.setup import Setup
-from gimbal.station.telemetry import Cycle
-from gimbal.video import VideoReader
+from gimbal.storage.boxes import read_boxes
+from gimbal.storage.video import VideoReader
 from tracker import Box, ParticleTracker
 from tracker.appearance import Sighting
 from tracker.particles import Belief, Particles
@@ -111,9 +111,9 @@ def clips(
     if unknown := set(peer or ()) - set(PEERS):
         raise InputError(f"no peer is called {unknown.pop()}; there are {', '.join(PEERS)}")
     scores: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
-    with progress("Clips", len(names)) as report:
+    with progress("Clips") as report:
         for done, name in enumerate(names):
-            report(done, name)
+            report(done / len(names), name)
             truth = read_boxes(folder / name / "groundtruth.txt")[: 20 if quick else None]
             if len(truth) < 2 or np.isnan(truth[0]).any():
                 raise InputError(f"{folder / name}: the truth must start with a box, and have at least two")
@@ -209,11 +209,11 @@ def airdrop(
     """Follow the aircraft, acquire the load as it separates, and keep it and its canopy in frame to the ground."""
     rig = Rig.load("paper").changed({"camera.width": side, "camera.height": side})
     rows, count = [], 1 if quick else seeds
-    with progress("Airdrops", count) as report:
+    with progress("Airdrops") as report:
         for seed in range(count):
             inside, summary = _drop(rig, seed)
             rows.append([seed, "yes" if inside and not summary["lost"] else "no", f"{summary['locked_fraction']:.1%}"])
-            report(seed + 1)
+            report((seed + 1) / count)
     print_table(["seed", "held and in frame", "locked"], rows, f"{sum(row[1] == 'yes' for row in rows)} of {count}")
 
 

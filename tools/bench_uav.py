@@ -12,7 +12,7 @@ import typer
 
 from gimbal.cli.console import new_app, print_table, run_app
 from gimbal.errors import InputError
-from gimbal.files import shipped
+from gimbal.storage.files import shipped
 from gimbal.uav.following import baselines as pilots
 from gimbal.uav.following import tuning as pilot_tuning
 from gimbal.uav.following.evaluation import count_arrivals, fly_cases, summary

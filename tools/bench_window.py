@@ -71,8 +71,8 @@ def _measure(rig: str, seconds: float, folder: str, began: float) -> dict[str, f
     import numpy as np
     from PyQt6.QtCore import QEventLoop
 
+    from gimbal.messages.telemetry import Row
     from gimbal.station import requests as r
-    from gimbal.station.telemetry import Row
     from gui.application import new_application, open_window
     from gui.choice import Choice
     from gui.session import Session

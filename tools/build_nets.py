@@ -9,8 +9,8 @@ from gimbal.cli.console import new_app, run_app
 from gimbal.cli.learning import Law, collect, train
 from gimbal.control.qnet import QNet
 from gimbal.errors import InputError
-from gimbal.files import shipped
 from gimbal.learning.baselines import TwoLevel
+from gimbal.storage.files import shipped
 
 
 class Build(NamedTuple):

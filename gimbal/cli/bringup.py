@@ -15,7 +15,7 @@ from gimbal.cli.run import Protocol
 from gimbal.errors import InputError
 
 if TYPE_CHECKING:
-    from gimbal.readiness import Check
+    from gimbal.station.readiness import Check
     from gimbal.station.setup import Setup
 
 RigName = Annotated[str, Argument(metavar="RIG", help="A rig file, or a shipped rig's name.")]
@@ -32,8 +32,8 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented rig file for a head and a camera; with neither, for the simulator."""
-    from gimbal.bringup.template import rig_text
-    from gimbal.files import refuse_existing, write_atomically
+    from gimbal.routines.bringup.template import rig_text
+    from gimbal.storage.files import refuse_existing, write_atomically
 
     refuse_existing(file, force)
     write_atomically(file, rig_text(head and head.lower(), camera and camera.lower()))
@@ -46,9 +46,9 @@ def init(
 def doctor(rig: RigName, sim: Simulate = False, via: Via = None, scenario: Scene = None) -> None:
     """Check a rig without moving it, and say how to mend what is wrong. The exit code is 1 if anything fails."""
     setup = _setup(rig, sim, via, scenario)
-    from gimbal.bringup.doctor import examine
+    from gimbal.routines.bringup.doctor import examine
 
-    with progress("Checking", 1) as report:
+    with progress("Checking") as report:
         checks = examine(setup, report)
     _conclude(setup, checks)
 
@@ -74,10 +74,10 @@ def calibrate(
     if not 0 < swing <= 180:
         raise InputError(f"--swing must be above 0 and at most 180, not {swing:g}")
     setup = _moving_setup(rig, sim, via, scenario, arm, writes=not dry_run)
-    from gimbal.bringup import jobs
+    from gimbal.routines.bringup import jobs
     from gimbal.station.opening import open_station
 
-    with open_station(setup) as station, progress("Calibrating", 1) as report:
+    with open_station(setup) as station, progress("Calibrating") as report:
         summary = jobs.calibrate(station, report, mirrored=mirrored, up=up, swing=swing)
     print("Simulated rig.\n" * setup.simulated + summary)
 
@@ -98,12 +98,12 @@ def commission(
     asks = not (yes or setup.simulated)
     if asks and not sys.stdin.isatty():
         raise InputError("commissioning asks you to watch the head; run it in a terminal, or pass --yes")
-    from gimbal.bringup import commissioning
+    from gimbal.routines.bringup import commissioning
     from gimbal.station.opening import open_station
 
     said = ""
 
-    def report(_: float, text: str) -> None:  # lines, since a progress bar would draw over the questions
+    def report(_: float, text: str = "") -> None:  # lines, since a progress bar would draw over the questions
         nonlocal said
         if text != said:
             say(said := text)
@@ -131,8 +131,8 @@ def align(
     dry_run: Annotated[bool, Option("--dry-run", help="Leave the file as it is.")] = False,
 ) -> None:
     """Find north and level from the head's angles to known landmarks. No device is opened."""
-    from gimbal.bringup import alignment
     from gimbal.rig import Rig
+    from gimbal.routines.bringup import alignment
 
     if not rig.is_file():
         raise InputError(f"{rig}: no such file")
@@ -173,7 +173,7 @@ def _setup(name: str, sim: bool, via: str | None, scenario: str | None, writes: 
 
 
 def _moving_setup(name: str, sim: bool, via: str | None, scenario: str | None, arm: bool, writes: bool) -> Setup:
-    from gimbal.bringup.template import example_addresses
+    from gimbal.routines.bringup.template import example_addresses
 
     setup = _setup(name, sim, via, scenario, writes)
     if not (setup.simulated or arm):
@@ -186,7 +186,7 @@ def _moving_setup(name: str, sim: bool, via: str | None, scenario: str | None, a
 
 
 def _conclude(setup: Setup, checks: dict[str, Check]) -> None:
-    from gimbal.readiness import Level
+    from gimbal.station.readiness import Level
 
     words = {Level.UNKNOWN: "unknown", Level.GO: "ok", Level.CAUTION: "caution", Level.NO_GO: "FAILED"}
     rows = [(name, words[check.level], check.value) for name, check in checks.items()]

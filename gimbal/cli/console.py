@@ -3,12 +3,14 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import typer
+
+from gimbal.messages.progress import Progress
 
 BAD_INPUT, DEVICE_FAILED, INTERRUPTED = 2, 3, 130
 
@@ -59,8 +61,7 @@ def announce_compiling() -> None:
 
 
 @contextmanager
-def progress(title: str, total: float | None) -> Iterator[Callable[..., None]]:
-    """Yields `report(done, note="")`."""
+def progress(title: str) -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 
@@ -73,8 +74,8 @@ def progress(title: str, total: float | None) -> Iterator[Callable[..., None]]:
         bars.TextColumn("{task.fields[note]}", markup=False),
     )
     with bars.Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=console.is_terminal) as bar:
-        task = bar.add_task(title, total=total, note="")
-        yield lambda done, note="": bar.update(task, completed=done, note=note)
+        task = bar.add_task(title, total=1, note="")
+        yield lambda share, note="": bar.update(task, completed=share if share >= 0 else 0, note=note)
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -42,8 +42,8 @@ def emulate(
 
     Type the name of a fault to inject it, and heal to end it.
     """
-    from gimbal.files import refuse_existing, write_atomically
     from gimbal.rig import Rig
+    from gimbal.storage.files import refuse_existing, write_atomically
 
     refuse_existing(write_rig, force, inputs=[Path(rig), Path(scenario)])
     loaded = Rig.load(rig)

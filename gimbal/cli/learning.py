@@ -77,17 +77,17 @@ def collect(
         net=net,
         seed=seed,
     )
-    from gimbal.boxes import parse_box
+    from gimbal.storage.boxes import parse_box
 
     first_box = parse_box(box) if box else None
     collection = Collection(sweep, out)
-    with progress("Sweeping", collection.total) as report:
+    with progress("Sweeping") as report:
         if modelled or not collection.pending:
             from gimbal.learning.modelled import fly_modelled
 
             collection.collect(fly_modelled, report)
         else:
-            from gimbal.learning.on_station import collect_on_station
+            from gimbal.routines.sweep.runner import collect_on_station
 
             collect_on_station(collection, first_box, _ask, report)
     print(collection)
@@ -126,17 +126,17 @@ def train(
     from gimbal.learning import pipeline, training
 
     pool = pipeline.Pool(training.RECIPES[recipe])
-    with progress("Reading ", len(files)) as report:
+    with progress("Reading ") as report:
         for file, given in files.items():
             pool.add(read_log(file, rig=assumed_rig, law=law, gamma=given))
-            report(pool.runs)
+            report(pool.runs / len(files))
     experience = pool.experience()
     if pool.recipe.prefers_draws and not pool.preferred:
         say("No run switches γ, so the logs show little of what γ causes. Expect a poor net.")
     if len(tried := sorted(set(experience.actions.tolist()))) < len(GAMMAS):
         say(f"The logs show only γ = {', '.join(f'{GAMMAS[n]:g}' for n in tried)}, so the net will choose no other.")
     steps = steps or pool.recipe.steps_for(experience)
-    with progress("Training", steps) as report:
+    with progress("Training") as report:
         layers = training.fit(experience, replace(pool.recipe, steps=steps), seed, report)
     given_options = [f"--recipe={recipe}", f"--steps={steps}", f"--seed={seed}"]
     details = {
@@ -145,7 +145,7 @@ def train(
         "logs": {"runs": pool.runs, "rows": pool.rows, "vision": sorted(pool.visions)},
     }
     net = QNet(pool.law, layers, pool.recipe.scaling, details)
-    with progress("Scoring ", 1) as report:
+    with progress("Scoring ") as report:
         scores = pipeline.compare(net, present, pool.courses(seed), report)
     _print_scores(scores, pool.law)
     net = pipeline.with_scores(net, scores)
@@ -165,16 +165,16 @@ def experiments(
 ) -> None:
     """Repeat the pan-tilt paper's experiments on the simulator, as plots and a table."""
     announce_compiling()
-    from gimbal.files import refuse_existing
     from gimbal.learning import plots
     from gimbal.learning.experiments import run_experiments
     from gimbal.rig import Rig
+    from gimbal.storage.files import refuse_existing
 
     simulated = Rig.load(rig).without_drivers()
     for name in plots.EXPERIMENT_FIGURES:
         refuse_existing(out / name, force)
     out.mkdir(parents=True, exist_ok=True)
-    with progress("Flying", 1) as report:
+    with progress("Flying") as report:
         results = run_experiments(simulated, seed, report)
     print_table(*results.table())
     for name, draw in plots.EXPERIMENT_FIGURES.items():
@@ -185,7 +185,7 @@ def experiments(
 def _net_at(out: Path, law: str, force: bool, inputs: list[Path]) -> QNet | None:
     """The net that a new one must beat. Whatever would stop it being saved is refused now, before training."""
     from gimbal.control.qnet import QNet
-    from gimbal.files import refuse_existing
+    from gimbal.storage.files import refuse_existing
 
     if out.is_dir() or not out.resolve().parent.is_dir():
         raise InputError(f"{out}: is a folder" if out.is_dir() else f"{out}: there is no folder {out.parent}")

@@ -38,12 +38,12 @@ def replay(
         _check_output(recording, out, force)
 
     announce_compiling()
-    from gimbal.files import write_atomically
-    from gimbal.recording.replay import replay as run
+    from gimbal.analysis.replay import replay as run
     from gimbal.station.requests import SetLaw
+    from gimbal.storage.files import write_atomically
 
     chosen = SetLaw(law or recording.manifest.law, gamma, net) if law or gamma is not None or net else None
-    with progress("Replaying", len(recording)) as report:
+    with progress("Replaying") as report:
         result = run(recording, chosen, seed, report)
     if out:
         write_atomically(out, result.table().write_csv(float_precision=6))
@@ -64,7 +64,7 @@ def report(
     recording = _open(folder)
     out = _check_output(recording, out or recording.path / "report.html", force)
 
-    from gimbal.recording.report import write_report
+    from gimbal.analysis.report import write_report
 
     write_report(recording, out)
     print(f"Wrote {out}")
@@ -88,11 +88,11 @@ def export(
     recording = _open(folder)
     out = _check_output(recording, out or recording.path / f"{view}.mp4", force)
 
-    from gimbal.recording.export import ExportOptions, export_video
+    from gimbal.analysis.export import ExportOptions, export_video
 
     until = math.inf if end is None else end
     options = ExportOptions(view=view, start=start, end=until, speed=speed, longest_side=size, zoom=zoom)
-    with progress("Encoding", 1.0) as report:
+    with progress("Encoding") as report:
         frames = export_video(recording, out, options, report)
     print(f"Wrote {out} ({frames} frames)")
 
@@ -107,7 +107,7 @@ def _open(folder: Path) -> "Recording":
 
 
 def _check_output(recording: "Recording", out: Path, force: bool) -> Path:
-    from gimbal.files import refuse_existing
+    from gimbal.storage.files import refuse_existing
 
     refuse_existing(out, force, inputs=recording.files())
     if out.is_dir():

@@ -60,11 +60,11 @@ def run(
     if seconds is not None and not 0 < seconds < float("inf"):
         raise InputError(f"--seconds must be above 0, not {seconds:g}")
 
-    from gimbal.boxes import parse_box
-    from gimbal.files import refuse_existing
     from gimbal.rig import Rig
     from gimbal.station.requests import SetLaw
     from gimbal.station.setup import Setup
+    from gimbal.storage.boxes import parse_box
+    from gimbal.storage.files import refuse_existing
 
     first_box = None if box is None else parse_box(box)
     refuse_existing(save_video, force, inputs=[video, truth, net, Path(rig) if rig else None])
@@ -86,8 +86,8 @@ def run(
 
     announce_compiling()
     from gimbal.cli.summary import run_and_summarise
-    from gimbal.shot import sources
-    from gimbal.shot.runner import Plan
+    from gimbal.routines.shot import sources
+    from gimbal.routines.shot.runner import Plan
 
     plan = Plan(box=first_box, acquire=acquire, arm=arm, seconds=seconds, record=record, save_video=save_video)
     if video:

@@ -6,9 +6,9 @@ from typing import Any
 
 from drivers import DeviceError
 from gimbal.cli.console import DEVICE_FAILED, INTERRUPTED, progress, say
-from gimbal.processes import deferred_interrupt
-from gimbal.shot.runner import Shot
-from gimbal.station.telemetry import Cycle
+from gimbal.messages.telemetry import Cycle
+from gimbal.platform.processes import deferred_interrupt
+from gimbal.routines.shot.runner import Shot
 
 TARGET_LOST = 1
 
@@ -17,12 +17,12 @@ def run_and_summarise(shot: Shot, as_json: bool) -> int:
     station, code = shot.station, 0
     title = "Simulated" if station.setup.simulated else "LIVE"
     try:
-        with deferred_interrupt() as interrupted, progress(title, shot.expected_s) as report:
+        with deferred_interrupt() as interrupted, progress(title) as report:
 
             def show(cycle: Cycle) -> None:
                 if cycle.row:
                     error = "" if math.isnan(shot.score.latest_px) else f"{shot.score.latest_px:6.1f} px"
-                    report(shot.score.seconds, f"{cycle.mode:9} {error}")
+                    report(shot.score.seconds / (shot.expected_s or math.nan), f"{cycle.mode:9} {error}")
                 for event in cycle.events:
                     if event.kind in ("notice", "acquired"):
                         say(f"{shot.score.seconds:.1f} s: {event.text}")

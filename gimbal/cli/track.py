@@ -16,10 +16,10 @@ def track(
     force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Track a target through a video, without a head."""
-    from gimbal.boxes import parse_box, require_inside
     from gimbal.errors import InputError
-    from gimbal.files import growing, refuse_existing
-    from gimbal.video import VideoReader
+    from gimbal.storage.boxes import parse_box, require_inside
+    from gimbal.storage.files import growing, refuse_existing
+    from gimbal.storage.video import VideoReader
 
     first = parse_box(box)
     refuse_existing(out, force, inputs=[video])
@@ -37,7 +37,7 @@ def track(
         with (
             growing(out) as path,
             path.open("w", buffering=1) as file,
-            progress("Tracking", reader.frame_count) as report,
+            progress("Tracking") as report,
         ):
 
             def write(index: int, time: float, found: bool, at: tuple[float, ...], confidence: float) -> None:
@@ -51,5 +51,5 @@ def track(
                 found, at = tracker.update(frame.image)
                 write(frame.index, frame.time, bool(found), at, tracker.confidence)
                 seen += found
-                report(count)
+                report(count / (reader.frame_count or float("nan")))
     say(f"The tracker reported the target in {seen} of {count} frames. Wrote {out}")

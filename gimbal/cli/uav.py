@@ -11,7 +11,7 @@ import typer
 
 from gimbal.cli.console import new_app, print_table, progress, say
 from gimbal.errors import InputError
-from gimbal.files import refuse_existing, shipped
+from gimbal.storage.files import refuse_existing, shipped
 from gimbal.uav.recipes import DEFAULT_STEPS, Part, Recipe
 
 if TYPE_CHECKING:
@@ -88,13 +88,13 @@ def follow(
 
         pilots |= BASELINES
     results: dict[str, dict[str, Any]] = {}
-    with progress("Flying", len(pilots) + 1) as report:
+    with progress("Flying") as report:
         for name, make_pilot in pilots.items():
-            report(len(results), name)
+            report(len(results) / (len(pilots) + 1), name)
             results[name] = summary(fly_cases(make_pilot, seed, wind, photograph))
-        report(len(pilots), "random starts")
+        report(len(pilots) / (len(pilots) + 1), "random starts")
         arrivals = count_arrivals(pilots["SAC"], seed, wind=wind, ground=photograph)
-        report(len(pilots) + 1)
+        report(1)
     if as_json:
         print(json.dumps({**results.pop("SAC"), "arrivals_of_100": arrivals, "baselines": results, "seed": seed}))
     else:
@@ -155,7 +155,7 @@ def fly(
     controllers = {ACTOR: actor_maker(stack), **BASELINES}
     if fixed_point:
         controllers["actor, 16-bit"] = partial(Actor, FixedPointActor.of(stack))
-    with progress("Flying", 1) as report:
+    with progress("Flying") as report:
         comparison = compare(
             trajectory, controllers, noises, winds, seed, RotorPyQuadrotors if rotorpy else Quadrotors, report
         )
@@ -219,7 +219,7 @@ def train(
         raise InputError(
             f"{checkpoint_for(out)}: holds a stopped run; pass --resume to go on, or --force to start again"
         )
-    with progress(f"Training {part}", steps) as report:
+    with progress(f"Training {part}") as report:
         details = train_and_save(part, recipe, seed, steps, out, resume, report)
     print(json.dumps(details))
     say(f"Wrote {out}")

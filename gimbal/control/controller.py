@@ -12,8 +12,8 @@ from gimbal.control.head_model import DELAY, GAIN, LAG
 from gimbal.control.qnet import QNet, shipped_net
 from gimbal.control.records import Record
 from gimbal.errors import InputError
-from gimbal.geometry import Optics, Pair
-from gimbal.rig import Rig
+from gimbal.geometry import Optics
+from gimbal.rig import Pair, Rig
 
 Status = Literal["tracking", "coasting", "searching", "lost"]
 Gamma = float | Pair | None

@@ -6,7 +6,8 @@ from gimbal.control import estimator, head_model, hindsight, laws, mismatch, sig
 from gimbal.control.records import Record, clip, compiled
 from gimbal.control.state import COASTING, LOST, SEARCHING, TRACKING
 from gimbal.control.steering import COAST_SECONDS, SEARCH_SECONDS
-from gimbal.geometry import Pair, angles, wrap
+from gimbal.geometry import angles, wrap
+from gimbal.rig import Pair
 
 STEADY_SECONDS = 0.15  # unseen for less than this, the target is still expected to keep its acceleration
 LONGEST_SLEW = 10.0  # seconds that the timers wait for a head that is still on its way to the predicted path

@@ -3,7 +3,8 @@
 import math
 
 from gimbal.control.records import Record, clip, compiled
-from gimbal.geometry import Pair, Vector, angles, wrap
+from gimbal.geometry import Vector, angles, wrap
+from gimbal.rig import Pair
 
 ZENITH_PX = 1.5  # this close to the zenith, azimuth has nothing to gain by turning
 LEAD_HEIGHT = math.sin(math.radians(45))

@@ -13,7 +13,7 @@ from numba import njit
 from gimbal import weights
 from gimbal.control.records import Record, compiled, layout
 from gimbal.errors import InputError
-from gimbal.files import shipped
+from gimbal.storage.files import shipped
 
 GAMMAS = np.arange(1, 11) / 10
 HIDDEN = 100

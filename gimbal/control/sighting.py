@@ -9,7 +9,8 @@ from gimbal.control.mismatch import BACKLASH, LEAKS, ROLL, SCALE, VIDEO_DELAY
 from gimbal.control.pointing import goal
 from gimbal.control.records import Record, bound, compiled
 from gimbal.control.state import TRACKING
-from gimbal.geometry import Optics, Pair, Vector, direction, project, unproject, wrap
+from gimbal.geometry import Optics, Vector, direction, project, unproject, wrap
+from gimbal.rig import Pair
 
 STAMP_JITTER = 0.1  # of a frame period
 WANDER = 3.5  # a tracker's whole error over its frame-to-frame scatter, in variance

@@ -10,7 +10,8 @@ from gimbal.control.pointing import LEAD_SPEED, ZENITH_PX, goal, pitch_meanwhile
 from gimbal.control.records import Record, bound, compiled
 from gimbal.control.sighting import ray
 from gimbal.control.state import SEARCHING, TRACKING
-from gimbal.geometry import Pair, direction
+from gimbal.geometry import direction
+from gimbal.rig import Pair
 
 COAST_SECONDS = 2.5
 SEARCH_SECONDS = 5.0

@@ -10,6 +10,7 @@ from gimbal.control.qnet import GAMMAS
 from gimbal.control.state import pixel
 from gimbal.learning import spread
 from gimbal.learning.plan import LAWS, SPEEDS
+from gimbal.messages.progress import Progress, unreported
 from gimbal.rig import Rig
 from gimbal.sim import fast
 from gimbal.sim.fast import Flight
@@ -74,7 +75,7 @@ class Results:
         return ["Experiment", "The paper reports", *NAMES.values()], rows
 
 
-def run_experiments(rig: Rig, seed: int = 0, report: Callable[[float], None] = lambda share: None) -> Results:
+def run_experiments(rig: Rig, seed: int = 0, report: Progress = unreported) -> Results:
     paths = {speed: spread.paper_flight(rig, speed) for speed in SPEEDS} | {0.0: spread.hover(rig)}
     wanted: list[tuple[str, float | None, float]] = [
         *((law, gamma, speed) for law in NAMES for gamma in GAMMAS.tolist() for speed in paths),

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gimbal import toml_file
 from gimbal.control.laws import OVERRIDES
 from gimbal.control.qnet import GAMMAS, QNet, scaled_inputs
 from gimbal.control.state import TRACKING, pace, pixel
 from gimbal.errors import InputError
-from gimbal.files import read_text, write_atomically
 from gimbal.learning.plan import LAWS, Ending, Run, action_of
 from gimbal.rig import Rig
-from gimbal.tables import MAX_BYTES, Table, parse_table
+from gimbal.storage import toml_file
+from gimbal.storage.files import read_text, write_atomically
+from gimbal.storage.tables import MAX_BYTES, Table, parse_table
 
 VERSION = 1
 SUFFIXES = (".txt", ".csv", ".tsv")

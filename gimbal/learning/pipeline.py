@@ -1,6 +1,6 @@
 """From logs to a scored net on disk."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,7 @@ from gimbal.learning.experience import Experience
 from gimbal.learning.logs import Log
 from gimbal.learning.scoring import Score
 from gimbal.learning.training import Recipe
+from gimbal.messages.progress import Progress, unreported
 from gimbal.rig import Rig
 
 MAX_ROWS = 50_000_000
@@ -58,7 +59,7 @@ class Pool:
 
 
 def compare(
-    net: QNet, present: QNet | None, on: list[scoring.Course], report: Callable[[float], None] = lambda share: None
+    net: QNet, present: QNet | None, on: list[scoring.Course], report: Progress = unreported
 ) -> dict[str, Score]:
     """Mean scores of the new net, the nets that it might replace, and every fixed γ."""
     nets = {NEW: net, PRESENT: present, SHIPPED: shipped_net(net.law)}

@@ -12,9 +12,8 @@ import numpy as np
 from gimbal.control.qnet import GAMMAS, QNet, shipped_net
 from gimbal.control.state import TRACKING, pace, pixel
 from gimbal.errors import InputError
-from gimbal.geometry import Pair
 from gimbal.learning import spread
-from gimbal.rig import Rig
+from gimbal.rig import Pair, Rig
 from gimbal.sim.paths import Shuttle
 from gimbal.sim.scenario import Scenario
 

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 
 from gimbal.control import qnet
 from gimbal.control.qnet import GAMMAS, QNet
-from gimbal.files import write_atomically
 from gimbal.learning.experiments import FAST, NAMES, SLOW, SMALL_GAMMA, Results
 from gimbal.learning.plan import LAWS, SPEEDS
 from gimbal.sim.fast import Flight
+from gimbal.storage.files import write_atomically
 
 COLOURS = {"literal": "#c2410c", "paper": "#2563eb", "predictive": "#15803d"}
 LABELLED_PX = (0, 1, 10, 100)

@@ -13,6 +13,7 @@ from gimbal.control.qnet import scaled_inputs
 from gimbal.errors import InputError
 from gimbal.learning.logs import Flown, write_log
 from gimbal.learning.plan import Ending, Run, Sweep
+from gimbal.messages.progress import Progress, unreported
 
 _HEADER_BYTES = 2000
 
@@ -46,12 +47,12 @@ class Collection:
                         "choose another folder"
                     )
 
-    def collect(self, fly: Callable[[Run], Flown], report: Callable[[int, str], None] = lambda *_: None) -> None:
+    def collect(self, fly: Callable[[Run], Flown], report: Progress = unreported) -> None:
         # A log is written while the next run is flown: an armed head cannot wait for a disk.
         with ThreadPoolExecutor(1) as writer:
             written: Future[None] | None = None
             for done, run in enumerate(self.pending, self.total - len(self.pending)):
-                report(done, str(run))
+                report(done / self.total, f"Run {done + 1} of {self.total}: {run}")
                 flown = fly(run)
                 if written:
                     written.result()
@@ -60,7 +61,7 @@ class Collection:
                 self.endings[flown.ended] += 1
         if written:
             written.result()
-        report(self.total, "")
+        report(1.0)
 
     def __str__(self) -> str:
         flown = self.endings.total()

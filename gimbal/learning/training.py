@@ -14,6 +14,7 @@ from gimbal.errors import InputError
 from gimbal.learning import experience
 from gimbal.learning.experience import Experience
 from gimbal.learning.logs import Log
+from gimbal.messages.progress import Progress, unreported
 
 TARGET_STEPS = 100  # between copies to the target network
 FEWEST_STEPS = 500
@@ -65,7 +66,7 @@ RECIPES = {
 }
 
 
-def fit(pool: Experience, recipe: Recipe, seed: int, report: Callable[[int], None] = lambda step: None) -> Layers:
+def fit(pool: Experience, recipe: Recipe, seed: int, report: Progress = unreported) -> Layers:
     torch.set_num_threads(1)  # the layers are too small to share out, and one thread repeats exactly
     torch.manual_seed(seed)
     states, actions, rewards, next_states = (torch.as_tensor(part, dtype=torch.float32) for part in pool)
@@ -89,7 +90,7 @@ def fit(pool: Experience, recipe: Recipe, seed: int, report: Callable[[int], Non
             optimiser.step()
         if not all(weights.isfinite().all() for weights in net.parameters()):
             raise InputError(f"training diverged within {step + len(batches):,} steps: the logs' values are too large")
-        report(step + len(batches))
+        report((step + len(batches)) / recipe.steps)
 
     *layers, (weight, bias) = [(linear.weight.detach().numpy(), linear.bias.detach().numpy()) for linear in linears]
     return [*layers, (basis.numpy().T @ weight, basis.numpy().T @ bias + untried.numpy())]

@@ -1,1 +1,1 @@
-"""Recordings: writing them without slowing the loop, reading them back, and what is made from them."""
+"""Recordings: writing them without slowing the loop, and reading them back."""

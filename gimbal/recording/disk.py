@@ -15,9 +15,8 @@ from typing import IO, NamedTuple
 import platformdirs
 
 from gimbal.errors import InputError
-from gimbal.files import full_path
 from gimbal.rig import Rig
-from gimbal.station.ring import frame_bytes
+from gimbal.storage.files import full_path
 
 RESERVE_MB = 200.0  # left free, so that a recording can be closed and the computer goes on working
 _JPEG_BYTES_PER_PIXEL = 0.5
@@ -40,7 +39,7 @@ def needed_mb_per_s(rig: Rig) -> float:
     cameras = [each for each in (rig.camera, second) if each]
     if rig.recording.jpeg_quality:
         return sum(_JPEG_BYTES_PER_PIXEL * each.width * each.height * each.fps for each in cameras) / 1e6
-    return sum(frame_bytes(each) * each.fps for each in cameras) / 1e6
+    return sum(each.frame_bytes * each.fps for each in cameras) / 1e6
 
 
 def free_mb(folder: Path) -> float:

@@ -14,7 +14,7 @@ from drivers import Frame
 from drivers.specs import MAX_FRAME_SIDE
 from gimbal.errors import InputError
 from gimbal.recording.disk import write_at
-from gimbal.station.ring import FrameRing
+from gimbal.recording.ring import FrameRing
 
 _OPTIONAL = ("arrival", "exposure", "focal_length_mm")
 INDEX = np.dtype(

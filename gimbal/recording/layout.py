@@ -11,7 +11,7 @@ from zlib import crc32
 from pydantic import AwareDatetime, Field
 
 from drivers import HeadState, Settings
-from gimbal.station.telemetry import Row
+from gimbal.messages.telemetry import Row
 
 VERSION = 1
 MANIFEST, RIG, UNFINISHED = "recording.toml", "rig.toml", "UNFINISHED"

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gimbal.station.telemetry import Event, Row
+from gimbal.messages.telemetry import Event, Row
 
 
 class RecordingStatus(NamedTuple):

@@ -9,16 +9,16 @@ from typing import Self, get_type_hints
 import numpy as np
 
 from drivers import Frame
-from gimbal import toml_file
 from gimbal.errors import InputError
-from gimbal.files import read_text
+from gimbal.messages.modes import Mode
+from gimbal.messages.request_text import parse_request
+from gimbal.messages.telemetry import Event, Row
 from gimbal.recording import layout
 from gimbal.recording.frames import FrameStore, nearest
-from gimbal.recording.request_text import parse_request
 from gimbal.rig import Rig
-from gimbal.station.modes import Mode
-from gimbal.station.telemetry import Event, Row
-from gimbal.tables import Table, parse_table
+from gimbal.storage import toml_file
+from gimbal.storage.files import read_text
+from gimbal.storage.tables import Table, parse_table
 
 Columns = dict[str, np.ndarray]
 

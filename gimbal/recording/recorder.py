@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gimbal.errors import InputError
-from gimbal.files import full_path
-from gimbal.processes import Child
+from gimbal.platform.processes import Child
 from gimbal.recording import disk, layout
 from gimbal.recording.messages import Gap, Message, RecordingStatus, Start, Stop, Turn
 from gimbal.recording.second_camera import SecondCamera
 from gimbal.recording.writer import Brief, Writer, serve
+from gimbal.storage.files import full_path
 
 if TYPE_CHECKING:
+    from gimbal.messages.telemetry import Cycle
+    from gimbal.recording.ring import FrameRing
     from gimbal.station.devices import Devices
-    from gimbal.station.ring import FrameRing
     from gimbal.station.setup import Setup
-    from gimbal.station.telemetry import Cycle
 
 __all__ = ["Recorder", "RecordingStatus"]
 

@@ -5,8 +5,8 @@ from collections import deque
 from dataclasses import replace
 
 from drivers import Camera, CameraSpec, DeviceError
+from gimbal.recording.ring import FrameRing
 from gimbal.rig import RecordingSettings
-from gimbal.station.ring import FrameRing, frame_bytes
 
 _SILENCE_S = 1.0
 
@@ -56,7 +56,7 @@ class SecondCamera:
         if not frame:
             return False
         (height, width), spec = frame.image.shape[:2], self._spec
-        if (width, height) != (spec.width, spec.height) or frame.image.size > frame_bytes(spec):
+        if (width, height) != (spec.width, spec.height) or frame.image.size > spec.frame_bytes:
             self._rejected = (
                 f"The recording camera gives {width}×{height} {'colour' if frame.image.ndim == 3 else 'raw'} frames, "
                 f"but the rig file says {spec.width}×{spec.height} {spec.pixel_format}."

@@ -13,15 +13,15 @@ from typing import IO, Any
 
 import tomlkit
 
-from gimbal.files import shipped
+from gimbal.messages.request_text import dump_request
 from gimbal.recording import layout
 from gimbal.recording.disk import numbered
 from gimbal.recording.frames import FrameWriter
 from gimbal.recording.messages import Turn
-from gimbal.recording.request_text import dump_request
+from gimbal.recording.ring import FrameRing
 from gimbal.rig import Rig
 from gimbal.station.requests import Request, SetLaw, Stop
-from gimbal.station.ring import FrameRing
+from gimbal.storage.files import shipped
 
 _SYNC_S = 0.25
 _HURRY_S = 0.4  # of video waiting, which would be lost if this process were killed

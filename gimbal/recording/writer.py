@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gimbal.errors import InputError
-from gimbal.processes import Channel
+from gimbal.platform.processes import Channel
 from gimbal.recording import disk, layout
 from gimbal.recording.messages import Gap, Message, RecordingStatus, Start, Stop, Turn
+from gimbal.recording.ring import FrameRing
 from gimbal.recording.take import Take
 from gimbal.rig import Rig
 from gimbal.station.requests import SetLaw
-from gimbal.station.ring import FrameRing
 
 _REPORT_S = 0.1  # also the longest that rows wait to be written
 

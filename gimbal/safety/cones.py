@@ -5,7 +5,7 @@ import math
 from gimbal import geometry
 from gimbal.rig import KeepOut, Rig
 from gimbal.safety.axis import Span
-from gimbal.sun import sun_direction
+from gimbal.safety.sun import sun_direction
 
 
 def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) -> tuple[KeepOut, ...]:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from drivers import HeadState
 from gimbal import geometry
-from gimbal.geometry import Pair
-from gimbal.rig import KeepOut, Rig
+from gimbal.rig import KeepOut, Pair, Rig
 from gimbal.safety.axis import MARGIN, AxisGate, Span
 from gimbal.safety.cones import clearance
 

@@ -12,7 +12,7 @@ from drivers.protocols import Frame
 from drivers.specs import CameraSpec
 from gimbal.sim.clock import Clock
 from gimbal.sim.renderer import Exposure, Renderer
-from gimbal.sim.settings import SimSettings
+from gimbal.sim_table import SimSettings
 
 DEFAULT_EXPOSURE_MS = 2.0
 _DRAWS = 16381  # the pattern of jitter and drops repeats after this many frames

@@ -12,10 +12,10 @@ from gimbal.control.controller import Controller
 from gimbal.control.records import Record, bound, compiled, layout
 from gimbal.control.state import OUTPUT, PAIR, TRACKING
 from gimbal.errors import InputError
-from gimbal.geometry import Optics, Pair, angles, project, separation, unproject
-from gimbal.rig import Rig
+from gimbal.geometry import Optics, angles, project, separation, unproject
+from gimbal.rig import Pair, Rig
 from gimbal.sim import plant
-from gimbal.sim.settings import true_value
+from gimbal.sim_table import true_value
 
 Path = Callable[[np.ndarray], np.ndarray]  # times to metres right, ahead and up, like `Scenario.positions`
 STEP_SECONDS = 0.002  # charged for the work on each frame

@@ -8,13 +8,13 @@ import numpy as np
 
 from drivers import DeviceError, Frame
 from gimbal.errors import InputError
-from gimbal.geometry import Optics, Pair, angles, camera_axes, unproject
-from gimbal.rig import Rig
+from gimbal.geometry import Optics, angles, camera_axes, unproject
+from gimbal.rig import Pair, Rig
 from gimbal.sim import plant
 from gimbal.sim.clock import Clock
 from gimbal.sim.head import Machine, SimHead
-from gimbal.station.requests import Box
-from gimbal.video import VideoReader
+from gimbal.storage.video import VideoReader
+from tracker.boxes import Box
 
 _SMALLEST_SIDE = 64
 _WIDEST_FIELD = 0.35  # the video's long side over the focal length: about 20°
@@ -115,7 +115,7 @@ class Footage:
         if np.isnan(self._truth[self.position]).any():
             return None
         x, y, w, h = self._in_window(self._truth[self.position].tolist())
-        return WindowTruth((x + w / 2, y + h / 2), (x, y, w, h))
+        return WindowTruth((x + w / 2, y + h / 2), Box(x, y, w, h))
 
     def _rays_to_image(self, azimuth: float, pitch: float, width: int, height: int) -> np.ndarray:
         focal = self._optics.focal_px
@@ -129,4 +129,4 @@ class Footage:
     def _in_window(self, box: Box) -> Box:
         x, y, w, h = box
         across, down, scale = (self._to_window @ (x + w / 2, y + h / 2, 1)).tolist()
-        return across / scale - w / 2, down / scale - h / 2, w, h
+        return Box(across / scale - w / 2, down / scale - h / 2, w, h)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from drivers.protocols import DeviceError, HeadCommand, HeadState
-from gimbal.shared_memory import SharedBlock
+from gimbal.platform.shared_memory import SharedBlock
 from gimbal.sim import plant
 from gimbal.sim.clock import Clock
-from gimbal.sim.settings import SimSettings
+from gimbal.sim_table import SimSettings
 
 _SIGNALS = np.dtype([("link_cut_until", "f8"), ("trigger", "i8"), ("fault", "S240")])
 

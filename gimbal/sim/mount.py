@@ -6,7 +6,7 @@ import numpy as np
 
 from gimbal.geometry import Optics, angles, camera_axes
 from gimbal.rig import Rig
-from gimbal.sim.settings import true_value
+from gimbal.sim_table import true_value
 
 
 class Mount:

@@ -12,7 +12,7 @@ from numba import njit
 
 from gimbal.errors import InputError
 from gimbal.rig import Rig
-from gimbal.sim.settings import true_value
+from gimbal.sim_table import true_value
 
 DELAY, LAG, MAX_SPEED, MAX_ACCELERATION, SPEED_STEP, SPEED_SCALE, BACKLASH = range(7)
 ENCODER_STEP, ENCODER_SIGN, REPORT_PERIOD, STALLED, LEVELS, NEWEST, _TABLE = range(7, 14)

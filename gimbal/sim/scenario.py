@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from drivers.specs import Settings
-from gimbal import toml_file
 from gimbal.errors import InputError
-from gimbal.files import file_or_shipped
 from gimbal.sim.paths import GROUND, Ballistic, Line, Seconds, Shuttle, Sway, Waypoints
+from gimbal.storage import toml_file
+from gimbal.storage.files import file_or_shipped
 
 VERSION = 1
 Level = Annotated[int, Field(ge=0, le=255)]

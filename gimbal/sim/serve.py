@@ -16,12 +16,11 @@ from gimbal.errors import InputError
 from gimbal.rig import Rig
 from gimbal.sim.clock import RealClock
 from gimbal.sim.scenario import Scenario
-from gimbal.sim.settings import true_value
 from gimbal.sim.simulation import Simulation
 from gimbal.sim.video_server import VideoChannel, serve_video
-from gimbal.station.keeper import as_driven
-from gimbal.station.ring import frame_bytes
-from gimbal.toml_file import set_dotted
+from gimbal.sim_table import true_value
+from gimbal.storage.toml_file import set_dotted
+from tracker.boxes import Box
 
 _LOOPBACK_MB_PER_MS = 5.0  # how fast frames get from the simulator to the stream driver
 
@@ -67,7 +66,7 @@ class ServedRig:
     def start(self) -> None:
         self.simulation.start(self.simulation.clock.now())
 
-    def target_box(self) -> tuple[float, float, float, float] | None:
+    def target_box(self) -> Box | None:
         """Where the target is in the picture now, if it is in it."""
         frame = self.video.glimpse()
         truth = frame and self.simulation.truth(frame)
@@ -85,7 +84,7 @@ class ServedRig:
         if not driver_class("heads", self.emulator.driver).Settings.has_trigger:
             table.get("recording_camera", {}).pop("trigger", None)
         for dotted, spec in _cameras(rig).items():
-            megabytes = frame_bytes(spec) / 1e6
+            megabytes = spec.frame_bytes / 1e6
             camera = reduce(getitem, dotted.split("."), table)
             camera["latency_ms"] = round(spec.latency_ms + megabytes / _LOOPBACK_MB_PER_MS, 1)
             for key in ("exposure_ms", "gain_db"):  # a stream's cannot be set
@@ -123,7 +122,7 @@ def serve(
     with closing(Simulation(rig, scenario, seed, RealClock())) as simulation:
         # A PLC's limits are set for the way that its axes really turn, whatever the rig file believes.
         azimuth, pitch = (
-            as_driven(axis.model_copy(update={"reversed": bool(sign < 0)}))
+            axis.model_copy(update={"reversed": bool(sign < 0)}).as_driven
             for axis, sign in zip(rig.head.axes, simulation.mount.signs, strict=True)
         )
         sources = (camera for camera in (simulation.camera, simulation.second_camera) if camera)

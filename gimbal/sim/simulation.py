@@ -19,7 +19,8 @@ from gimbal.sim.head import Machine, SimHead
 from gimbal.sim.mount import Mount
 from gimbal.sim.renderer import Renderer
 from gimbal.sim.scenario import Scenario
-from gimbal.sim.settings import true_value
+from gimbal.sim_table import true_value
+from tracker.boxes import Box
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,7 +30,7 @@ class Truth:
     time: float  # in the scenario
     name: str  # of the object that should be followed
     centre: tuple[float, float]  # also when outside the frame
-    box: tuple[float, float, float, float]
+    box: Box
     visible: bool  # not hidden by a tree or inside its carrier, wherever the camera points
     in_frame: bool
     error: float  # degrees off the optical axis
@@ -105,7 +106,7 @@ class Simulation:
             time=time,
             name=name,
             centre=(x, y),
-            box=(x - across, y - high, 2 * across, 2 * high),
+            box=Box(x - across, y - high, 2 * across, 2 * high),
             visible=not self._renderer.hidden(name, time),
             in_frame=0 <= x < camera.width and 0 <= y < camera.height,
             error=separation((right, down, ahead), (0.0, 0.0, 1.0)),

@@ -3,8 +3,7 @@
 import math
 
 from gimbal import geometry
-from gimbal.geometry import Pair
-from gimbal.rig import Rig
+from gimbal.rig import Pair, Rig
 
 _GLIDE_S = 1.0
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from drivers import Camera, DeviceError
 from drivers.registry import driver_class
-from gimbal.processes import Channel, Child
+from gimbal.platform.processes import Channel, Child
 from gimbal.rig import CameraRig, RecordedCamera, Rig
 from gimbal.sim.clock import Clock, RealClock, SteppedClock
-from gimbal.station.keeper import HeadRecipe, as_driven, build_driver
+from gimbal.station.keeper import HeadRecipe, build_driver
 from gimbal.station.link import DirectLink, Link, ProcessLink
 from gimbal.station.setup import Setup
 from gimbal.station.trigger import TriggerOutput
@@ -98,7 +98,9 @@ def _emulated(
 def _serve_emulator(channel: Channel, protocol: str, rig: Rig, simulated: HeadRecipe, patience: float) -> None:
     from drivers.emulators import emulate
 
-    with emulate(protocol, simulated.make(), *map(as_driven, rig.head.axes), patience=patience) as emulator:
+    with emulate(
+        protocol, simulated.make(), *(axis.as_driven for axis in rig.head.axes), patience=patience
+    ) as emulator:
         channel.send(emulator.table)
         while not channel.closed:
             for fault in channel.receive(1.0):

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable
 
 from drivers import HeadCommand, HeadState
-from gimbal.geometry import Pair
-from gimbal.rig import Rig
+from gimbal.rig import Pair, Rig
 from gimbal.safety.axis import COMMAND_LIFETIME_S
 from gimbal.safety.cones import keep_outs
 from gimbal.safety.following import FollowingCheck

@@ -8,10 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from drivers import Camera, Frame
-from gimbal.geometry import Pair
-from gimbal.rig import CameraRig
-from gimbal.station.ring import frame_bytes
-from gimbal.station.telemetry import VideoHealth
+from gimbal.messages.telemetry import VideoHealth
+from gimbal.rig import CameraRig, Pair
 
 _FROZEN_PX = 2.0
 _NOISY = ("genicam", "uvc")  # drivers that pass on the sensor's noise, so that no picture comes twice
@@ -69,7 +67,7 @@ class Feed:
         (height, width), spec = frame.image.shape[:2], self._spec
         if (width, height) != (spec.width, spec.height):
             return f"The camera gives {width}×{height} frames, but the rig file says {spec.width}×{spec.height}."
-        if frame.image.size > frame_bytes(spec):
+        if frame.image.size > spec.frame_bytes:
             return f"The camera gives colour frames, but the rig file says {spec.pixel_format}."
         return None
 

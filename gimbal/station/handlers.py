@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, assert_never
 
 from drivers import Frame
 from gimbal.errors import InputError
+from gimbal.messages.modes import Cause, Mode
 from gimbal.safety.cones import clearance
 from gimbal.station import requests as r
-from gimbal.station.modes import Cause, Mode
 
 if TYPE_CHECKING:
     from gimbal.station.station import Station

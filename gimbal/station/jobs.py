@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 
 JOBS = {
-    "calibrate": "gimbal.bringup.jobs:calibrate",
-    "sweep": "gimbal.learning.jobs:sweep",
+    "calibrate": "gimbal.routines.bringup.jobs:calibrate",
+    "sweep": "gimbal.routines.sweep.jobs:sweep",
 }
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState
-from drivers.lock import head_lock
 from drivers.registry import driver_class
+from gimbal.platform.locks import head_lock
 from gimbal.station.turns import Turns
 
 _RETRY_S = 0.5
@@ -39,15 +39,7 @@ class HeadRecipe:
 
 
 def build_driver(name: str, settings: HeadSettings, azimuth: AxisSpec, pitch: AxisSpec) -> Head:
-    return driver_class("heads", name)(settings, as_driven(azimuth), as_driven(pitch))
-
-
-def as_driven(axis: AxisSpec) -> AxisSpec:
-    """The axis in the drive's own signs."""
-    if not axis.reversed:
-        return axis
-    limits = axis.limits if axis.limits == "continuous" else (-axis.limits[1], -axis.limits[0])
-    return axis.model_copy(update={"limits": limits, "reversed": False})
+    return driver_class("heads", name)(settings, azimuth.as_driven, pitch.as_driven)
 
 
 class Keeper:

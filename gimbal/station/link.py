@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from gimbal.processes import Channel, Child
+from gimbal.platform.processes import Channel, Child
 from gimbal.station.keeper import HeadRecipe, Keeper, Order, Report
 
 _POLL_S = 0.005

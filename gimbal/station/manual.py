@@ -3,7 +3,7 @@
 import math
 
 from gimbal import geometry
-from gimbal.geometry import Pair
+from gimbal.rig import Pair
 from gimbal.safety.axis import MARGIN
 from gimbal.safety.gate import Gate
 from gimbal.station.requests import JOG_LIFETIME_S

@@ -9,9 +9,9 @@ import cv2
 
 from gimbal.follower import Follower
 from gimbal.recording.recorder import Recorder
+from gimbal.recording.ring import FrameRing
 from gimbal.station.devices import Devices, open_devices
 from gimbal.station.requests import Stop
-from gimbal.station.ring import FrameRing
 from gimbal.station.setup import Setup
 from gimbal.station.station import Station
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-Pair = tuple[float, float]
-Box = tuple[float, float, float, float]
+from gimbal.rig import Pair
+from tracker.boxes import Box
 
 JOG_LIFETIME_S = 0.25
 

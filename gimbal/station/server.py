@@ -10,15 +10,15 @@ from dataclasses import replace
 
 from drivers import DeviceError
 from gimbal.errors import InputError
-from gimbal.processes import Channel
-from gimbal.recording.field import field_corners
+from gimbal.geometry import field_corners
+from gimbal.messages.telemetry import Cycle, Event, JobStatus, Row
+from gimbal.platform.processes import Channel
 from gimbal.station import requests as r
-from gimbal.station.client import Failed, Heartbeat, Hello, Quit, Stamped, Welcome, addresses, is_ours
 from gimbal.station.jobs import JobCancelled, find_job
 from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 from gimbal.station.station import Station
-from gimbal.station.telemetry import Cycle, Event, JobStatus, Row
+from gui.client import Failed, Heartbeat, Hello, Quit, Stamped, Welcome, addresses, is_ours
 
 _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another window may attach
 _PUBLISH_S = 0.05  # without video; otherwise with every frame

@@ -9,8 +9,11 @@ from collections.abc import Callable
 from drivers import DeviceError, Frame, HeadState
 from gimbal.errors import InputError
 from gimbal.follower import Follower, Step
-from gimbal.geometry import Pair
+from gimbal.messages.modes import Cause, Mode, after
+from gimbal.messages.telemetry import Cycle, Event, EventKind, Row, Snapshot
 from gimbal.recording.recorder import Recorder
+from gimbal.recording.ring import FrameRing
+from gimbal.rig import Pair
 from gimbal.safety.gate import Passed
 from gimbal.station import requests
 from gimbal.station.aim import AimPoint
@@ -19,10 +22,7 @@ from gimbal.station.drive import Drive
 from gimbal.station.feed import Feed
 from gimbal.station.handlers import carry_out
 from gimbal.station.manual import ManualMotion
-from gimbal.station.modes import Cause, Mode, after
-from gimbal.station.ring import FrameRing
 from gimbal.station.setup import Setup
-from gimbal.station.telemetry import Cycle, Event, EventKind, Row, Snapshot
 
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
 _READY_S = 20.0

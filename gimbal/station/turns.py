@@ -8,7 +8,7 @@ from contextlib import suppress
 import platformdirs
 
 from gimbal.errors import InputError
-from gimbal.files import write_atomically
+from gimbal.storage.files import write_atomically
 
 _SAVE_EVERY = 10.0  # degrees
 _RUN_ON = 90.0  # after a crash; a head that is further from where we left it was moved by someone else

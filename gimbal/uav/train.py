@@ -1,11 +1,11 @@
 """Trains either part, scores the result and saves it with all that is needed to make it again."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from gimbal import weights
 from gimbal.errors import InputError
+from gimbal.messages.progress import Progress, unreported
 from gimbal.uav.following import train_default, train_paper
 from gimbal.uav.following.evaluation import count_arrivals, fly_cases, summary
 from gimbal.uav.following.pilots import pilot_maker
@@ -35,7 +35,7 @@ def train_and_save(
     steps: int,
     out: Path,
     resume: bool = False,
-    report: Callable[[int, str], None] = lambda done, note: None,
+    report: Progress = unreported,
 ) -> dict[str, Any]:
     """Gives the details that were saved with the weights. The checkpoint beside `out` is removed on success."""
     if not out.resolve().parent.is_dir():

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gimbal import weights
-from gimbal.files import shipped
+from gimbal.storage.files import shipped
 from gimbal.uav.networks import Tensors
 from gimbal.uav.recipes import Part, Recipe
 

@@ -1,7 +1,7 @@
 """What the trainers share: seeding, the device, progress and checkpoints."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from torch import nn
 
 from gimbal import weights
 from gimbal.errors import InputError
+from gimbal.messages.progress import Progress, unreported
 from gimbal.uav.arrays import Array
 from gimbal.uav.recipes import Part, Recipe
 
@@ -41,7 +42,7 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, rate: float) -> None:
 
 
 class TrainingRun:
-    """One seeded run of `steps` environment steps. `report(done, note)` shows progress.
+    """One seeded run of `steps` environment steps.
 
     A checkpoint holds the networks, the optimiser and the step count. Experience is gathered afresh on resuming,
     so a resumed run is repeatable but does not equal an unbroken one.
@@ -55,7 +56,7 @@ class TrainingRun:
         steps: int,
         checkpoint: Path | None = None,
         resume: bool = False,
-        report: Callable[[int, str], None] = lambda done, note: None,
+        report: Progress = unreported,
     ) -> None:
         self.recipe = recipe
         self.steps = steps
@@ -108,7 +109,7 @@ class TrainingRun:
             details = {"settings": self.settings, "done": self.done, "cpu_seconds": self.cpu_seconds}
             weights.save(self._checkpoint, _CHECKPOINT_KIND, {k: np.atleast_1d(v) for k, v in tensors.items()}, details)
             self._saved_at = time.monotonic()
-        self.report(self.done, note)
+        self.report(self.done / self.steps, note)
 
     def _read(self, checkpoint: Path) -> None:
         self._saved, details = weights.load(checkpoint, _CHECKPOINT_KIND)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from drivers import HeadCommand
 from drivers.registry import available, driver_class
 from gimbal import Rig
-from gimbal.files import shipped
+from gimbal.storage.files import shipped
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "hardware.md").read_text()
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from gimbal import geometry
 from gimbal.geometry import Optics
 from gimbal.rig import Alignment
-from gimbal.sun import sun_direction
+from gimbal.safety.sun import sun_direction
 
 azimuths, pitches, pixels = st.floats(-720, 720), st.floats(-90, 90), st.floats(-2000, 2000)
 optics = st.builds(Optics, st.floats(300, 60_000), st.floats(-180, 180), st.sampled_from([1.0, -1.0]))

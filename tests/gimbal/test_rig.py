@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gimbal import InputError, Rig, toml_file
-from gimbal.files import shipped, shipped_names
+from gimbal import InputError, Rig
+from gimbal.storage import toml_file
+from gimbal.storage.files import shipped, shipped_names
 
 PAPER = shipped("rigs", "paper.toml").read_text()
 STREAM = '[camera]\ndriver = "stream"\nstream.url = "rtsp://user:secret@127.0.0.1/live"'

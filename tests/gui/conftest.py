@@ -11,15 +11,15 @@ from PyQt6.QtCore import QPoint, QSettings, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
-from gimbal.recording.field import field_corners
+from gimbal.geometry import field_corners
 from gimbal.rig import Rig
 from gimbal.station import requests as r
-from gimbal.station.client import Welcome
 from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 from gui import theme
 from gui.application import user_settings
 from gui.choice import Choice
+from gui.client import Welcome
 from gui.gamepad import PadState
 from gui.session import Session
 from gui.window import MainWindow

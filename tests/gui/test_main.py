@@ -9,8 +9,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from typer.testing import CliRunner
 
-from gimbal.files import shipped
 from gimbal.station.setup import Setup
+from gimbal.storage.files import shipped
 from gui import application, main
 from gui.choice import Choice
 from gui.session import Session

@@ -4,10 +4,10 @@ import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog, QLabel, QSplitter
 
-from gimbal.files import shipped
-from gimbal.readiness import Level
+from gimbal.messages.telemetry import JobStatus
 from gimbal.station import requests as r
-from gimbal.station.telemetry import JobStatus
+from gimbal.station.readiness import Level
+from gimbal.storage.files import shipped
 from gui.choice import Choice
 
 Key = Qt.Key

@@ -7,8 +7,8 @@ from PyQt6.QtCore import QPoint, QPointF, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QApplication
 
-from gimbal.readiness import Level
 from gimbal.station import requests as r
+from gimbal.station.readiness import Level
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from gimbal import Follower, Rig
+from gimbal.analysis.replay import replay
 from gimbal.learning.logs import read_log
 from gimbal.recording.reader import Recording
-from gimbal.recording.replay import replay
 from gimbal.sim.scenario import Scenario
 from gimbal.uav.following.pilots import load_pilot
 from gimbal.uav.trajectory.actor import load_actor_layers

@@ -1,10 +1,11 @@
 """Flies a trajectory with several controllers in several conditions, and scores each flight as the paper does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from gimbal.messages.progress import Progress, unreported
 from gimbal.uav.arrays import length
 from gimbal.uav.quadrotor import CONTROL_PERIOD, Quadrotors
 from gimbal.uav.trajectory.baselines import Geometric, VelocityPid
@@ -76,14 +77,14 @@ def compare(
     winds: Sequence[float],
     seed: int = 0,
     plant: type[Quadrotors] = Quadrotors,
-    report: Callable[[float], None] = lambda share: None,
+    report: Progress = unreported,
 ) -> Comparison:
     """Every controller meets the same gusts and the same sensor noise."""
     conditions = [Condition(wind=wind, gust=GUST_SHARE * wind, noise=noise) for wind in winds for noise in noises]
     seconds = trajectory.duration + _SETTLING_S
     logs: dict[str, FlightLog] = {}
 
-    def report_flight(share: float) -> None:
+    def report_flight(share: float, note: str = "") -> None:
         report((len(logs) + share) / len(controllers))
 
     for name, make_controller in controllers.items():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gimbal.errors import InputError
-from gimbal.files import refuse_existing, shipped, write_atomically
+from gimbal.storage.files import refuse_existing, shipped, write_atomically
 from gimbal.uav.arrays import Array
 from gimbal.uav.recipes import Recipe
 from gimbal.uav.trajectory.actor import FEATURES

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gimbal.messages.progress import Progress, unreported
 from gimbal.uav.arrays import Array, length
 from gimbal.uav.quadrotor import CONTROL_PERIOD, GRAVITY, MASS, MOTOR_LAG, Quadrotors, shaft_power
 from gimbal.uav.trajectory.reference import Desired
@@ -132,7 +133,7 @@ def fly(
     conditions: Sequence[Condition] | Array,
     seed: int,
     plant: type[Quadrotors] = Quadrotors,
-    report: Callable[[float], None] = lambda share: None,
+    report: Progress = unreported,
 ) -> FlightLog:
     """Fly one vehicle in each of `conditions`, starting level with the reference's position and velocity."""
     count = len(conditions)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from gimbal.files import replacing, write_atomically
+from gimbal.storage.files import replacing, write_atomically
 from gimbal.uav.quadrotor import CONTROL_PERIOD
 from gimbal.uav.trajectory.comparison import Comparison
 from gimbal.uav.trajectory.obstacles import Obstacles

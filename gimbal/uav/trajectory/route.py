@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gimbal.errors import InputError
-from gimbal.tables import read_table
+from gimbal.storage.tables import read_table
 from gimbal.uav.arrays import Array
 from gimbal.uav.trajectory.obstacles import Obstacles
 

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import pytest
 
-from gimbal.boxes import read_boxes
 from gimbal.cli import main, run
-from gimbal.files import shipped
-from gimbal.video import VideoReader, VideoWriter
+from gimbal.storage.boxes import read_boxes
+from gimbal.storage.files import shipped
+from gimbal.storage.video import VideoReader, VideoWriter
 
 DEVICES = (
     '[camera]\ndriver = "uvc"\nuvc.device = "/nonexistent/video"',

@@ -8,11 +8,11 @@ from gimbal.control.state import pixel
 from gimbal.errors import InputError
 from gimbal.learning import spread
 from gimbal.learning.logs import GATE, read_log
-from gimbal.learning.on_station import Runner, following, swinging_up
 from gimbal.learning.plan import Sweep
+from gimbal.messages.modes import Mode
+from gimbal.routines.sweep.runner import Runner, following, swinging_up
 from gimbal.station import requests
 from gimbal.station.jobs import JobCancelled, find_job
-from gimbal.station.modes import Mode
 from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 

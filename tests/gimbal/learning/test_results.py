@@ -12,8 +12,8 @@ from gimbal.learning import scoring, spread
 from gimbal.learning.baselines import tuned_pid
 from gimbal.learning.experiments import FAST, SLOW, run_experiments
 from gimbal.learning.plan import LAWS, SPEEDS
-from gimbal.learning.rendered import rendered_tracking
 from gimbal.rig import Rig
+from gimbal.routines.sweep.rendered import rendered_tracking
 from gimbal.sim.fast import Vision
 from gimbal.station.requests import SetLaw
 

@@ -8,11 +8,11 @@ import pytest
 
 from gimbal.control.state import COASTING, OUTPUT, TRACKING, pixel
 from gimbal.errors import InputError
-from gimbal.files import shipped
 from gimbal.learning.logs import read_log
 from gimbal.learning.modelled import fly_modelled
 from gimbal.learning.plan import Sweep, ending
 from gimbal.learning.sweep import Collection
+from gimbal.storage.files import shipped
 
 DRIVERS = (
     '[camera]\ndriver = "uvc"\nuvc = { device = "no-such-camera" }',
@@ -113,7 +113,7 @@ def test_bad_options_are_refused(gimbal, tmp_path, options, message):
 
 
 def test_a_real_head_is_not_opened_without_arm(gimbal, real_rig, tmp_path, monkeypatch):
-    monkeypatch.setattr("gimbal.learning.on_station.open_station", pytest.fail)
+    monkeypatch.setattr("gimbal.routines.sweep.runner.open_station", pytest.fail)
     with pytest.raises(InputError, match="--arm"):
         gimbal("collect", "--rig", real_rig, "--box=1,2,30,40", "--out", tmp_path / "logs")
 

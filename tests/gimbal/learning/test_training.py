@@ -9,7 +9,6 @@ from gimbal.control import qnet
 from gimbal.control.qnet import QNet
 from gimbal.control.state import pixel
 from gimbal.errors import InputError
-from gimbal.files import shipped
 from gimbal.learning import scoring
 from gimbal.learning.baselines import TwoLevel
 from gimbal.learning.experience import Experience, delayed_steps, paper_steps
@@ -17,6 +16,7 @@ from gimbal.learning.logs import Log
 from gimbal.learning.pipeline import Pool
 from gimbal.learning.training import RECIPES, fit
 from gimbal.rig import Rig
+from gimbal.storage.files import shipped
 
 RIG = Rig.load("paper")
 QUICK = replace(RECIPES["default"], steps=400, batch=64, scaling="degrees", discount=0.9)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gimbal.errors import InputError
+from gimbal.messages.request_text import dump_request, parse_request
 from gimbal.recording import layout
 from gimbal.recording.reader import Recording
-from gimbal.recording.request_text import dump_request, parse_request
 from gimbal.station import requests as r
 
 MARKS = ['=HYPERLINK("x")', "+1", "'@a", 'ü, "b"; c', "#3", "time"]

@@ -252,7 +252,7 @@ def test_a_killed_station_leaves_a_complete_recording(tmp_path):
         f"desk = conftest.Desk(pathlib.Path({str(tmp_path)!r}), lockstep=False).start()\n"
         "desk.run(5); desk.idle_until(lambda status: status.frames); desk.run(20); os.kill(os.getpid(), 9)"
     )
-    assert subprocess.run([sys.executable, "-B", "-c", script], cwd=Path(__file__).parent).returncode == -9
+    assert subprocess.run([sys.executable, "-B", "-c", script], cwd=Path(__file__).parents[1]).returncode == -9
     give_up = time.monotonic() + 60
     while not (recording := Recording.open(tmp_path)).complete and time.monotonic() < give_up:
         time.sleep(0.1)

@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from drivers import CameraSpec
 from gimbal import InputError
-from gimbal.files import shipped_names
 from gimbal.sim.renderer import Exposure, Renderer
 from gimbal.sim.scenario import Scenario
+from gimbal.storage.files import shipped_names
 from tracker.bayer import to_bgr
 
 OUT_OF_SIGHT = {"model": "ball", "size": 0.01, "line": {"start": (0, 0, -1000)}}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from gimbal import InputError, Rig
-from gimbal.files import shipped_names
 from gimbal.sim.scenario import Scenario
+from gimbal.storage.files import shipped_names
 
 BALL = 'seconds = 4\n[objects.ball]\nmodel = "ball"\nsize = 1\n'
 

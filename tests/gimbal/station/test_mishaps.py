@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from drivers import DeviceError
-from gimbal.shot.runner import Plan, Shot
-from gimbal.station.modes import Mode
+from gimbal.messages.modes import Mode
+from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.station.requests import Acquire, Arm, Fire, GoTo, Jog, Record, Release, SetLaw
 
 NOON = 1_782_043_200  # 21 June 2026, UTC

@@ -1,4 +1,4 @@
-from gimbal.station.modes import Cause, Mode, after
+from gimbal.messages.modes import Cause, Mode, after
 
 
 def test_stop_and_failure_disarm_from_every_mode():

@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from gimbal.processes import Channel
+from gimbal.messages.modes import Mode
+from gimbal.platform.processes import Channel
 from gimbal.station import server
-from gimbal.station.client import Heartbeat, Hello, Stamped, StationClient, addresses
-from gimbal.station.modes import Mode
 from gimbal.station.requests import Acquire, Arm, Jog, RunJob
 from gimbal.station.setup import Setup
+from gui.client import Heartbeat, Hello, Stamped, StationClient, addresses
 
 
 def wait_for(client, condition, nudge=None, seconds=200):

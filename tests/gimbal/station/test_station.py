@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from gimbal.station.modes import Mode
+from gimbal.messages.modes import Mode
 from gimbal.station.requests import Aim, Arm, Fire, GoTo, Jog, Mark, Release, Reset, Resume, Select, SetLaw, Stop
 
 CONE = {"name": "mast", "azimuth": 20, "pitch": 10, "radius": 5}

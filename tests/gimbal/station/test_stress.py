@@ -3,9 +3,9 @@
 import random
 
 from gimbal import geometry
+from gimbal.messages.modes import Mode
 from gimbal.sim.scenario import Scenario
 from gimbal.station import requests as r
-from gimbal.station.modes import Mode
 
 SCENARIOS = {name: Scenario.load(name) for name in ("uav", "weave", "flyby", "rocket", "cover")}
 UNEVEN = [0.3, 0.8, 2, 5, 12, 30, 55]

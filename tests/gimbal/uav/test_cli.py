@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from gimbal.cli.uav import app
 from gimbal.errors import InputError
-from gimbal.files import shipped
-from gimbal.tables import read_table
+from gimbal.storage.files import shipped
+from gimbal.storage.tables import read_table
 
 
 def invoke(*arguments):

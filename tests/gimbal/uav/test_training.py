@@ -48,12 +48,12 @@ def test_a_seed_repeats_exactly_and_another_differs(part, recipe, train, steps):
 def test_a_stopped_run_goes_on_from_its_checkpoint(tmp_path, part, recipe, train, steps):
     checkpoint = tmp_path / "run.checkpoint"
     with pytest.raises(KeyboardInterrupt):
-        train(TrainingRun(part, recipe, 0, steps, checkpoint, report=_stop_at(0.65 * steps)))
+        train(TrainingRun(part, recipe, 0, steps, checkpoint, report=_stop_at(0.65)))
     saved, _ = weights.load(checkpoint, "uav-checkpoint")
     reports = []
     final = train(TrainingRun(part, recipe, 0, steps, checkpoint, True, lambda done, note: reports.append(done)))
-    assert reports[0] > 0.65 * steps
-    assert reports[-1] >= steps
+    assert reports[0] > 0.65
+    assert reports[-1] >= 1
     assert all(np.abs(final[name] - saved[name]).max() < 0.02 for name in final)
 
 

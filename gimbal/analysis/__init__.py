@@ -1,0 +1,1 @@
+"""Replay, report and export. They read recordings, and never touch a device."""

@@ -1,0 +1,82 @@
+"""The moments of a shot that are worth a picture."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from drivers import Frame
+from gimbal.analysis import overlay
+from gimbal.analysis.review import Review
+from gimbal.preview import cut_out, preview
+from gimbal.recording.reader import BOX, Recording
+from tracker.boxes import Box
+
+MAX_STILLS = 12
+_ENOUGH = 6
+_SIDE = 960
+_NEAR_S = 0.25  # a frame further than this from a moment does not show it
+
+
+class Still(NamedTuple):
+    time: float
+    caption: str
+    jpeg: bytes
+
+
+def stills(review: Review) -> list[Still]:
+    recording, found = review.recording, []
+    for time, caption in _moments(review):
+        if (frame := _near(recording.frames.at(time), time)) and (row := recording.row_of(frame)):
+            position = recording.position_at(frame.time)
+            truth = recording.true_box(position) if review.shot[position] and not review.locked[position] else None
+            image = overlay.annotate(frame, row, recording.rig, longest_side=_SIDE, label=recording.source, truth=truth)
+            _add_inset(image, frame, recording, position)
+            found.append(Still(frame.time, caption, _jpeg(image)))
+        if frame := _near(recording.second_frames.at(time), time):
+            image = preview(frame, _SIDE)
+            overlay.title(image, recording.source)
+            found.append(Still(frame.time, "Recording camera", _jpeg(image)))
+    return found
+
+
+def _moments(review: Review) -> list[tuple[float, str]]:
+    """The most telling first, as only so many fit; then in time order, one for each frame."""
+    times, held, events = review.times, review.shot & review.locked, review.recording.events
+    moments = [(times[held][0], "First lock"), (times[held][-1], "Last lock")] if held.any() else []
+    off_aim = np.where(review.settled, review.off_aim_px(), np.nan)
+    if np.isfinite(off_aim).any():
+        moments.append((times[np.nanargmax(off_aim)], "Furthest from the aim point"))
+    moments += [(e.time, "Acquired") for e in events if e.kind == "acquired"][:2]
+    moments += [(e.time, "Trigger fired") for e in events if e.kind == "trigger"][:2]
+    moments += [(e.time, "Fault") for e in events if e.kind == "fault"][:1]
+    if gaps := review.spans(review.shot & ~review.locked):
+        moments.append((max(gaps, key=lambda gap: gap[1] - gap[0])[0], "Start of the longest break in lock"))
+    moments += [(e.time, f"Mark: {e.text}" if e.text else "Mark") for e in events if e.kind == "mark"]
+    captions: dict[int, list[str]] = {}
+    for time, caption in moments[:MAX_STILLS]:
+        captions.setdefault(review.recording.position_at(time), []).append(caption)
+    while len(captions) < min(_ENOUGH, len(times)) or (len(captions) % 2 and len(captions) < len(times)):
+        taken = np.array(sorted({-1, *captions, len(times)}))
+        widest = int(np.diff(taken).argmax())
+        captions[int(taken[widest : widest + 2].sum() // 2)] = []
+    return [(float(times[position]), "; ".join(captions[position])) for position in sorted(captions)]
+
+
+def _near(frame: Frame | None, time: float) -> Frame | None:
+    return frame if frame and abs(frame.time - time) <= _NEAR_S else None
+
+
+def _add_inset(image: np.ndarray, frame: Frame, recording: Recording, position: int) -> None:
+    x, y, w, h = (recording.telemetry[name][position] for name in BOX)
+    side, margin = min(image.shape[:2]) * 3 // 10, image.shape[1] // 28
+    reach = max(w, h, 16.0)
+    if np.isfinite([x, y, w, h]).all() and side >= 32 and 2 * reach < min(frame.image.shape[:2]) / 4:
+        left = 8 if x > 0.7 * frame.image.shape[1] else image.shape[1] - side - 8  # never over the target
+        inset = image[margin : margin + side, left : left + side]
+        inset[:] = cut_out(frame, Box.around((x + w / 2, y + h / 2), (2 * reach,) * 2), inset.shape[1::-1])
+        cv2.rectangle(inset, (0, 0), (side - 1, side - 1), (255, 255, 255))
+
+
+def _jpeg(image: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()

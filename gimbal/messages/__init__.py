@@ -1,0 +1,1 @@
+"""Plain data that passes between the Station, the recorder and a window."""

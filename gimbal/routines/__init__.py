@@ -1,0 +1,1 @@
+"""What an operator would do, written as generators that the Station runs: a shot, bring-up and the sweep."""

@@ -1,0 +1,58 @@
+"""Calibration as the command line and the window run it: measure, write the rig file, and say what changed."""
+
+from datetime import UTC, datetime
+from functools import reduce
+from typing import Any
+
+from gimbal.messages.progress import Progress
+from gimbal.rig import Rig
+from gimbal.routines.bringup import calibration
+from gimbal.station.station import Station
+from gimbal.storage import toml_file
+
+# In a simulated rig, what `[sim]` leaves out follows these keys. It must not follow their correction.
+_TRUTH_OF = {
+    "camera.latency_ms": "sim.latency_ms",
+    "camera.focal_length_mm": "sim.focal_length_mm",
+    "camera.roll": "sim.roll",
+    "camera.mirrored": "sim.mirrored",
+    "head.command_delay_ms": "sim.command_delay_ms",
+    "head.response_time_ms": "sim.response_time_ms",
+    **{f"head.{axis}.{key}": f"sim.{axis}.{key}" for axis in ("azimuth", "pitch") for key in ("reversed", "speeds")},
+}
+
+
+def calibrate(station: Station, report: Progress, **options: Any) -> str:
+    """Writes `station.setup.rig_file`, if there is one. The options are those of `calibration.calibrate`."""
+    rig, file = station.rig, None if station.setup.via else station.setup.rig_file
+    result = calibration.calibrate(station, report, **options)
+    lines = [line for key, value in result.values.items() if (line := _change(key, _stated(rig, key), value))]
+    if file:
+        stamp = {"calibrated": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")}
+        backup = toml_file.update(file, result.values | stamp | _pinned_truth(rig, result.values), Rig)
+        outcome = f"Wrote {file}; the old file is {backup.name}. The new values apply when the rig is next opened."
+    else:
+        outcome = "No file was changed."
+    report(1.0, "Done")
+    return "\n".join([*lines, *result.remarks, outcome])
+
+
+def _stated(rig: Rig, dotted: str) -> Any:
+    return reduce(getattr, dotted.split("."), rig)
+
+
+def _pinned_truth(rig: Rig, values: dict[str, Any]) -> dict[str, Any]:
+    changed = [key for key in values if rig.simulated and key in _TRUTH_OF and values[key] != _stated(rig, key)]
+    return {_TRUTH_OF[key]: _stated(rig, key) for key in changed if _stated(rig, _TRUTH_OF[key]) in (None, ())}
+
+
+def _change(key: str, old: Any, new: Any) -> str | None:
+    if isinstance(new, dict) or (isinstance(new, bool) and new == old):
+        return None
+    return f"{key}: {_shown(new)} (was {_shown(old)})"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"{value[0]:g} to {value[-1]:g}"
+    return str(value).lower() if isinstance(value, bool) else f"{value:g}"

@@ -1,0 +1,1 @@
+"""The γ sweep on a Station."""

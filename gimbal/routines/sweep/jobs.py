@@ -1,0 +1,44 @@
+"""The sweep as a window runs it: see `gimbal.station.jobs`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gimbal.control.qnet import GAMMAS
+from gimbal.learning.plan import LAWS, SPEEDS, Sweep
+from gimbal.learning.sweep import Collection
+from gimbal.messages.progress import Progress
+from gimbal.recording.disk import default_folder
+from gimbal.routines.sweep.runner import Runner, following
+from gimbal.station.requests import Stop
+from gimbal.station.station import Station
+
+
+def sweep(
+    station: Station,
+    report: Progress,
+    *,
+    folder: Path | str | None = None,
+    law: str | None = None,
+    gammas: Sequence[float] = tuple(GAMMAS.tolist()),
+    speeds: Sequence[float] = SPEEDS,
+    switching: int = 50,
+    seconds: float = 5.0,
+    seed: int = 0,
+) -> str:
+    """Sweeps the selected target with a moving aim point. Run again, it goes on where it was stopped."""
+    station.require(Stop())
+    plan = Sweep(
+        rig=station.rig,
+        law=law or (station.law.law if station.law.law in LAWS else LAWS[0]),
+        vision="rendered" if station.setup.simulated else "real",
+        gammas=tuple(gammas),
+        speeds=tuple(speeds),
+        switching=switching,
+        seconds=seconds,
+        landmark=True,
+        seed=seed,
+    )
+    collection = Collection(plan, Path(folder or default_folder(station.rig) / "sweeps" / plan.fingerprint))
+    with following(station):
+        collection.collect(Runner(station), report)
+    return f"{collection}\nTrain a net on them with gimbal train."

@@ -1,0 +1,1 @@
+"""Users' files: tables, TOML, boxes and video."""

@@ -1,0 +1,201 @@
+"""The whole path, from a rig file with real drivers to the emulated motors.
+
+These tests show that the stop comes; tools/bench_drivers.py times it. Only the PLC has a watchdog, so on the other
+heads a stop can only have come from Gimbal.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from drivers import DeviceError
+from gimbal import Rig
+from gimbal.messages.modes import Mode
+from gimbal.sim.scenario import Scenario
+from gimbal.sim.serve import serve
+from gimbal.station import requests
+from gimbal.station.opening import open_station
+from gimbal.station.setup import Setup
+
+SMALL = {
+    "camera.width": 256,
+    "camera.height": 192,
+    "camera.focal_length_mm": 16,
+    "camera.pixel_format": "mono",
+    "camera.fps": 20,
+    "recording.start_at_lock": False,
+}
+LONG_WAIT = 120  # a first run compiles
+JOG = requests.Jog(3, 1)
+
+
+class Range:
+    """A served rig, and an operator who copes with the pauses of a busy machine by arming again."""
+
+    def __init__(self, served, folder):
+        self.served, self.rig_file = served, folder / "rig.toml"
+        self.rig_file.write_text(served.rig_file())
+        self.station = None
+
+    @property
+    def moving(self):
+        return any(self.served.emulator.plant.speeds)
+
+    def wait(self, condition, step=None):
+        give_up = time.monotonic() + LONG_WAIT
+        while not condition():
+            assert time.monotonic() < give_up, self.station and self.station.message
+            if step:
+                step()
+            self.station.cycle() if self.station else time.sleep(0.005)
+
+    def idle(self, seconds, step=None):
+        until = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > until, step)
+
+    @contextmanager
+    def attended(self):
+        with open_station(Setup(rig=Rig.load(self.rig_file))) as self.station:
+            self.station.wait_until_ready()
+            yield self.station
+
+    def arm(self):
+        self.station.request(requests.Reset())
+        self.station.request(requests.Arm())
+
+    def jog(self):
+        self.wait(lambda: self.moving and self.station.mode.armed, lambda: (self.arm(), self.station.request(JOG)))
+
+    def track(self):
+        self.wait(lambda: not self.station.feed.problem and not self.station.request(requests.Select(self.box())))
+        self.served.start()
+        self.resume()
+
+    def resume(self):
+        def step():
+            self.arm()
+            self.station.request(requests.Resume())
+
+        self.wait(lambda: self.moving and self.station.mode == Mode.TRACKING, step)
+
+    def box(self):
+        return self.served.target_box()
+
+    @contextmanager
+    def headless(self):
+        """A gimbal-run of its own that has the head moving."""
+        box = ",".join(f"{value:.1f}" for value in self.box())
+        command = [sys.executable, "-c", "from gimbal.cli.run import main; main()", "--rig", self.rig_file, "--arm"]
+        with ExitStack() as stack:
+            process = None
+
+            def keep_one_running():
+                nonlocal process
+                if process is None or process.poll() is not None:
+                    process = subprocess.Popen([*command, "--box", box], start_new_session=True)
+                    stack.enter_context(process)
+                    stack.callback(process.kill)
+
+            self.wait(lambda: self.moving, keep_one_running)
+            yield process
+
+
+@pytest.fixture
+def make_range(tmp_path):
+    with ExitStack() as stack:
+
+        def make(protocol, off_target=(0, 0)):
+            rig = Rig.load("paper").changed(SMALL)
+            scenario = Scenario.load("weave").changed({"offset": off_target})
+            return Range(stack.enter_context(serve(protocol, rig, scenario, patience=8)), tmp_path)
+
+        yield make
+
+
+@pytest.mark.parametrize(
+    ("protocol", "ending"),
+    [("pelco-d", signal.SIGKILL), ("akd", signal.SIGKILL), ("visca", signal.SIGINT), ("ptu", signal.SIGTERM)],
+)
+def test_the_head_stops_when_the_station_is_ended(make_range, protocol, ending):
+    site = make_range(protocol, off_target=(1.5, 1))
+    with site.headless() as process:
+        os.killpg(process.pid, ending)  # the whole group, as a terminal does
+        assert process.wait(LONG_WAIT) in (-signal.SIGKILL, 130, 3)
+        site.wait(lambda: not site.moving)
+
+
+@pytest.mark.parametrize("protocol", ["ads", "visca-udp"])
+def test_nothing_moves_until_armed_and_a_stalled_loop_stops_the_head(make_range, protocol):
+    site = make_range(protocol)
+    with site.attended() as station:
+        site.idle(0.2, lambda: station.request(JOG))
+        assert station.head.azimuth == pytest.approx(site.served.simulation.start_angles[0], abs=0.01)
+        site.jog()
+
+        site.station = None  # no more cycles
+        site.wait(lambda: not site.moving)
+        site.station = station
+        site.wait(lambda: not station.mode.armed)
+        site.idle(0.2, lambda: station.request(JOG))
+        assert not site.moving
+
+
+def test_lost_or_frozen_video_stops_the_head_and_the_shot_can_resume(make_range):
+    site = make_range("ptu")
+    with site.attended() as station:
+        site.track()
+        for fault in ("frozen-video", "lost-video"):
+            site.resume()
+            site.served.inject(fault)
+            station.require(requests.Aim(15, 0))  # a stream's freeze shows only if the head turns
+            site.wait(lambda: not site.moving and not station.mode.following)
+            assert station.has_target
+            station.require(requests.Aim())
+            site.served.heal()
+        site.resume()
+
+        site.served.inject("lost-video")
+        site.wait(lambda: station.feed.problem and not site.moving)
+        site.jog()
+
+
+@pytest.mark.parametrize(
+    ("protocol", "faults"),
+    [("ads", ["closed", "drive-fault"]), ("akd", ["closed"]), ("pelco-d", ["closed", "reversed"])],
+)
+def test_a_fault_and_a_reconnection_leave_the_station_disarmed(make_range, protocol, faults):
+    words = {"closed": "closed", "drive-fault": "azimuth drive: Lag error", "reversed": "azimuth"}
+    site = make_range(protocol)
+    with site.attended() as station:
+        for fault in faults:
+            site.jog()
+            site.served.inject(fault)
+
+            def named(fault=fault):
+                return words[fault] in (station.drive.problem or "").lower() + (station.drive.problem or "")
+
+            site.wait(lambda: named() and station.mode == Mode.FAULT, lambda: (site.arm(), station.request(JOG)))
+            assert station.request(requests.Arm())
+            site.served.heal()
+            site.wait(lambda: station.mode == Mode.DISARMED, lambda: station.request(requests.Reset()))
+            site.wait(lambda: not site.moving)
+            site.idle(0.15, lambda: station.request(JOG))
+            assert not site.moving
+
+
+def test_an_unhomed_head_jogs_but_does_not_track_and_a_second_station_is_locked_out(make_range):
+    site = make_range("ads")
+    site.served.inject("not-homed")
+    with site.attended() as station:
+        assert "not homed" in station.request(requests.Select(site.box()))
+
+        with open_station(Setup(rig=station.rig)) as second, pytest.raises(DeviceError, match="in use by"):
+            second.wait_until_ready(video=False)
+        site.idle(0.1)
+        assert station.head  # its connection was not cut
+        site.jog()
