@@ -41,6 +41,7 @@ class HeadState:
     enabled: bool = True
     homed: bool = True
     fault: str | None = None  # in words
+    timed_out: bool = False  # that fault is only the head's watchdog, which `enable` clears
     focal_length_mm: float | None = None  # of a zoom lens that the head controls
     # Of a head whose axes are read in turn: the one that was not read at `time`, whose angle is too rough to steer by.
     interpolated_axis: int | None = None  # 0 is azimuth, 1 pitch

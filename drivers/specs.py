@@ -44,7 +44,7 @@ class HeadSettings(Settings):
 
     @property
     def address(self) -> str:
-        """Names the physical device. Two programs may not hold the same address at once."""
+        """Names the physical device. Two programs may not hold it, or any part of it between plus signs, at once."""
         raise NotImplementedError
 
     @property

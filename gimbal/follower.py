@@ -1,29 +1,25 @@
 """Frames in, speeds out: a tracker and a Controller. No clock, thread or I/O: time is passed in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 
 from drivers import Frame, HeadState
-from gimbal.control.controller import Controller, Decision, Gamma, Net, Timing, finite, warm_up
+from gimbal.control.controller import Controller, Gamma, Net, Timing, finite, warm_up
 from gimbal.errors import InputError
+from gimbal.messages.steps import Decision, Step
 from gimbal.rig import Pair, Rig
 from tracker import Acquirer, Box, ParticleTracker
-from tracker.boxes import visible_part
+from tracker.boxes import numbers, visible_part
+from tracker.slices import Slices
 from tracker.view import View
 
 OLDEST_FRAME_S = 60.0
+_FIRST_SPEED_PX, _SPEED_DOUBT_PX = 1500.0, 100.0  # px/s, while catching up: before a sighting, and after
+Fetch = Callable[[], Frame | None]
 _DECIDED = [field.name for field in fields(Decision)]
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Step(Decision):
-    box: Box | None  # None unless tracking
-    confidence: float
-    reason: str  # why not tracking
-    acquired: bool  # automatic acquisition took a new target in this frame
 
 
 class Follower:
@@ -36,7 +32,10 @@ class Follower:
             raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
         self.rig = rig
         self.controller = Controller(rig, law, gamma, net)
-        self._tracker = ParticleTracker(seed)
+        self._seed, self._tracker = seed, ParticleTracker(seed)
+        self._selecting: Slices[bool] | None = None
+        self._backlog: list[Fetch] = []  # the frames since the one that a target is being selected in
+        self._automatic = False  # whether acquisition began that selection
         self._acquirer: Acquirer | None = None
         self._centre = rig.camera.width / 2, rig.camera.height / 2
         self._stamp: float | None = None  # of the last frame
@@ -82,22 +81,42 @@ class Follower:
 
     def select(self, frame: Frame, box: Sequence[float]) -> None:
         """Takes a new target, without stopping the head. The frame may be up to 5 s old."""
-        self._take(frame)
-        with _as_input_error():
-            box = visible_part(box, self.rig.camera.width, self.rig.camera.height)
-            self._tracker.init(frame.image, box, bayer=frame.bayer)
-        self._start(frame, box)
+        self._select_now(frame, box, "the box", "x, y, width, height")
 
     def select_point(self, frame: Frame, point: Sequence[float]) -> Box:
         """Takes whatever is at a click as the new target."""
+        self._select_now(frame, point, "the point", "x, y")
+        assert self._box
+        return self._box
+
+    def begin_selecting(self, frame: Frame, where: Sequence[float], later: Iterable[Fetch] = ()) -> None:
+        """`select` or `select_point` for a loop that cannot wait: call `work` between frames until it is done.
+
+        It catches up through the frames that `later` fetches. The old target is followed meanwhile.
+        """
         self._take(frame)
         with _as_input_error():
-            box = self._tracker.init_at(frame.image, point, bayer=frame.bayer)
-        self._start(frame, box)
-        return box
+            tracker = ParticleTracker(self._seed)
+            starting = tracker.starting(frame.image, where, bayer=frame.bayer)
+        self._selecting, self._backlog, self._automatic = self._adopt(frame, tracker, starting), list(later), False
+
+    @property
+    def selecting(self) -> bool:
+        return self._selecting is not None
+
+    def work(self) -> bool:
+        """Does about 2 ms of a selection. True if that took a new target."""
+        selecting, self._selecting = self._selecting, None
+        try:
+            next(selecting or iter(()))
+        except StopIteration as end:
+            return bool(end.value)
+        self._selecting = selecting
+        return False
 
     def release(self) -> None:
         self.controller.release()
+        self._selecting = None
         self._reason = "no target"
         if self._acquirer:
             self.acquire(*self._wanted)  # it no longer waits for something to leave the old target
@@ -119,35 +138,48 @@ class Follower:
                 region = visible_part(region, self.rig.camera.width, self.rig.camera.height, "the region")
             self._acquirer = Acquirer(region, size_px, direction, tolerance)
         self._wanted = region, size_px, direction, tolerance
+        self._selecting = None if self._automatic else self._selecting
 
     def cancel_acquire(self) -> None:
         self._acquirer = None
+        self._selecting = None if self._automatic else self._selecting
 
     @property
     def acquiring(self) -> bool:
         return self._acquirer is not None
 
-    def step(self, frame: Frame, now: float) -> Step:
+    def step(self, frame: Frame, now: float, *, defer: bool = False) -> Step:
+        """With `defer`, what acquisition finds is left to `work`."""
         self._take(frame)
         (now,) = finite("now", [now], 1)
         if abs(now - frame.time) > OLDEST_FRAME_S:
             raise InputError(f"the frame's time ({frame.time:g} s) and now ({now:g} s) must be on the same clock")
-        found = None
+        acquired = False
         if self._stamp is None or frame.time > self._stamp:
             self._box = None if self.controller.status == "lost" else self._track(frame)
-            if found := self._acquire(frame, self._box):
-                self.select(frame, found)
-                self._acquirer = None
+            if self._selecting:
+                self._backlog.append(lambda: frame)
+            self._watch(frame)
             self._stamp = frame.time
+            while self._selecting and self._automatic and not defer:
+                acquired = self.work()
         offset = self._offset(self._box) if self._box else None
         decision = self.controller.step(frame.time, now, offset, self._tracker.noise_px)
-        box = self._box if decision.status == "tracking" else None
+        return self._result(decision, self._box, self._reason or "no new frame", acquired)
+
+    def coast(self, now: float) -> Step:
+        """A step for when a frame is overdue: the target counts as hidden."""
+        (now,) = finite("now", [now], 1)
+        return self._result(self.controller.step(self._stamp or 0.0, now, None), None, "no video")
+
+    def _result(self, decision: Decision, box: Box | None, reason: str, acquired: bool = False) -> Step:
+        box = box if decision.status == "tracking" else None
         return Step(
             **{name: getattr(decision, name) for name in _DECIDED},
             box=box,
             confidence=0.0 if decision.status == "lost" else float(self._tracker.confidence),
-            reason="" if box else self._reason or "no new frame",
-            acquired=found is not None,
+            reason="" if box else reason,
+            acquired=acquired,
         )
 
     def predicted_path(self, seconds: float, points: int) -> list[Pair]:
@@ -177,17 +209,53 @@ class Follower:
         self._reason = self._tracker.reason
         return box if found else None
 
-    def _acquire(self, frame: Frame, parent: Box | None) -> Box | None:
-        if self._acquirer is None:
-            return None
-        return self._acquirer.update(frame.image, bayer=frame.bayer, shift=self._shift(frame), parent=parent)
+    def _watch(self, frame: Frame) -> None:
+        if self._acquirer:
+            measuring = self._acquirer.watch(View(frame.image, frame.bayer), np.array(self._shift(frame)), self._box)
+            if measuring and not self._selecting:
+                self._selecting, self._backlog, self._automatic = self._take_up(frame, measuring), [], True
+
+    def _take_up(self, frame: Frame, measuring: Slices[Box | None]) -> Slices[bool]:
+        if not (box := (yield from measuring)):
+            return False
+        tracker = ParticleTracker(self._seed)
+        yield from self._adopt(frame, tracker, tracker.starting(frame.image, box, bayer=frame.bayer))
+        self._acquirer = None
+        return True
+
+    def _select_now(self, frame: Frame, where: Sequence[float], what: str, names: str) -> None:
+        with _as_input_error():
+            self.begin_selecting(frame, numbers(where, what, names).tolist())
+        while self._selecting:
+            self.work()
+
+    def _adopt(self, first: Frame, tracker: ParticleTracker, starting: Slices[Box]) -> Slices[bool]:
+        """Starts a tracker, brings it to the present in strides that grow as the speed gets known, and hands over."""
+        box = yield from starting
+        stamp, sightings, stride = first.time, [(first.time, box, 0.0)], 0
+        drift = None  # px/s against the background
+        while self._backlog:
+            yield
+            stride = min(stride + 1, len(self._backlog))
+            frame, self._backlog = self._backlog[stride - 1](), self._backlog[stride:]
+            if not frame or frame.time <= stamp:
+                continue
+            (seen_at, box, _), stamp = sightings[-1], frame.time
+            seconds, left = stamp - seen_at, np.add(box.centre, self.controller.background_shift(seen_at, stamp))
+            expected = box.centre if drift is None else tuple(left + drift * seconds)
+            doubt = 1 + seconds * (_FIRST_SPEED_PX if drift is None else _SPEED_DOUBT_PX)
+            found, box = tracker.update(frame.image, expected, uncertainty=doubt, bayer=frame.bayer)
+            if found:
+                drift = (box.centre - left) / seconds
+                sightings.append((stamp, box, tracker.noise_px))
+        self.controller.select(first.time, self._offset(sightings[0][1]))
+        for seen_at, box, noise_px in sightings[1:]:
+            self.controller.catch_up(seen_at, self._offset(box), noise_px)
+        self._tracker, self._stamp, self._box, self._reason = tracker, stamp, sightings[-1][1], ""
+        return True
 
     def _shift(self, frame: Frame) -> Pair:
         return self.controller.background_shift(frame.time if self._stamp is None else self._stamp, frame.time)
-
-    def _start(self, frame: Frame, box: Box) -> None:
-        self.controller.select(frame.time, self._offset(box))
-        self._stamp, self._box, self._reason = frame.time, box, ""
 
     def _expected(self, stamp: float, ahead: float = 0.0) -> Pair:
         dx, dy = self.controller.expected(stamp, ahead)

@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gimbal.rig import Alignment, CameraRig, Pair, Rig
+from tracker.compiling import compiled
 
 Vector = tuple[float, float, float]
 _WIDEST = 170.0  # degrees; a pinhole has no edges at 180
@@ -26,38 +26,38 @@ class Optics(NamedTuple):
         return cls(focal_px, float(camera.roll), -1.0 if camera.mirrored else 1.0)
 
 
-@njit(cache=True)
+@compiled
 def wrap(angle: float) -> float:
     """The same angle, from -180 up to 180."""
     return (angle + 180.0) % 360.0 - 180.0
 
 
-@njit(cache=True)
+@compiled
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(cache=True)
+@compiled
 def direction(azimuth: float, pitch: float) -> Vector:
     a, p = math.radians(azimuth), math.radians(pitch)
     return math.sin(a) * math.cos(p), math.cos(a) * math.cos(p), math.sin(p)
 
 
-@njit(cache=True)
+@compiled
 def angles(towards: Vector) -> Pair:
     """Azimuth (within ±180°) and pitch of a vector of any length."""
     x, y, z = towards
     return math.degrees(math.atan2(x, y)), math.degrees(math.atan2(z, math.hypot(x, y)))
 
 
-@njit(cache=True)
+@compiled
 def separation(a: Vector, b: Vector) -> float:
     """The angle between two vectors of any length."""
     x, y, z = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
     return math.degrees(math.atan2(math.sqrt(x * x + y * y + z * z), dot(a, b)))
 
 
-@njit(cache=True)
+@compiled
 def camera_axes(optics: Optics, azimuth: float, pitch: float) -> tuple[Vector, Vector, Vector]:
     """The directions of the image's x, the image's y and the optical axis."""
     a = math.radians(azimuth)
@@ -69,7 +69,7 @@ def camera_axes(optics: Optics, azimuth: float, pitch: float) -> tuple[Vector, V
     return x, y, direction(azimuth, pitch)
 
 
-@njit(cache=True)
+@compiled
 def unproject(optics: Optics, azimuth: float, pitch: float, dx: float, dy: float) -> Vector:
     """The direction seen `dx` pixels right of and `dy` below the centre of the image."""
     x, y, axis = camera_axes(optics, azimuth, pitch)
@@ -82,7 +82,7 @@ def unproject(optics: Optics, azimuth: float, pitch: float, dx: float, dy: float
     )
 
 
-@njit(cache=True)
+@compiled
 def project(optics: Optics, azimuth: float, pitch: float, towards: Vector) -> Pair:
     """Pixels right of and below the centre. What is behind the camera lands far outside the image, on its side."""
     x, y, axis = camera_axes(optics, azimuth, pitch)

@@ -13,6 +13,7 @@ from gimbal.storage import toml_file
 from gimbal.storage.files import file_or_shipped
 
 VERSION = 1
+MOST_KEEP_OUTS = 64
 Pair = tuple[float, float]
 
 
@@ -64,6 +65,7 @@ class HeadRig(_Device):
     command_delay_ms: float = Field(default=10, ge=0, le=2000)
     response_time_ms: float = Field(default=15, ge=0, le=2000)
     speed_step: float = Field(default=0, ge=0)
+    resume_within_s: float = Field(default=2, ge=0, le=10)  # a shot goes on by itself after a shorter hiccup
     azimuth: AxisSpec
     pitch: AxisSpec
 
@@ -151,7 +153,7 @@ class Rig(Settings):
     camera: CameraRig
     head: HeadRig
     alignment: Alignment | None = None
-    keep_out: tuple[KeepOut, ...] = Field(default=(), max_length=64)
+    keep_out: tuple[KeepOut, ...] = Field(default=(), max_length=MOST_KEEP_OUTS)
     presets: dict[str, Pair] = Field(default_factory=dict)
     recording_camera: RecordingCamera | None = None
     recording: RecordingSettings = RecordingSettings()
@@ -214,6 +216,11 @@ class Rig(Settings):
             table["recording_camera"]["trigger"] |= {"output": "head", "port": None}
         return type(self).model_validate(table)
 
-    def _devices(self) -> dict[str, _Device]:
+    @property
+    def cameras(self) -> dict[str, CameraRig | RecordedCamera]:
+        """The tracking camera, then any that is recorded beside it, by the dotted names of their tables."""
         second = self.recording_camera and self.recording_camera.camera
-        return {"camera": self.camera, "head": self.head} | ({"recording_camera.camera": second} if second else {})
+        return {"camera": self.camera} | ({"recording_camera.camera": second} if second else {})
+
+    def _devices(self) -> dict[str, _Device]:
+        return {"head": self.head, **self.cameras}

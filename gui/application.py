@@ -4,7 +4,6 @@ import gc
 import os
 import signal
 import sys
-import traceback
 from pathlib import Path
 
 import cv2
@@ -12,6 +11,8 @@ from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from gimbal.errors import InputError
+from gimbal.platform.log import internal_error
+from gimbal.station.calls import Hello
 from gimbal.station.setup import Setup
 from gui import theme
 from gui.choice import Choice
@@ -36,11 +37,11 @@ def user_settings() -> QSettings:
 
 
 def open_window(
-    session: Session, choice: Choice, setup: Setup | None, recording: Path | None = None, *, simulated_only: bool
+    session: Session, choice: Choice, setup: Setup | None, hello: Hello | None, recording: Path | None = None
 ) -> MainWindow:
-    """Takes over a Station that has lost its window or, failing that, starts the one that was asked for."""
+    """Takes over a Station that has lost its window and suits `hello`, or else starts the one that was asked for."""
     window = MainWindow(session, user_settings(), choice, Gamepad())
-    if not session.take_over(simulated_only=simulated_only) and setup:
+    if not (hello and session.take_over(hello)) and setup:
         window.station.setup.launch(setup)
     if recording:
         window.open_recording(recording)
@@ -50,7 +51,7 @@ def open_window(
 
 def run(application: QApplication, window: MainWindow) -> None:
     # PyQt aborts on an uncaught exception, which would take the stop button away in the middle of a shot.
-    sys.excepthook = traceback.print_exception
+    sys.excepthook = lambda _kind, error, _trace: window.session.told.emit(internal_error("The window", error))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     gc.freeze()

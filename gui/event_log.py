@@ -9,7 +9,8 @@ from gimbal.station import requests as r
 from gui import theme
 
 TIME = Qt.ItemDataRole.UserRole
-_COLOURS = {"fault": theme.RED, "refused": "#9a5200", "notice": "#9a5200", "mark": theme.BLUE, "trigger": theme.PURPLE}
+_COLOURS = {"fault": theme.RED, "error": theme.RED, "mark": theme.BLUE, "trigger": theme.PURPLE}
+_COLOURS |= dict.fromkeys(("refused", "notice", "hiccup"), "#9a5200")
 
 
 def in_words(event: Event) -> str:

@@ -32,6 +32,8 @@ def guidance(session: Session, target_status: str = "") -> Guidance:
 
 def _running(snapshot: Snapshot, target_status: str) -> Guidance:
     job, mode = snapshot.job, snapshot.mode
+    if snapshot.resuming:
+        return Guidance("PAUSED", theme.AMBER, "The head will go on by itself if this clears: " + snapshot.message)
     if mode == Mode.FAULT:
         return Guidance("FAULT", theme.RED, snapshot.message[:1].upper() + snapshot.message[1:])
     if job and job.outcome == "running":

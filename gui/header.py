@@ -126,16 +126,16 @@ class StatusBar(QWidget):
         self.recording.setVisible(bool(status and status.active))
         if status and status.active:
             minutes, seconds = divmod(int(status.seconds), 60)
-            lost = f"{status.lost:,} lost" if status.lost else "none lost"
+            lost = f"{missing:,} missing" if (missing := status.lost + status.dropped) else "none missing"
             _show_chip(self.recording, f"● REC {minutes}:{seconds:02}\n{lost}", theme.SLATE_LIGHT, "#ff6b72")
 
     def _take(self, snapshot: Snapshot) -> None:
         if snapshot.rows:
             self._target_status = snapshot.rows[-1].status
         for event in snapshot.events:
-            if event.kind in ("refused", "notice", "acquired"):
+            if event.kind in ("refused", "notice", "acquired", "error"):
                 self.tell(event.text)
-            elif event.kind == "fault" or isinstance(event.request, r.Arm | r.Select | r.Resume | r.GoTo):
+            elif event.kind in ("fault", "hiccup") or isinstance(event.request, r.Arm | r.Select | r.Resume | r.GoTo):
                 self.tell("")
         if snapshot.events:
             self.refresh()

@@ -55,12 +55,14 @@ def gui(
     if not setup.simulated and (scenario or via):
         raise InputError(f"{'--via' if via else '--scenario'} needs --sim, because this rig file names real devices")
 
+    from gimbal.station.calls import Hello
     from gui.application import new_application, open_window, run
     from gui.session import Session
 
     only_replay = recording is not None and not (rig or sim or scenario or via)
     application = new_application()
-    run(application, open_window(Session(), choice, None if only_replay else setup, recording, simulated_only=sim))
+    hello = None if only_replay else Hello(setup.identity if rig else None, bool(sim or scenario or via))
+    run(application, open_window(Session(), choice, None if only_replay else setup, hello, recording))
 
 
 def main() -> None:

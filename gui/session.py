@@ -7,10 +7,11 @@ from dataclasses import replace
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 
 from gimbal.messages.telemetry import Snapshot
+from gimbal.station.calls import Hello, Welcome
 from gimbal.station.requests import Request, RunJob
 from gimbal.station.setup import Setup
 from gui.background import in_background
-from gui.client import DEFAULT_NAME, StationClient, Welcome
+from gui.client import StationClient
 
 _POLL_MS = 20
 _SILENT_S = 1.0
@@ -23,9 +24,9 @@ class Session(QObject):
     ticked = pyqtSignal()
     told = pyqtSignal(str)  # a remark of the window's own for the operator
 
-    def __init__(self, clients: type[StationClient] = StationClient, name: str = DEFAULT_NAME) -> None:
+    def __init__(self, clients: type[StationClient] = StationClient) -> None:
         super().__init__()
-        self._clients, self._name = clients, name
+        self._clients = clients
         self._client: StationClient | None = None
         self.starting: Setup | None = None
         self.welcome: Welcome | None = None
@@ -46,9 +47,9 @@ class Session(QObject):
     def silent(self) -> bool:
         return self.welcome is not None and self.silence > _SILENT_S
 
-    def take_over(self, *, simulated_only: bool) -> bool:
+    def take_over(self, hello: Hello) -> bool:
         """Attaches to a Station that has lost its window, if there is one."""
-        self._client = self._clients.attach(self._name, simulated_only=simulated_only)
+        self._client = self._clients.attach(hello)
         if self._client:
             self.poll()
             self.told.emit("A station was running without a window. This window has taken it over.")
@@ -61,7 +62,7 @@ class Session(QObject):
 
         def launch(_: object = None) -> None:
             if self.starting is setup:
-                self._client = self._clients.launch(setup, self._name)
+                self._client = self._clients.launch(setup)
 
         if old:
             in_background(self, lambda: old.close(_HANDOVER_S), launch, launch)
@@ -106,10 +107,7 @@ class Session(QObject):
 
 def _news(before: Snapshot, now: Snapshot) -> Iterator[str]:
     """Changes that the operator must hear of, and that come with no event."""
-    if before.recording and now.recording:
-        if before.recording.active and not now.recording.active:
-            yield f"The recording is in {now.recording.path}"
-        if now.recording.problem and (not before.recording.problem or before.recording.active > now.recording.active):
-            yield now.recording.problem
+    if before.recording and now.recording and before.recording.active > now.recording.active:
+        yield now.recording.problem or f"The recording is in {now.recording.path}"
     if now.job and now.job.outcome != "running" and now.job != before.job:
         yield f"{now.job.name.capitalize()} {now.job.outcome}. See Set up."

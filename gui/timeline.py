@@ -16,6 +16,7 @@ _MODES = {
     "coasting": theme.AMBER,
     "searching": theme.AMBER,
     "fault": theme.RED,
+    "hiccup": theme.AMBER,
 }
 _FLAGS = {"mark": theme.BLUE, "trigger": theme.PURPLE, "fault": theme.RED}
 _MARGIN = 5

@@ -1,3 +1,4 @@
+import re
 import tomllib
 from pathlib import Path
 
@@ -19,3 +20,11 @@ def test_the_wheel_gets_every_file_that_is_not_python():
     for path in SOURCES:
         patterns = SETTINGS["package-data"].get(".".join(path.parent.parts), [])
         assert any(path.match(pattern) for pattern in ["*.py", "py.typed", *patterns]), path
+
+
+def test_calls_that_only_linux_has_are_in_one_package():
+    linux = re.compile(
+        r"fcntl|memfd|/proc/|AF_UNIX|O_DIRECT|os\.(sched_|posix_|fdatasync|pwrite|getuid)|POLL[A-Z]|BOOTTIME"
+    )
+    homes = {path.parent for path in SOURCES if path.suffix == ".py" and linux.search((ROOT / path).read_text())}
+    assert homes == {Path("gimbal/platform")}

@@ -96,7 +96,9 @@ def main(
                 with open_station(Setup(rig=rig, scenario=scenario, lockstep=True, seed=index)) as station:
                     assert station.simulation
                     try:
-                        results.append(errors(rig, calibrate(station, lambda *_: None).values, station.simulation))
+                        results.append(
+                            errors(rig, station.run(calibrate(station, lambda *_: None)).values, station.simulation)
+                        )
                     except (InputError, DeviceError) as error:
                         say(f"{kind} {index}: {error}")
                 report((index + 1) / count)

@@ -22,10 +22,10 @@ from drivers.plc import layout
 from drivers.registry import driver_class
 from gimbal import Rig
 from gimbal.cli.console import new_app, print_table, run_app
-from gimbal.routines.shot.runner import Plan
-from gimbal.routines.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.serve import ServedRig, serve
+from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 
 app = new_app()
@@ -36,7 +36,8 @@ SIGNALS = {
     "SIGTERM": signal.SIGTERM,
     "kill -9": signal.SIGKILL,
 }
-CAUSES = ("lost-video", "frozen-video", *SIGNALS)
+LINK_KILLED = "kill -9 of the link"
+CAUSES = (*SIGNALS, LINK_KILLED)
 PATIENCE_S = 300.0  # the very first start compiles
 
 
@@ -65,7 +66,7 @@ def bench(
         ]
         print_table(["RMS pointing error, px", "uav", "weave"], rows)
     if "stop" in only:
-        causes = ("lost-video", "kill -9") if quick else CAUSES
+        causes = ("Stalled loop", "kill -9") if quick else CAUSES
         rows = [(protocol, *(f"{1000 * stop_time(protocol, cause):.0f}" for cause in causes)) for protocol in protocols]
         print_table(["Until the head has its stop, ms", *causes], rows)
 
@@ -159,7 +160,8 @@ def fault_time(head: Head, served: ServedRig, pace: float, fault: str) -> float:
 
 
 def pointing_error(rig: str, scenario: str, via: Any, seconds: float) -> float:
-    with on_simulator(Setup(rig=Rig.load(rig), scenario=scenario, via=via), Plan(seconds=seconds)) as shot:
+    with open_station(Setup(rig=Rig.load(rig), scenario=scenario, via=via)) as station:
+        shot = Shot(station, Plan(seconds=seconds))
         shot.run()
         return shot.summary()["rms_px"]
 
@@ -179,9 +181,12 @@ def stop_time(protocol: str, cause: str) -> float:
                 served.start()
                 time.sleep(1)
                 wait_for(lambda: min(plant.speeds[0], plant.speed(0)) > 3, station)
+                # Its children are the recorder, the link and the link's spare.
+                children = Path(f"/proc/{station.pid}/task/{station.pid}/children").read_text().split()
                 began = time.monotonic()
-                os.kill(station.pid, SIGNALS[cause]) if cause in SIGNALS else served.inject(cause)
-                time.sleep(1)
+                os.kill(station.pid if cause in SIGNALS else int(children[1]), SIGNALS.get(cause, signal.SIGKILL))
+                while any(plant.speeds) and time.monotonic() < began + 2:
+                    time.sleep(0.001)
                 return float("inf") if any(plant.speeds) else plant.changed_at - began
             finally:
                 station.kill()

@@ -29,11 +29,11 @@ from gimbal.recording.reader import Recording
 from gimbal.recording.recorder import Recorder
 from gimbal.recording.ring import FrameRing
 from gimbal.rig import Rig
-from gimbal.routines.shot.runner import Plan
-from gimbal.routines.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.clock import Clock, RealClock, SteppedClock
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.simulation import Simulation
+from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 
 app = new_app()
@@ -66,8 +66,9 @@ class _Loop:
     def __init__(self, rig: Rig, clock: Clock) -> None:
         self.clock, self.ring = clock, FrameRing.for_preroll(rig.camera, rig.recording)
         self.ring.claim_memory()
-        devices: Any = SimpleNamespace(clock=clock, simulation=None, second_camera=None)
-        self.recorder = Recorder(Setup(rig=rig, lockstep=isinstance(clock, SteppedClock)), self.ring, devices)
+        intakes: list[Any] = [SimpleNamespace(ring=self.ring)]
+        setup = Setup(rig=rig, lockstep=isinstance(clock, SteppedClock))
+        self.recorder = Recorder(rig, intakes, setup.law, setup.facts(), clock.now)
         self._camera, self._index = rig.camera, -1
 
     def next_cycle(self, image: np.ndarray) -> Cycle:
@@ -90,7 +91,7 @@ def _in_real_time(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
         for n in range(lead_in + round(seconds * rig.camera.fps)):
             loop.clock.sleep(began + n * rig.camera.period - time.monotonic())
             cycle = loop.next_cycle(image)
-            costs.append(_cpu(partial(loop.recorder.add, cycle), time.thread_time))
+            costs.append(_cpu(partial(loop.recorder.add, cycle, None), time.thread_time))
             copies.append(loop.copy_s)
             if n == lead_in:
                 start = _cpu(lambda: loop.recorder.start(folder), time.thread_time)
@@ -119,7 +120,7 @@ def _beside_opencv(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
                 loop.recorder.start(folder)
                 for n in range(count):
                     loop.clock.sleep(rig.camera.period)
-                    loop.recorder.add(loop.next_cycle(images[n % len(images)]))
+                    loop.recorder.add(loop.next_cycle(images[n % len(images)]), None)
 
         costs[f"Gimbal, {name}"] = _cpu(record)
     for name, code in (("MJPG", "MJPG"), ("mp4v", "mp4v"), ("FFV1, lossless", "FFV1"), ("raw", "\0\0\0\0")):
@@ -140,7 +141,8 @@ def _beside_opencv(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
 
 
 def _afterwards(rig: Rig, folder: Path, seconds: float) -> dict[str, str]:
-    with on_simulator(Setup(rig=rig, lockstep=True, recordable=True), Plan(seconds=seconds, record=folder)) as shot:
+    with open_station(Setup(rig=rig, lockstep=True, recordable=True)) as station:
+        shot = Shot(station, Plan(seconds=seconds, record=folder))
         shot.run()
     recording = Recording.open(folder)
     jobs: dict[str, Callable[[], object]] = {
@@ -161,7 +163,7 @@ def long_recording(folder: Path, seconds: int) -> dict[str, str]:
         for _ in range(6):
             for _ in range(round(seconds * rig.camera.fps / 6)):
                 loop.clock.sleep(rig.camera.period)
-                loop.recorder.add(loop.next_cycle(image))
+                loop.recorder.add(loop.next_cycle(image), None)
             memory.append(int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6)
     opening, recording = _cpu(lambda: Recording.open(folder)), Recording.open(folder)
     page = folder / "report.html"

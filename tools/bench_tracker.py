@@ -12,15 +12,15 @@ import numpy as np
 from tracker_scenery import SPRITE, backdrop, poses
 from typer import Argument, Option
 
+from drivers.video_file import VideoReader
 from gimbal.cli.console import new_app, print_table, progress, run_app
 from gimbal.errors import InputError
 from gimbal.messages.telemetry import Cycle
 from gimbal.rig import Rig
-from gimbal.routines.shot.runner import Plan
-from gimbal.routines.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan, Shot
+from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 from gimbal.storage.boxes import read_boxes
-from gimbal.storage.video import VideoReader
 from tracker import Box, ParticleTracker
 from tracker.appearance import Sighting
 from tracker.particles import Belief, Particles
@@ -189,7 +189,8 @@ def speed(quick: Quick = False) -> None:
 def _drop(rig: Rig, seed: int) -> tuple[bool, dict[str, Any]]:
     """Whether the whole of load and canopy was in every frame from the release on, and the shot's summary."""
     inside = []
-    with on_simulator(Setup(rig=rig, scenario="airdrop", lockstep=True, seed=seed), Plan()) as shot:
+    with open_station(Setup(rig=rig, scenario="airdrop", lockstep=True, seed=seed)) as station:
+        shot = Shot(station, Plan())
 
         def look(cycle: Cycle) -> None:
             if cycle.frame and shot.station.simulation:

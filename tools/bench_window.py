@@ -79,8 +79,8 @@ def _measure(rig: str, seconds: float, folder: str, began: float) -> dict[str, f
 
     choice = Choice(rig=rig)
     setup, application = choice.setup(), new_application()
-    session = Session(name=f"gimbal-bench-{os.getpid()}")
-    window = open_window(session, choice, setup, simulated_only=True)
+    session = Session()
+    window = open_window(session, choice, setup, None)
     video, ages, rows = window.station.video, dict[int, float](), list[Row]()
 
     def run_until(done: Callable[[], object], patience: float = _PATIENCE_S) -> float:

@@ -10,6 +10,7 @@ from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.movers import Movers, mapped
 from tracker.selection import box_at
+from tracker.slices import Slices, finish
 from tracker.view import View
 
 _SIGHTINGS = 6  # in a row, before a mover is believed
@@ -73,7 +74,11 @@ class Acquirer:
 
         Once a `parent` has been given, only what separates from it counts, and nothing while it is out of sight.
         """
-        view, moved = View(image, bayer), numbers(shift, "the shift", "x, y")
+        measuring = self.watch(View(image, bayer), numbers(shift, "the shift", "x, y"), parent)
+        return finish(measuring) if measuring else None
+
+    def watch(self, view: View, moved: np.ndarray, parent: Sequence[float] | None) -> Slices[Box | None] | None:
+        """The quick part of `update`. For a convincing mover it returns the slow part, which measures it."""
         if parent is not None:
             self._parent = Box(*numbers(parent, "the parent", "x, y, width, height"))
         blobs = self._movers.update(view, self._searched(view), moved, self._parent and _padded(self._parent))
@@ -83,11 +88,7 @@ class Acquirer:
         self._extend_trails([blob for blob in blobs if not self._region or self._region.contains(blob.centre)])
         for trail in self._trails:
             if not trail.unseen and not trail.resting and self._convinces(trail):
-                box = self._measure(view, trail.box)
-                if self._smallest <= max(box.w, box.h) <= self._largest:
-                    return box
-                trail.resting = _RETRY
-                break  # one measurement a frame bounds the time
+                return self._measure(view, trail)
         return None
 
     def _searched(self, view: View) -> Box:
@@ -142,12 +143,14 @@ class Acquirer:
         stride = np.hypot(*np.diff(places, axis=0).T).max()
         return bool(distance >= _LEAST_TRAVEL * self._movers.resolution and max(straying, stride) < _STEADY * distance)
 
-    def _measure(self, view: View, blob: Box) -> Box:
+    def _measure(self, view: View, trail: _Trail) -> Slices[Box | None]:
         """Only the edges of a slow mover change, so the object may be much larger than its blob."""
+        blob, trail.resting = trail.box, _RETRY
         guesses = [Box.around(blob.centre, np.array(blob[2:]) * 1.2 + 2)]
         if self._parent is None:
             guesses += [Box.around(blob.centre, (side, side)) for side in max(blob[2:]) * np.array([2.0, 5.0])]
-        return box_at(view, np.array(blob.centre), guesses)
+        box = yield from box_at(view, np.array(blob.centre), guesses)
+        return box if self._smallest <= max(box.w, box.h) <= self._largest else None
 
 
 def _padded(box: Box) -> Box:

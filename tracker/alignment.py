@@ -1,7 +1,8 @@
 """Robust Gauss-Newton alignment of a modelled patch with a window of the frame."""
 
 import numpy as np
-from numba import njit
+
+from tracker.compiling import compiled_with
 
 # What is solved for: x, y, turn and growth in the patch's own frame, then brightness and blur.
 _UNKNOWNS = 6
@@ -11,7 +12,7 @@ _MOST_ROUNDS = 8
 _PRODUCTS = 3 + 3 * (2 + _UNKNOWNS)  # where a row's products of slopes start
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def linearise(cutout: np.ndarray, clear: np.ndarray, behind: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """One row per pixel that matters: x, y, variance, then per colour the model, the backdrop and each slope."""
     height, width = clear.shape
@@ -43,7 +44,7 @@ def linearise(cutout: np.ndarray, clear: np.ndarray, behind: np.ndarray, varianc
     return rows[:count]
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> tuple[float, float]:
     """Solve in place, and return the variances of the first two unknowns. `matrix` is positive definite."""
     for pivot in range(_UNKNOWNS):
@@ -62,7 +63,7 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> tuple[float, float]:
     return matrix[0, 0], matrix[1, 1]
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def align(window: np.ndarray, rows: np.ndarray, pose: np.ndarray) -> tuple[float, float]:
     """Improve `pose` in place: x and y in the window, angle, scale, extra brightness, extra blur.
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from tracker.backdrop import Backdrop
+from tracker.compiling import compiled
 from tracker.cues import TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette
 from tracker.net import STRIDE, Reading, shipped_net
 from tracker.view import View
@@ -52,7 +52,7 @@ def step_for(size: np.ndarray) -> np.ndarray:
     return np.maximum(size, max(_LEAST_SPAN, max(size) / 4)) / TARGET
 
 
-@njit(cache=True)
+@compiled
 def _peaks(votes: np.ndarray) -> np.ndarray:
     """Pool the cells that vote for the same place. Rows are like votes, but centres are from the middle."""
     side = len(votes)

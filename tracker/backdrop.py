@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from tracker.compiling import compiled_with
 from tracker.cues import TARGET
 
 _REACH = 7  # halved window pixels either side of the last shift
@@ -11,7 +11,7 @@ _OUTLIER = 150.0  # squared grey levels
 _GREY = np.array([[0.25, 0.5, 0.25]], np.float32)
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _best_shift(now: np.ndarray, before: np.ndarray) -> np.ndarray:
     """`before` is wider by _REACH all round, and negative where unknown. The target's place is left out."""
     side, count = len(now), 2 * _REACH + 1

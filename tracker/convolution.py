@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from tracker.compiling import compiled_with
 
 LANES = 16  # output channels that are summed at once
 _PIXELS = 8  # likewise output pixels: enough independent sums to keep the multipliers busy
@@ -42,7 +44,7 @@ def _accumulate(_typing: Any, sums: Any, source: Any, starts: Any, offset: Any, 
     return types.void(sums, source, starts, types.intp, weights), build
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _convolve(padded: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float) -> np.ndarray:
     groups, side = weights.shape[:2]
     height, width = (padded.shape[0] - side) // stride + 1, (padded.shape[1] - side) // stride + 1

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from tracker.compiling import compiled, compiled_with
 
 TARGET = 24  # pixels that the target's box spans in a window, across and down
 TEMPLATE = 41  # side of the window that the target's look is taken from
@@ -14,7 +15,7 @@ _NEIGHBOURHOOD = (21, 21)
 _HUE_BIN = np.digitize(np.arange(-255, 256), [-85, -46, -21, -6, 7, 22, 47, 86]).astype(np.uint8)
 
 
-@njit(cache=True)
+@compiled
 def _colour_bins(window: np.ndarray, hue_bin: np.ndarray) -> np.ndarray:
     bins = np.empty(window.shape[:2], np.int32)
     for y in range(window.shape[0]):
@@ -48,7 +49,7 @@ def box_mask() -> np.ndarray:
     return np.outer(across, across)
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _stack(colour: np.ndarray, detail: np.ndarray, energy: np.ndarray, share: np.ndarray) -> np.ndarray:
     stacked = np.empty((colour.shape[0], colour.shape[1], CHANNELS), np.float32)
     for y in range(colour.shape[0]):
@@ -74,7 +75,7 @@ def cues(window: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
     return _stack(colour, detail, energy, likeness(window, target_palette))
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _change(now: np.ndarray, before: np.ndarray) -> np.ndarray:
     side = len(now)
     out = np.zeros((side, side, 2), np.float32)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from tracker.alignment import align, linearise
+from tracker.compiling import compiled_with
 from tracker.view import View
 
 _SPAN = 34  # most patch pixels along the side of a square target
@@ -38,7 +38,7 @@ class Fit:
     behind: np.ndarray
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _weighted(patch: np.ndarray, weight: np.ndarray) -> np.ndarray:
     out = np.empty((patch.shape[0], patch.shape[1], 4), np.float32)
     for y in range(patch.shape[0]):
@@ -49,7 +49,7 @@ def _weighted(patch: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return out
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _filled(patch: np.ndarray, weight: np.ndarray, near: np.ndarray, far: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     behind, roughness = np.empty_like(patch), np.empty_like(weight)
     for y in range(patch.shape[0]):
@@ -71,7 +71,7 @@ def _backdrop(patch: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.nda
     return behind, cv2.blur(roughness, (11, 11)) / (cv2.blur(weight, (11, 11)) + 0.02)
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _doubt(state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: np.ndarray) -> np.ndarray:
     """Each pixel's variance: from the sensor, a rough backdrop, and an outline not yet seen against this backdrop."""
     variance = np.empty_like(clear)
@@ -90,7 +90,7 @@ def _doubt(state: np.ndarray, clear: np.ndarray, behind: np.ndarray, roughness: 
     return variance
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _regress(
     state: np.ndarray, cutout: np.ndarray, clear: np.ndarray, patch: np.ndarray, behind: np.ndarray, rate: float
 ) -> None:

@@ -6,9 +6,9 @@ from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from safetensors import safe_open
 
+from tracker.compiling import compiled_with
 from tracker.convolution import Convolution
 
 STRIDE = 8  # window pixels between two votes
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     head: np.ndarray
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def _match(embedded: np.ndarray, look: np.ndarray) -> np.ndarray:
     """Each channel of `embedded` correlated with the same channel of the 4×4 `look`."""
     height, width, depth = embedded.shape

@@ -10,7 +10,8 @@ from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.canopy import CanopyWatch
 from tracker.particles import Particles
-from tracker.selection import box_at
+from tracker.selection import box_at, tighten
+from tracker.slices import Slices, finish
 from tracker.track import Track
 from tracker.view import View
 
@@ -33,23 +34,42 @@ class ParticleTracker:
 
     def init(self, image: np.ndarray, box: Sequence[float], *, bayer: Bayer | None = None) -> None:
         """Take what is in `box` as the target. The box may be loose; its centre and margin are kept."""
-        view = View(image, bayer)
-        self._start(view, visible_part(box, view.width, view.height))
+        finish(self.starting(image, numbers(box, "the box", "x, y, width, height"), bayer=bayer))
 
     def init_at(self, image: np.ndarray, point: Sequence[float], *, bayer: Bayer | None = None) -> Box:
         """Take the object at a click as the target, and return its box."""
-        view, (x, y) = View(image, bayer), numbers(point, "the point", "x, y")
-        if not Box(0, 0, view.width, view.height).contains((x, y)):
-            raise ValueError(f"the point {x:g},{y:g} is outside the {view.width}×{view.height} frame")
-        box = box_at(view, np.array([x, y]))
-        self._start(view, box)
-        return box
+        return finish(self.starting(image, numbers(point, "the point", "x, y"), bayer=bayer))
 
-    def _start(self, view: View, box: Box) -> None:
-        self._track, self._canopy = Track(view, box, np.random.default_rng(self._seed), self.posterior), CanopyWatch()
+    def starting(
+        self, image: np.ndarray, where: Sequence[float] | np.ndarray, *, bayer: Bayer | None = None
+    ) -> Slices[Box]:
+        """`init` or `init_at` in slices. Bad input is refused at once, and the old target stands until the last."""
+        view = View(image, bayer)
+        if len(where) != 2:
+            return self._start(view, visible_part(where, view.width, view.height))
+        x, y = point = numbers(where, "the point", "x, y")
+        if not Box(0, 0, view.width, view.height).contains(point):
+            raise ValueError(f"the point {x:g},{y:g} is outside the {view.width}×{view.height} frame")
+        return self._start(view, point)
+
+    def _start(self, view: View, where: Box | np.ndarray) -> Slices[Box]:
+        box = where if isinstance(where, Box) else (yield from box_at(view, where))
+        self._track, self._canopy = (yield from self._new_track(view, box)), CanopyWatch()
         self._glide, self._gliding = np.zeros(2), 0
+        self._widening: Slices[None] | None = None
         self._box = box
         self.confidence, self.reason, self.noise_px = 1.0, "", 0.1
+        return box
+
+    def _new_track(self, view: View, box: Box) -> Slices[Track]:
+        tight = yield from tighten(view, box)
+        yield
+        return Track(view, box, tight, np.random.default_rng(self._seed), self.posterior)
+
+    def _widen(self, view: View, load: Box, whole: Box) -> Slices[None]:
+        """Changes over to the load and its canopy, in a slice a frame."""
+        self._track, self._canopy = (yield from self._new_track(view, whole)), CanopyWatch()
+        self._glide, self._gliding, self._widening = np.subtract(load.centre, whole.centre), _GLIDE_FRAMES, None
 
     def update(
         self,
@@ -85,14 +105,11 @@ class ParticleTracker:
             return False, self._box
         self.confidence, self.noise_px = min(belief.share, 1.0), belief.noise
         self._box = Box.around(belief.centre + lag, np.maximum(track.box[2:] + 2 * np.abs(lag), self._canopy.filling))
-        if (
-            moved is not None
-            and before
-            and (whole := self._canopy.update(view, track.box, belief.centre - before - moved))
-        ):
-            box = self._box
-            self._start(view, whole)
-            self._glide, self._gliding, self._box = np.subtract(box.centre, whole.centre), _GLIDE_FRAMES, box
+        if self._widening:
+            next(self._widening, None)
+        elif moved is not None and before:
+            whole = self._canopy.update(view, track.box, belief.centre - before - moved)
+            self._widening = whole and self._widen(View(image.copy(), bayer), self._box, whole)
         return True, self._box
 
 
@@ -102,7 +119,8 @@ def _warm_up() -> None:
     frames = np.full((8, 96, 96, 3), 200, np.uint8)
     for number, frame in enumerate(frames[:6]):
         frame[40:52, 20 + 5 * number : 32 + 5 * number] = 20
-    track, acquirer = Track(View(frames[0]), Box(20, 40, 12, 12), np.random.default_rng(0)), Acquirer()
+    view, box, acquirer = View(frames[0]), Box(20, 40, 12, 12), Acquirer()
+    track = Track(view, box, finish(tighten(view, box)), np.random.default_rng(0), Particles)
     for frame in frames[1:]:
         track.update(View(frame), None, None)
         acquirer.update(frame)

@@ -8,6 +8,7 @@ import numpy as np
 from tracker.appearance import Appearance, Survey, step_for
 from tracker.boxes import Box
 from tracker.cues import TEMPLATE, palette
+from tracker.slices import Slices
 from tracker.view import View
 
 
@@ -18,19 +19,20 @@ class Selection(NamedTuple):
     survey: Survey
 
 
-def tighten(view: View, box: Box) -> Selection:
+def tighten(view: View, box: Box) -> Slices[Selection]:
     """The object in a box. The operator's word stands unless the box is clearly loose."""
-    found, drawn = _settle(view, box, 1.0), np.array(box[2:])
+    found, drawn = (yield from _settle(view, box, 1.0)), np.array(box[2:])
     loose = np.sqrt(np.prod(found.size / drawn)) < 0.8
     centre, size = box.centre + loose * (found.centre - box.centre), drawn + loose * (found.size - drawn)
     return Selection(centre, size, Appearance(view, centre, size, found.survey), found.survey)
 
 
-def _settle(view: View, box: Box, growth: float) -> Selection:
+def _settle(view: View, box: Box, growth: float) -> Slices[Selection]:
     """Let the net redraw a box a few times. It may end up `growth` times larger."""
     centre, size = np.array(box.centre), np.array(box[2:])
     appearance = Appearance(view, centre, size)
     for _ in range(3):
+        yield
         survey = appearance.survey(view, centre, size)
         inside = [each for each in survey.sightings if box.contains(each.centre)]
         if not inside:
@@ -40,11 +42,14 @@ def _settle(view: View, box: Box, growth: float) -> Selection:
     return Selection(centre, size, appearance, survey)
 
 
-def box_at(view: View, point: np.ndarray, boxes: list[Box] | None = None) -> Box:
+def box_at(view: View, point: np.ndarray, boxes: list[Box] | None = None) -> Slices[Box]:
     """The box of the most distinct object under a click, from guesses of every size."""
     sides = np.geomspace(10, max(min(view.size) / 2, 20), 6)
-    guesses = [_settle(view, box, 3.0) for box in boxes or [Box.around(point, (side, side)) for side in sides]]
-    best = max(guesses, key=lambda guess: _merit(view, guess, point))
+    guesses = []
+    for box in boxes or [Box.around(point, (side, side)) for side in sides]:
+        guess = yield from _settle(view, box, 3.0)
+        guesses.append((_merit(view, guess, point), guess))
+    _, best = max(guesses, key=lambda each: each[0])
     return Box.around(best.centre, best.size)
 
 

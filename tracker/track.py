@@ -15,7 +15,7 @@ from tracker.particles import Belief, Particles
 from tracker.rigid import RigidModel
 from tracker.rivals import Rivals
 from tracker.search import Lead, Search
-from tracker.selection import tighten
+from tracker.selection import Selection
 from tracker.view import View
 
 _NET_EVERY = 3  # frames, while the cut-out alone places the target
@@ -45,8 +45,10 @@ class _ClearView(NamedTuple):
 
 
 class Track:
-    def __init__(self, view: View, box: Box, rng: np.random.Generator, posterior: type[Particles] = Particles) -> None:
-        centre, size, self._appearance, survey = tighten(view, box)
+    def __init__(
+        self, view: View, box: Box, tight: Selection, rng: np.random.Generator, posterior: type[Particles]
+    ) -> None:
+        centre, size, self._appearance, survey = tight
         point = np.array(box.centre)
         # The net may miss thin parts, and a very loose box may hold other things: cut out something between the two.
         low, high = (

@@ -1,4 +1,4 @@
-"""Compressed video to images, for streams and files."""
+"""Compressed video to images, for streams."""
 
 from collections.abc import Iterator
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from drivers.cameras.live import Capture, Captures, LiveCamera
+from drivers.protocols import DeviceError
 from drivers.specs import CameraSpec, Settings
 
 
@@ -29,25 +30,17 @@ class FileCamera(LiveCamera):
         self.problem = f"{self._name}: the video has ended"
 
     def _play(self) -> Captures:
-        import av
+        from drivers.video_file import VideoReader
 
-        from drivers.cameras.decoding import has_video, pictures, to_image
-
-        path = self._settings.path.expanduser().resolve()
-        if not path.is_file():
-            raise self._error("no such file")
         offset = None
         try:
-            with av.open(str(path), metadata_errors="ignore") as container:
-                for number, picture in enumerate(pictures(container) if has_video(container) else ()):
-                    image = to_image(picture, self._spec)
-                    stamp = number * self._spec.period if picture.time is None else picture.time
-                    offset = time.monotonic() - stamp if offset is None else offset
-                    self._wait(stamp + offset)
+            with VideoReader(self._settings.path.expanduser(), grey=self._spec.pixel_format != "bgr") as video:
+                for frame in video:
+                    offset = time.monotonic() - frame.time if offset is None else offset
+                    self._wait(frame.time + offset)
                     # A file that decodes too slowly plays slowly, rather than falling ever further behind.
-                    offset = max(offset, time.monotonic() - stamp - self._spec.period)
-                    yield Capture(image=image, arrival=stamp + offset, number=number)
-        except av.FFmpegError:
-            pass  # what played is all there is
-        if offset is None:
-            raise self._error("not a video that can be read")
+                    offset = max(offset, time.monotonic() - frame.time - self._spec.period)
+                    yield Capture(image=frame.image, arrival=frame.time + offset, number=frame.index)
+        except OSError as error:
+            if offset is None:  # otherwise, what played is all there is
+                raise DeviceError(str(error)) from None

@@ -64,7 +64,7 @@ class AdsSettings(HeadSettings):
 
     @property
     def address(self) -> str:
-        return f"ads://{self.net_id}"
+        return f"ads://{self.host}:{self.tcp_port}+AMS {self.net_id}"
 
 
 class _UnansweredError(DeviceError):
@@ -247,6 +247,7 @@ class AdsHead:
             homed=bool(azimuth.nFlags & pitch.nFlags & layout.HOMED),
             fault=_axis_fault(status)
             or ("the PLC's watchdog stopped the head, because commands ceased" if tripped else None),
+            timed_out=bool(tripped) and not _axis_fault(status),
         )
         return status
 

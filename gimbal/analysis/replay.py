@@ -5,25 +5,30 @@ and can say nothing of pointing error.
 """
 
 import math
-import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from heapq import merge
+from itertools import groupby
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from drivers import Frame, HeadState
+from drivers import HeadState
 from gimbal.errors import InputError
 from gimbal.follower import Follower
+from gimbal.messages.modes import Mode
 from gimbal.messages.progress import Progress, unreported
-from gimbal.messages.telemetry import Event, Row
+from gimbal.messages.telemetry import SKIPPED, Event
 from gimbal.recording import layout
-from gimbal.recording.reader import BOX, FOLLOWING, Recording
+from gimbal.recording.reader import BOX, Recording
 from gimbal.station import requests as r
+from gimbal.station.pursuit import Pursuit
+from gimbal.station.supervisor import Trouble
 
 WANTED = ("wanted_azimuth", "wanted_pitch")
 _APART = 0.5  # boxes that overlap less than this disagree about the target
@@ -36,6 +41,7 @@ class Replay:
     recording: Recording
     replayed: np.ndarray  # False where the frame was lost, or came before the replay could know the target
     status: np.ndarray
+    modes: np.ndarray
     boxes: np.ndarray
     wanted: np.ndarray
     step_ms: np.ndarray
@@ -99,10 +105,11 @@ def replay(
     """With `law`, that law runs throughout; otherwise the laws that the operator chose, when they were chosen."""
     recording.require_video()
     run = _Run(recording, law, recording.manifest.seed if seed is None else seed)
-    # The Station's order within a cycle: reports, the frame, the command, and then any requests.
-    for _, _, act, what in merge(run.reports(), run.rows(), run.commands(), run.requests(), key=lambda due: due[:2]):
+    # The Station's order within a cycle: reports, the frame, the head's trouble, the command, and then any requests.
+    inputs = run.reports(), run.rows(), run.troubles(), run.commands(), run.requests()
+    for _, _, act, what in merge(*inputs, key=lambda due: due[:2]):
         act(what)
-        if act == run.step:
+        if act == run.track:
             report((what + 1) / len(recording))
     return run.result
 
@@ -111,99 +118,115 @@ _Due = Iterator[tuple[float, int, Callable[[Any], None], Any]]
 
 
 class _Run:
+    """Feeds a Pursuit what the Station fed its own."""
+
     def __init__(self, recording: Recording, law: r.SetLaw | None, seed: int) -> None:
         self._recording, self._own_law, rows = recording, law, len(recording)
         manifest = recording.manifest
         first = law or self._kept(r.SetLaw(manifest.law, manifest.gamma, Path(manifest.net) if manifest.net else None))
         self._follower = Follower(recording.rig, first.law, first.gamma, first.net, seed)
+        self._pursuit = Pursuit(self._follower, recording.frames.numbered)
+        self._supervisor = self._pursuit.supervisor
+        self._supervisor.adopt(
+            Mode(recording.commands["mode"][0]) if len(recording.commands["mode"]) else Mode.DISARMED
+        )
         blanks = (np.full(shape, np.nan) for shape in ((rows, 4), (rows, 2), rows))
-        self.result = Replay(recording, np.zeros(rows, bool), np.full(rows, "", object), *blanks)
+        self.result = Replay(recording, np.zeros(rows, bool), *(np.full(rows, "", object) for _ in range(2)), *blanks)
         # A selection or an acquisition that was set up before the recording began has left only its boxes.
-        self._adopt, self._told_to_acquire, self._following = True, False, False
+        self._adopt, self._told_to_acquire = True, False
         acquired = [event.time for event in recording.events if event.kind == "acquired"]
         self._acquired_rows = set(np.searchsorted(recording.telemetry["sent"], acquired).tolist())
-        self._now, self._newest, self._sent = 0.0, -1, (0.0, 0.0)
+        self._trouble, self._homed = self._supervisor.trouble, True
+        self._position: int | None = None  # of the row that this cycle tracked
 
     def reports(self) -> _Due:
-        names = [name for name in layout.REPORT_FIELDS if name not in ("enabled", "homed", "fault")]
+        names = [name for name in layout.REPORT_FIELDS if name not in ("enabled", "fault")]
         reports = self._recording.reports
         for received, *values in zip(*(reports[name].tolist() for name in ("received", *names)), strict=True):
             known = {name: value for name, value in zip(names, values, strict=True) if not math.isnan(value)}
-            yield received, 0, self._follower.observe, HeadState(**known)
+            yield received, 0, self._observe, HeadState(**known)
 
     def rows(self) -> _Due:
-        return ((sent, 1, self.step, n) for n, sent in enumerate(self._recording.telemetry["sent"].tolist()))
+        sent, status = (self._recording.telemetry[name].tolist() for name in ("sent", "status"))
+        return ((sent[n], 1, self.track, n) for n in range(len(sent)) if status[n] != SKIPPED)
+
+    def troubles(self) -> _Due:
+        for event in self._recording.events:
+            if event.kind in ("fault", "hiccup"):
+                yield event.time, 2, self._set_trouble, Trouble(event.text, passing=event.kind == "hiccup")
+            elif event.kind == "mode" and event.text != Mode.FAULT:
+                yield event.time, 2, self._set_trouble, None
 
     def commands(self) -> _Due:
         columns = (self._recording.commands[name].tolist() for name in ("time", "azimuth_speed", "pitch_speed"))
-        return ((command[0], 2, self._command, command) for command in zip(*columns, strict=True))
+        # A Stop's own command goes out between two cycles.
+        stops = Counter(event.time for event in self._recording.events if isinstance(event.request, r.Stop))
+        for time, group in groupby(zip(*columns, strict=True), key=lambda command: command[0]):
+            cycles = list(group)
+            yield from ((time, 3, self._command, command) for command in cycles[: len(cycles) - stops[time]])
 
     def requests(self) -> _Due:
-        return ((event.time, 3, self._request, event) for event in self._recording.events if event.request)
+        return ((event.time, 4, self._request, event) for event in self._recording.events if event.request)
 
-    def step(self, position: int) -> None:
-        row, frame = self._recording.row(position), self._recording.frame(position)
-        self._newest, self._following = row.frame, row.mode in FOLLOWING
+    def track(self, position: int) -> None:
+        row, frame, result = self._recording.row(position), self._recording.frame(position), self.result
+        self._position = position
         self._adopt &= row.status != "lost"
         self._adopt |= position in self._acquired_rows and not self._told_to_acquire
         if not frame:
             return
         self._follower.aim = row.aim_x, row.aim_y
-        began = time.perf_counter()
-        step = self._follower.step(frame, row.now)
-        result = self.result
-        result.step_ms[position] = 1000 * (time.perf_counter() - began)
-        self._adopt &= not step.acquired
         if self._adopt:
-            self._adopt_box(frame, row)
+            with suppress(InputError):  # no box in this row
+                self._follower.select(frame, (row.box_x, row.box_y, row.box_w, row.box_h))
+                self._supervisor.adopt(Mode(row.mode), has_target=True)
+                self._pursuit.newest, self._adopt = frame.index, False
             return
-        result.replayed[position], result.status[position] = True, step.status
-        result.boxes[position], result.wanted[position] = step.box or np.nan, (step.azimuth_speed, step.pitch_speed)
+        began = perf_counter()
+        if step := self._pursuit.track(frame, row.now):
+            result.step_ms[position] = 1000 * (perf_counter() - began)
+            result.replayed[position], result.status[position] = True, step.status
+            result.boxes[position], result.wanted[position] = step.box or np.nan, (step.azimuth_speed, step.pitch_speed)
 
-    def _adopt_box(self, frame: Frame, row: Row) -> None:
-        with suppress(InputError):  # no box in this row
-            self._follower.select(frame, (row.box_x, row.box_y, row.box_w, row.box_h))
-            self._adopt = False
+    def _observe(self, state: HeadState) -> None:
+        self._homed = bool(state.homed)
+        self._follower.observe(state)
+
+    def _set_trouble(self, trouble: Trouble | None) -> None:
+        self._trouble = trouble
 
     def _command(self, command: tuple[float, float, float]) -> None:
-        self._sent = command[1:]
+        now, position, self._position = command[0], self._position, None
+        if position is None:
+            self._pursuit.idle(now)
+        self._supervisor.head_is(self._trouble, self._homed, now)
+        self._supervisor.intent(now)
+        self._settle(now)
         self._follower.commanded(*command)
+        if position is not None:
+            self.result.modes[position] = self._supervisor.mode.value
 
     def _request(self, event: Event) -> None:
-        follower, request, self._now = self._follower, event.request, event.time
-        match request:
-            case r.Select():
-                self._select(request)
-            case r.Acquire():
-                self._told_to_acquire = True
-                follower.acquire(request.region, request.size_px, request.direction, request.tolerance)
-            case r.CancelAcquire():
-                follower.cancel_acquire()
-            case r.Stop():
-                follower.cancel_acquire()
-                self._following = False
-            case r.Release():
-                follower.release()
-            case r.Resume() if not self._following:
-                follower.resume(event.time)
-            case r.SetLaw() if not self._own_law:
-                law = self._kept(request)
-                follower.set_law(law.law, law.gamma, law.net)
-
-    def _select(self, select: r.Select) -> None:
-        frames, index = self._recording.frames, self._newest if select.frame is None else select.frame
-        self._adopt = not (frame := frames.numbered(index))
-        if not frame:
-            return
+        request = event.request
+        assert request
+        if isinstance(request, r.SetLaw):
+            request = self._own_law or self._kept(request)
         try:
-            (self._follower.select_point if len(select.where) == 2 else self._follower.select)(frame, select.where)
-        except InputError:  # today's tracker finds nothing where that one did
-            self._follower.release()
-            return
-        for index in select.catch_up(self._newest):
-            if frame := frames.numbered(index):
-                self._follower.step(frame, self._now)
-                self._follower.commanded(self._now, *self._sent)
+            self._pursuit.take(request, event.time)
+        except InputError:  # a selection in a frame from before the recording
+            self._adopt = isinstance(request, r.Select)
+        else:
+            self._adopt &= not isinstance(request, r.Select)
+        self._told_to_acquire |= isinstance(request, r.Acquire)
+        if isinstance(request, r.Stop):
+            self._follower.commanded(event.time, 0.0, 0.0)
+        self._settle(event.time)
+
+    def _settle(self, now: float) -> None:
+        self._pursuit.act(now)
+        self._supervisor.events.clear()
+        while self._follower.selecting and self._recording.manifest.version == 1:  # then it was done in one go
+            self._pursuit.idle(now)
 
     def _kept(self, law: r.SetLaw) -> r.SetLaw:
         """A user's net is taken from the recording's copy; the shipped net is today's."""

@@ -29,7 +29,7 @@ _NONE = "–"
 def write_report(recording: Recording, path: Path) -> None:
     if not len(recording):
         raise InputError(f"{recording.path}: holds no frames to report on")
-    review = Review(recording)
+    review = Review(recording.tracked())
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         name=escape(recording.path.resolve().name),
         source=recording.source,
@@ -62,7 +62,7 @@ def _warnings(review: Review) -> Iterator[str]:
     yield from (event.text for event in recording.events if event.kind == "end" and event.text not in ORDINARY_ENDS)
     if count.lost:
         yield f"{count.lost:,} frames have telemetry but no picture."
-    if faults := [event for event in recording.events if event.kind == "fault"]:
+    if faults := [event for event in recording.events if event.kind in ("fault", "hiccup", "error")]:
         yield f"Fault at {faults[0].time:.2f} s{f' (first of {len(faults)})' * (len(faults) > 1)}: {faults[0].text}"
     if not review.shot.any():
         yield "No target was tracked."
@@ -179,7 +179,8 @@ def _events(recording: Recording) -> str:
 def _setup(recording: Recording) -> Iterator[tuple[str, str]]:
     manifest, rig, camera = recording.manifest, recording.rig, recording.rig.camera
     yield "Camera", f"{camera.width}×{camera.height} {camera.pixel_format}, {camera.fps:g} fps"
-    yield "Stored as", f"JPEG, quality {quality}" if (quality := rig.recording.jpeg_quality) else "raw frames"
+    raw = "raw frames, and JPEG once room ran short" if recording.frames.compressed else "raw frames"
+    yield "Stored as", f"JPEG, quality {quality}" if (quality := rig.recording.jpeg_quality) else raw
     yield "Lens", f"{camera.focal_length_mm:g} mm, {1000 / camera.focal_px:.3g} mrad a pixel"
     if second := rig.recording_camera:
         yield "Recording field", "{:g}° × {:g}°, {:g}° right and {:g}° up".format(*second.field, *second.boresight)

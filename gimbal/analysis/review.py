@@ -31,7 +31,7 @@ class Spread(NamedTuple):
 
 class Count(NamedTuple):
     stored: int
-    dropped: int  # by the camera or the loop, before they reached the recorder
+    dropped: int  # by the camera, before they reached the recorder
     lost: int  # by the recorder
     fps: float
 
@@ -147,7 +147,8 @@ class Review:
 
     def count(self) -> Count:
         numbers, frames = self.recording.telemetry["frame"], self.recording.frames
-        return _count(frames, numbers, self.times)._replace(lost=int((~np.isin(numbers, frames.numbers)).sum()))
+        lost = int((~np.isin(numbers, frames.numbers)).sum())
+        return _count(frames, np.union1d(numbers, frames.numbers), self.times)._replace(lost=lost)
 
     def second_count(self) -> Count | None:
         frames = self.recording.second_frames
@@ -161,4 +162,4 @@ class Review:
 def _count(frames: FrameStore, numbers: np.ndarray, times: np.ndarray) -> Count:
     span = float(times[-1] - times[0]) if len(times) else 0.0
     dropped = int((np.diff(numbers) - 1).clip(0).sum())
-    return Count(len(frames), dropped, 0, (len(times) - 1) / span if span > 0 else np.nan)
+    return Count(len(frames), dropped, 0, (len(numbers) - 1) / span if span > 0 else np.nan)

@@ -30,7 +30,9 @@ class Score:
     def __init__(self, width: int, height: int, focal_px: float, has_truth: bool) -> None:
         self._size, self._focal_px, self._has_truth = (width, height), focal_px, has_truth
         self._start: float | None = None
-        self.seconds = 0.0
+        self.seconds = self._locked_at = 0.0
+        self.waiting = False  # for acquisition; nothing is judged until it has locked on
+        self._first_frame = self._last_frame = 0
         self._step_ms, self._errors = array("f"), array("f")
         self._early_errors = array("f")
         self._judged_at, self._locked = array("d"), array("b")
@@ -38,11 +40,15 @@ class Score:
         self._missed_s = self._longest_miss_s = 0.0
 
     def add(self, row: Row, truth: Truth | None) -> None:
-        self._start = row.time if self._start is None else self._start
+        if self._start is None:
+            self._start, self._first_frame = row.time, row.frame
+        self._last_frame = row.frame
         elapsed, self.seconds = row.time - self._start - self.seconds, row.time - self._start
         self._step_ms.append(row.step_ms)
         tracking = row.status == "tracking"
-        if not self._has_truth:
+        if self.waiting:
+            self._locked_at = self.seconds
+        elif not self._has_truth:
             self._judge(tracking, elapsed)
             if tracking:
                 self._add_error(row, (row.box_x + row.box_w / 2, row.box_y + row.box_h / 2))
@@ -72,6 +78,8 @@ class Score:
         locked = float(np.mean(self._locked)) if self._locked else 0.0
         prefix = "" if self._has_truth else "residual_"
         result: dict[str, Any] = {"frames": len(self._step_ms), "seconds": self.seconds}
+        result["dropped_frames"] = self._last_frame - self._first_frame + bool(self._step_ms) - len(self._step_ms)
+        result["locked_after_s"] = None if self.waiting else self._locked_at
         for unit, values in (("px", errors), ("deg", degrees)):
             result[f"{prefix}rms_{unit}"] = float(np.sqrt(np.mean(values**2))) if len(values) else None
             result[f"{prefix}max_{unit}"] = float(values.max()) if len(values) else None
@@ -85,7 +93,9 @@ class Score:
 
     def _add_error(self, row: Row, centre: Pair) -> None:
         aim = self._size[0] / 2 + row.aim_x, self._size[1] / 2 + row.aim_y
-        (self._errors if self.seconds >= SETTLE_S else self._early_errors).append(math.dist(centre, aim))
+        (self._errors if self.seconds - self._locked_at >= SETTLE_S else self._early_errors).append(
+            math.dist(centre, aim)
+        )
 
     def _judge(self, locked: bool, elapsed: float) -> None:
         self._judged_at.append(self.seconds)

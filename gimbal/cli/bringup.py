@@ -78,7 +78,7 @@ def calibrate(
     from gimbal.station.opening import open_station
 
     with open_station(setup) as station, progress("Calibrating") as report:
-        summary = jobs.calibrate(station, report, mirrored=mirrored, up=up, swing=swing)
+        summary = station.run(jobs.calibrate(station, report, mirrored=mirrored, up=up, swing=swing))
     print("Simulated rig.\n" * setup.simulated + summary)
 
 
@@ -113,7 +113,7 @@ def commission(
 
     with open_station(setup) as station:
         proofs = [only] if only else commissioning.PROOFS
-        checks = commissioning.commission(station, report, proofs=proofs, ask=ask if asks else None)
+        checks = station.run(commissioning.commission(station, report, proofs=proofs, ask=ask if asks else None))
     _conclude(setup, checks)
 
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import typer
 
+from gimbal.errors import Cancelled, InputError
 from gimbal.messages.progress import Progress
 
-BAD_INPUT, DEVICE_FAILED, INTERRUPTED = 2, 3, 130
+BAD_INPUT, DEVICE_FAILED, INTERNAL_ERROR, INTERRUPTED = 2, 3, 70, 130
 
 
 def new_app(**options: Any) -> typer.Typer:
@@ -25,15 +26,29 @@ def run_app(app: typer.Typer) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
+    except Cancelled:
+        say("Stopped by gimbal stop.")
+        sys.exit(INTERRUPTED)
     except Exception as error:
         from drivers import DeviceError
-        from gimbal.errors import InputError
 
-        if not isinstance(error, InputError | DeviceError | OSError):
-            raise
-        named = isinstance(error, OSError) and error.filename
-        say(f"error: {error.filename}: {error.strerror}" if isinstance(error, OSError) and named else f"error: {error}")
-        sys.exit(DEVICE_FAILED if isinstance(error, DeviceError) else BAD_INPUT)
+        say(failure(error))
+        bad_input = isinstance(error, InputError | OSError)
+        sys.exit(BAD_INPUT if bad_input else DEVICE_FAILED if isinstance(error, DeviceError) else INTERNAL_ERROR)
+
+
+def failure(error: Exception) -> str:
+    """One line about the exception that is being handled. Unless it is the user's to mend, it is also logged."""
+    from drivers import DeviceError
+    from gimbal.platform.log import internal_error, log, log_path, start_log
+
+    if isinstance(error, DeviceError):
+        start_log()
+        log.warning("A device failed", exc_info=True)
+        return f"error: {error} (log: {log_path()})"
+    if isinstance(error, OSError) and error.filename:
+        return f"error: {error.filename}: {error.strerror}"
+    return f"error: {error if isinstance(error, InputError | OSError) else internal_error('The command')}"
 
 
 def say(message: str) -> None:

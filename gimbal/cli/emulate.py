@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 import time
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typer import Argument, Option
 from gimbal.cli.console import announce_compiling, say
 from gimbal.cli.run import Protocol
 from gimbal.errors import InputError
+from gimbal.platform.processes import read_terminal_without_suspending
 
 if TYPE_CHECKING:
     from gimbal.sim.serve import ServedRig
@@ -66,7 +66,7 @@ def emulate(
 
 
 def _converse(served: ServedRig) -> None:
-    signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # started with &, reading then fails instead of suspending us
+    read_terminal_without_suspending()
     with suppress(OSError):
         for line in sys.stdin:
             if (word := line.strip().lower()) == "quit":

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 import sys
-import threading
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -219,15 +217,7 @@ def _numbers(option: str, text: str) -> tuple[float, ...]:
         raise InputError(f"{option} must be numbers with commas between them, not {text!r:.60}") from None
 
 
-def _ask(text: str) -> Callable[[], bool]:
-    """Listens for Enter on a thread, because the head must go on tracking meanwhile."""
+def _ask(text: str) -> None:
     say(text)
-    lines: list[str] = []
-    threading.Thread(target=lambda: lines.append(sys.stdin.readline()), daemon=True).start()
-
-    def answered() -> bool:
-        if lines == [""]:
-            raise InputError("a sweep on a flown target asks before each run, so it needs a terminal; see --landmark")
-        return bool(lines)
-
-    return answered
+    if not sys.stdin.readline():
+        raise InputError("a sweep on a flown target asks before each run, so it needs a terminal; see --landmark")

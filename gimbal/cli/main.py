@@ -6,6 +6,7 @@ from gimbal.cli.console import new_app, run_app
 from gimbal.cli.emulate import emulate
 from gimbal.cli.learning import collect, experiments, train
 from gimbal.cli.recordings import export, replay, report
+from gimbal.cli.stop import stop
 from gimbal.cli.track import track
 
 app = new_app(no_args_is_help=True)
@@ -15,6 +16,7 @@ app.command()(doctor)
 app.command()(calibrate)
 app.command()(commission)
 app.command()(align)
+app.command()(stop)
 app.command()(track)
 app.command()(replay)
 app.command()(report)

@@ -45,7 +45,7 @@ def run(
 ) -> None:
     """Track a target without a window: on the simulator, over a video, or on a real rig.
 
-    The exit code is 0 if the target was held, 1 if it was lost, 2 for bad input and 3 if a device failed.
+    The exit code is 0 if the target was held, 1 if it was lost, 2 for bad input and 3 if a device or the disk failed.
     """
     scene = {"--scenario": scenario, "--speed": speed, "--via": via}
     if uav:
@@ -61,9 +61,10 @@ def run(
         raise InputError(f"--seconds must be above 0, not {seconds:g}")
 
     from gimbal.rig import Rig
+    from gimbal.sim.scenario import Scenario
     from gimbal.station.requests import SetLaw
-    from gimbal.station.setup import Setup
-    from gimbal.storage.boxes import parse_box
+    from gimbal.station.setup import Clip, Setup
+    from gimbal.storage.boxes import parse_box, require_inside
     from gimbal.storage.files import refuse_existing
 
     first_box = None if box is None else parse_box(box)
@@ -74,9 +75,14 @@ def run(
         _refuse(scene, "needs --sim, because this rig file names real devices")
         if not first_box and not acquire:
             raise InputError("give the target with --box X,Y,W,H, or pass --acquire to lock on to what moves")
+    if video and not first_box:
+        raise InputError("--video needs the target's first box: --box X,Y,W,H")
+    if first_box and not video:
+        require_inside(first_box, loaded.camera.width, loaded.camera.height)
     setup = Setup(
         rig=loaded,
-        scenario=scenario or "uav",
+        scenario=scenario or "uav" if speed is None else Scenario.load(scenario or "uav").at_speed(speed),
+        clip=Clip(video, first_box, truth) if video and first_box else None,
         via=via,
         lockstep=loaded.simulated and not realtime,
         law=SetLaw(law, gamma, net),
@@ -86,16 +92,13 @@ def run(
 
     announce_compiling()
     from gimbal.cli.summary import run_and_summarise
-    from gimbal.routines.shot import sources
-    from gimbal.routines.shot.runner import Plan
+    from gimbal.routines.shot.runner import Plan, Shot
+    from gimbal.station.opening import open_station
 
     plan = Plan(box=first_box, acquire=acquire, arm=arm, seconds=seconds, record=record, save_video=save_video)
-    if video:
-        source = sources.over_video(setup, plan, video, truth)
-    else:
-        source = sources.on_simulator(setup, plan, speed) if loaded.simulated else sources.on_real_rig(setup, plan)
-    with source as shot:
-        raise typer.Exit(run_and_summarise(shot, as_json))
+    with open_station(setup) as station:
+        code = run_and_summarise(Shot(station, plan), as_json)
+    raise typer.Exit(code)
 
 
 def _refuse(options: Mapping[str, object], why: str) -> None:

@@ -5,7 +5,8 @@ import math
 from typing import Any
 
 from drivers import DeviceError
-from gimbal.cli.console import DEVICE_FAILED, INTERRUPTED, progress, say
+from gimbal.cli.console import DEVICE_FAILED, INTERNAL_ERROR, INTERRUPTED, failure, progress, say
+from gimbal.errors import Cancelled
 from gimbal.messages.telemetry import Cycle
 from gimbal.platform.processes import deferred_interrupt
 from gimbal.routines.shot.runner import Shot
@@ -14,30 +15,32 @@ TARGET_LOST = 1
 
 
 def run_and_summarise(shot: Shot, as_json: bool) -> int:
-    station, code = shot.station, 0
-    title = "Simulated" if station.setup.simulated else "LIVE"
+    code = 0
     try:
-        with deferred_interrupt() as interrupted, progress(title) as report:
+        with deferred_interrupt() as interrupted, progress(shot.station.setup.source) as report:
 
             def show(cycle: Cycle) -> None:
                 if cycle.row:
                     error = "" if math.isnan(shot.score.latest_px) else f"{shot.score.latest_px:6.1f} px"
-                    report(shot.score.seconds / (shot.expected_s or math.nan), f"{cycle.mode:9} {error}")
+                    report(shot.score.seconds / shot.expected_s, f"{cycle.mode:9} {error}")
                 for event in cycle.events:
-                    if event.kind in ("notice", "acquired"):
+                    if event.kind in ("notice", "acquired", "hiccup", "error"):
                         say(f"{shot.score.seconds:.1f} s: {event.text}")
 
             shot.run(show, interrupted.is_set)
         if interrupted.is_set():
             say("Interrupted. The head was told to stop.")
             code = INTERRUPTED
+    except Cancelled:
+        code = INTERRUPTED
     except DeviceError as error:
         if not shot.score.seconds:
             raise
-        say(f"error: {error}")
+        say(failure(error))
         code = DEVICE_FAILED
     summary = shot.summary()
     print(json.dumps(summary) if as_json else _in_words(summary))
+    code = code or (INTERNAL_ERROR if shot.crashed else DEVICE_FAILED if shot.recording_problem else 0)
     return code or (TARGET_LOST if summary["lost"] else 0)
 
 

@@ -16,10 +16,10 @@ def track(
     force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Track a target through a video, without a head."""
+    from drivers.video_file import VideoReader
     from gimbal.errors import InputError
     from gimbal.storage.boxes import parse_box, require_inside
     from gimbal.storage.files import growing, refuse_existing
-    from gimbal.storage.video import VideoReader
 
     first = parse_box(box)
     refuse_existing(out, force, inputs=[video])

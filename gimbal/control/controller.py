@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Literal, cast
+from typing import cast
 
 from drivers import HeadState
 from gimbal.control import core, laws, mismatch, sighting, state
@@ -13,32 +13,15 @@ from gimbal.control.qnet import QNet, shipped_net
 from gimbal.control.records import Record
 from gimbal.errors import InputError
 from gimbal.geometry import Optics
+from gimbal.messages.steps import Decision, Status
 from gimbal.rig import Pair, Rig
 
-Status = Literal["tracking", "coasting", "searching", "lost"]
 Gamma = float | Pair | None
 Net = QNet | Path | str | None
 LAWS = laws.LAWS[: laws.LITERAL]
 LINE_PERIOD = 0.04  # seconds; about how often a 9600-baud line carries new speeds
+LONG_SILENCE = 0.3  # seconds without a report, as when the link is down
 FALLBACK_GAMMAS = {"predictive": 0.5, "paper": 0.4, "pid": 0.4, "literal": 1.0}  # for a law that has no net
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Decision:
-    """What one step decided. Pairs are (azimuth, pitch), in degrees and seconds."""
-
-    azimuth_speed: float
-    pitch_speed: float
-    status: Status
-    gamma: Pair  # as chosen; for the pid law, its proportional gain times the frame period
-    gamma_override: str  # what took precedence over γ, if anything
-    theta: Pair  # the state that γ was chosen for; the predictive law's is for when the command will act
-    omega: Pair
-    alpha: Pair
-    deviation: Pair | None  # from the aim point, as measured in this frame
-    bearing: Pair | None  # the target's, at exposure
-    head: Pair  # at exposure
-    ringing: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +42,8 @@ class Controller:
     def __init__(self, rig: Rig, law: str = "predictive", gamma: Gamma = None, net: Net = None) -> None:
         self.rig = rig
         self.state: Record = state.build(rig)
-        self._selected = False
+        self._selected, self._reported_at = False, math.inf
+        self._sighting: tuple[float, Pair] | None = None  # the last
         self._carried: Pair | None = None  # on a slow line, only the driver knows which speeds have gone out
         self._carried_at: float | None = None
         self._net: QNet | None = None
@@ -128,7 +112,11 @@ class Controller:
         if report.interpolated_axis is not None and self.state["axes"]["reports"].all():
             values[int(report.interpolated_axis)] = None
         (time,) = finite("the time of a head's report", [report.time], 1)
+        believed, silence, self._reported_at = self.head_at(time), time - self._reported_at, time
         core.observe(self.state, time, *(math.nan if value is None else float(value) for value in values))
+        astray = math.dist(believed, self.head_at(time)) > 3 * self.state["target"]["pixel"]
+        if silence > LONG_SILENCE and astray and self._sighting and self.status == "tracking":
+            self.select(*self._sighting)  # the bearings since the last report rested on wrong angles
         if report.sent_time is not None and report.sent_time != self._carried_at:
             self._carried_at, self.state["line_period"] = report.sent_time, LINE_PERIOD
             self._carried = report.sent_azimuth_speed or 0.0, report.sent_pitch_speed or 0.0
@@ -150,6 +138,10 @@ class Controller:
         sighting.select(self.state, float(stamp), float(offset[0]), float(offset[1]))
         self._selected = True
 
+    def catch_up(self, stamp: float, offset: Pair, noise_px: float) -> None:
+        """Takes a sighting from between a selection and the present, and steers nothing."""
+        core.advance(self.state, float(stamp), float(offset[0]), float(offset[1]), float(noise_px))
+
     def release(self) -> None:
         self.state["output"]["status"], self._selected = state.LOST, False
 
@@ -170,6 +162,7 @@ class Controller:
         """`offset` is None if the target was not seen. `noise_px` is the least error to assume in it."""
         dx, dy = (math.nan, math.nan) if offset is None else offset
         core.step(self.state, float(stamp), float(now), float(dx), float(dy), float(noise_px))
+        self._sighting = offset and (stamp, offset)
         output = self.state["output"]
         azimuth_speed, pitch_speed = _pair(output["speeds"])
         return Decision(
@@ -196,6 +189,7 @@ def warm_up(rig: Rig) -> None:
     controller.observe(HeadState(time=0.0))
     controller.commanded(0.0, 0.0, 0.0)
     controller.select(0.0, (0.0, 0.0))
+    controller.catch_up(0.05, (0.0, 0.0), 0.0)
     controller.step(0.1, 0.1, controller.expected(0.1))
     controller.head_at(0.0)
     controller.resume(0.2)

@@ -3,11 +3,12 @@
 import math
 
 from gimbal.control import estimator, head_model, hindsight, laws, mismatch, sighting, steering
-from gimbal.control.records import Record, clip, compiled
+from gimbal.control.records import Record, clip
 from gimbal.control.state import COASTING, LOST, SEARCHING, TRACKING
 from gimbal.control.steering import COAST_SECONDS, SEARCH_SECONDS
 from gimbal.geometry import angles, wrap
 from gimbal.rig import Pair
+from tracker.compiling import compiled
 
 STEADY_SECONDS = 0.15  # unseen for less than this, the target is still expected to keep its acceleration
 LONGEST_SLEW = 10.0  # seconds that the timers wait for a head that is still on its way to the predicted path
@@ -49,7 +50,7 @@ def step(state: Record, stamp: float, now: float, dx: float, dy: float, noise_px
     output, waited = state.output, clip(now - state.stepped_at, 0.0, state.period)
     _note_step(state, now)
     if output.status != LOST and stamp > state.target.time:
-        _advance(state, stamp, dx, dy, noise_px)
+        advance(state, stamp, dx, dy, noise_px)
     elif output.status == TRACKING and state.unseen_for < STEADY_SECONDS:
         state.unseen_for += waited  # a frame that is no newer says nothing, and must not keep the head going for ever
     elif output.status != LOST:
@@ -85,7 +86,7 @@ def _note_step(state: Record, now: float) -> None:
 
 
 @compiled
-def _advance(state: Record, stamp: float, dx: float, dy: float, noise_px: float) -> None:
+def advance(state: Record, stamp: float, dx: float, dy: float, noise_px: float) -> None:
     output, target = state.output, state.target
     seconds = stamp - target.time
     seen = math.isfinite(dx) and math.isfinite(dy)

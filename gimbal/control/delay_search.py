@@ -7,7 +7,8 @@ the smoothest bearing when the head's angles at that moment are added to the off
 import math
 
 from gimbal.control.head_model import motion_at
-from gimbal.control.records import Record, compiled, layout
+from gimbal.control.records import Record, layout
+from tracker.compiling import compiled
 
 MOST_CANDIDATES = 65
 MEMORY = 2.0  # seconds

@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
-from gimbal.control.records import Record, clip, compiled, layout
+from gimbal.control.records import Record, clip, layout
 from gimbal.geometry import Vector, angles, direction, dot
+from tracker.compiling import compiled
 
 MODELS = 4
 ORDER = 4

@@ -8,7 +8,8 @@ and gain as it goes. The corrected states ("knots") are kept for several seconds
 import math
 from typing import NamedTuple
 
-from gimbal.control.records import Record, bound, clip, compiled, layout
+from gimbal.control.records import Record, bound, clip, layout
+from tracker.compiling import compiled
 
 COMMANDS = 8192
 KNOTS = 2048

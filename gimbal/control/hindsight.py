@@ -4,7 +4,8 @@ A target that slides behind something seems to slow down, and coasting on that w
 """
 
 from gimbal.control.estimator import TARGET
-from gimbal.control.records import Record, compiled, layout
+from gimbal.control.records import Record, layout
+from tracker.compiling import compiled
 
 KEPT = 24
 MARGIN = 2  # frames; the error starts before the tracker notices it

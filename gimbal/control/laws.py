@@ -3,7 +3,8 @@
 import math
 
 from gimbal.control.head_model import GAIN, LAG, last_command
-from gimbal.control.records import Record, bound, clip, compiled, layout
+from gimbal.control.records import Record, bound, clip, layout
+from tracker.compiling import compiled
 
 LAWS = ("predictive", "paper", "pid", "literal")  # the last is the paper's Algorithm 1, for experiments
 PREDICTIVE, PAPER, PID, LITERAL = range(4)

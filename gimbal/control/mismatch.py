@@ -8,7 +8,8 @@ surprise. A loop that starts to ring thus supplies the evidence that stops it.
 
 from gimbal.control import estimator
 from gimbal.control.estimator import ORDER
-from gimbal.control.records import Record, clip, compiled, layout
+from gimbal.control.records import Record, clip, layout
+from tracker.compiling import compiled
 
 LEAK = layout(
     value=float,

@@ -2,9 +2,10 @@
 
 import math
 
-from gimbal.control.records import Record, clip, compiled
+from gimbal.control.records import Record, clip
 from gimbal.geometry import Vector, angles, wrap
 from gimbal.rig import Pair
+from tracker.compiling import compiled
 
 ZENITH_PX = 1.5  # this close to the zenith, azimuth has nothing to gain by turning
 LEAD_HEIGHT = math.sin(math.radians(45))

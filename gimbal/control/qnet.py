@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from numba import njit
 
 from gimbal import weights
-from gimbal.control.records import Record, compiled, layout
+from gimbal.control.records import Record, layout
 from gimbal.errors import InputError
 from gimbal.storage.files import shipped
+from tracker.compiling import compiled, compiled_with
 
 GAMMAS = np.arange(1, 11) / 10
 HIDDEN = 100
@@ -47,7 +47,7 @@ def scaled_inputs(states: np.ndarray, pixel: float, pace: float) -> np.ndarray:
     return result
 
 
-@njit(cache=True, fastmath=True)
+@compiled_with(fastmath=True)
 def choose(net: Record, theta: float, omega: float, alpha: float, pixel: float, pace: float) -> float:
     values = net.values
     state = inputs(theta, omega, alpha, pixel, pace) if net.scaled else (theta, omega, alpha)

@@ -1,22 +1,17 @@
 """The controller's state is one NumPy record, which compiled functions change in place."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
+
+from tracker.compiling import compiled
 
 Record = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def layout(**fields: Any) -> np.dtype:
     """A record type. A field is a type, or a (type, shape) pair."""
     return np.dtype(list(fields.items()), align=True)
-
-
-def compiled(function: Function) -> Function:
-    return cast(Function, njit(cache=True, error_model="numpy")(function))
 
 
 @compiled

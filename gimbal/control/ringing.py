@@ -2,7 +2,8 @@
 
 import math
 
-from gimbal.control.records import Record, compiled, layout
+from gimbal.control.records import Record, layout
+from tracker.compiling import compiled
 
 SWINGS = layout(
     backwards=bool,  # which way the error is swinging

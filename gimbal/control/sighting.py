@@ -7,10 +7,11 @@ from gimbal.control.head_model import Motion, motion_at
 from gimbal.control.laws import LITERAL, PREDICTIVE
 from gimbal.control.mismatch import BACKLASH, LEAKS, ROLL, SCALE, VIDEO_DELAY
 from gimbal.control.pointing import goal
-from gimbal.control.records import Record, bound, compiled
+from gimbal.control.records import Record, bound
 from gimbal.control.state import TRACKING
 from gimbal.geometry import Optics, Vector, direction, project, unproject, wrap
 from gimbal.rig import Pair
+from tracker.compiling import compiled
 
 STAMP_JITTER = 0.1  # of a frame period
 WANDER = 3.5  # a tracker's whole error over its frame-to-frame scatter, in variance

@@ -7,11 +7,12 @@ from gimbal.control.estimator import direction_at
 from gimbal.control.head_model import DELAY, LAG, Motion, motion_at
 from gimbal.control.mismatch import VIDEO_DELAY
 from gimbal.control.pointing import LEAD_SPEED, ZENITH_PX, goal, pitch_meanwhile, way_round, zenith_lead
-from gimbal.control.records import Record, bound, compiled
+from gimbal.control.records import Record, bound
 from gimbal.control.sighting import ray
 from gimbal.control.state import SEARCHING, TRACKING
 from gimbal.geometry import direction
 from gimbal.rig import Pair
+from tracker.compiling import compiled
 
 COAST_SECONDS = 2.5
 SEARCH_SECONDS = 5.0

@@ -1,8 +1,9 @@
 """Flies the runs of a sweep that its folder does not hold yet."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -48,19 +49,31 @@ class Collection:
                     )
 
     def collect(self, fly: Callable[[Run], Flown], report: Progress = unreported) -> None:
-        # A log is written while the next run is flown: an armed head cannot wait for a disk.
-        with ThreadPoolExecutor(1) as writer:
-            written: Future[None] | None = None
+        with self.logging(report) as (runs, keep):
+            for run in runs:
+                keep(run, fly(run))
+
+    @contextmanager
+    def logging(self, report: Progress) -> Iterator[tuple[Iterator[Run], Callable[[Run, Flown], None]]]:
+        """The runs to fly, and what keeps each. A log is written during the next run: an armed head cannot wait."""
+        written: list[Future[None]] = []
+
+        def runs() -> Iterator[Run]:
             for done, run in enumerate(self.pending, self.total - len(self.pending)):
                 report(done / self.total, f"Run {done + 1} of {self.total}: {run}")
-                flown = fly(run)
-                if written:
-                    written.result()
-                written = writer.submit(write_log, self._path(run), run, flown, self.net)
-                self.rows += int(flown.seen.sum())
-                self.endings[flown.ended] += 1
+                yield run
+
+        def keep(run: Run, flown: Flown) -> None:
+            if written:
+                written.pop().result()
+            written.append(writer.submit(write_log, self._path(run), run, flown, self.net))
+            self.rows += int(flown.seen.sum())
+            self.endings[flown.ended] += 1
+
+        with ThreadPoolExecutor(1) as writer:
+            yield runs(), keep
         if written:
-            written.result()
+            written.pop().result()
         report(1.0)
 
     def __str__(self) -> str:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from drivers import Frame, HeadCommand, HeadState
 from gimbal.messages.modes import Mode
+from gimbal.messages.steps import Step
 
 if TYPE_CHECKING:
-    from gimbal.follower import Step
-    from gimbal.recording.recorder import RecordingStatus
     from gimbal.rig import KeepOut, Pair
     from gimbal.station.requests import Request, SetLaw
 
-EventKind = Literal["request", "refused", "mode", "fault", "notice", "mark", "trigger", "acquired"]
+EventKind = Literal["request", "refused", "mode", "fault", "hiccup", "error", "notice", "mark", "trigger", "acquired"]
+SKIPPED = "skipped"  # the status of a frame that was recorded but not tracked
 _NAN = float("nan")
 
 
@@ -77,9 +78,10 @@ class Cycle:
     limited_by: str
     reports: list[HeadState]
     events: list[Event]
-    frame: Frame | None = None  # with `step` and `row`, if a frame came
-    step: Step | None = None
+    frame: Frame | None = None  # with `row`, if a frame came
+    step: Step | None = None  # for that frame, unless tracking failed
     row: Row | None = None
+    skipped: list[Row] = field(default_factory=list)  # of earlier frames that the loop had no time for
 
 
 class VideoHealth(NamedTuple):
@@ -87,6 +89,20 @@ class VideoHealth(NamedTuple):
     fps: float = _NAN
     latency_ms: float = _NAN  # mid-exposure to command sent
     dropped: int = 0
+
+
+class RecordingStatus(NamedTuple):
+    """The recording in progress or, if not `active`, the last one."""
+
+    active: bool = False
+    path: Path | None = None
+    seconds: float = 0.0  # with the pre-roll
+    frames: int = 0  # of the tracking camera, on disk
+    lost: int = 0  # frames of either camera that could not be stored
+    problem: str | None = None
+    minutes_left: float = _NAN  # until the disk is full; NaN until it has been looked at
+    dropped: int = 0  # frames of the tracking camera that never arrived
+    compressed: bool = False  # it changed to JPEG, for want of room
 
 
 class JobStatus(NamedTuple):
@@ -105,6 +121,7 @@ class Snapshot:
     command: HeadCommand
     limited_by: str
     overriding: bool
+    resuming: bool = False  # from this fault, by itself, if it clears in time
     going_to: Pair | None
     frame: int | None  # index of the newest frame in the ring
     rows: list[Row]  # since the last snapshot

@@ -1,11 +1,13 @@
-"""One program at a time may hold a head: a second ADS connection from a PC cuts the first."""
+"""One program at a time may hold a device: a second ADS connection from a PC cuts the first."""
 
 import fcntl
 import hashlib
 import os
+import re
+import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from drivers.protocols import DeviceError
@@ -13,14 +15,48 @@ from drivers.protocols import DeviceError
 FOLDER = Path("/tmp")  # not $TMPDIR, which differs between users
 
 
+class InUseError(DeviceError):
+    pass
+
+
 @contextmanager
-def head_lock(address: str) -> Iterator[None]:
-    """Holds the head at this address against every process of this machine, until the block or the process ends."""
-    path = FOLDER / f"gimbal-head-{hashlib.sha256(address.encode()).hexdigest()[:16]}.lock"
+def holding(what: str, address: str, purpose: str = "") -> Iterator[None]:
+    """Holds the device at this address against every process of this machine, until the block or the process ends."""
+    with ExitStack() as stack:
+        for part in sorted({_canonical(part) for part in address.split("+")}):
+            stack.enter_context(_lock(purpose + part, f"{what} at {address.split('+')[0]}"))
+        yield
+
+
+def emulating(address: str) -> AbstractContextManager[None]:
+    """Lets other programs know that the head at this address is no real one."""
+    return holding("an emulator", address, "emulated ")
+
+
+def is_emulated(address: str) -> bool:
+    """Ask only while holding the head, or another who asks could be taken for an emulator."""
     try:
-        file = _take(path, address)
+        with emulating(address):
+            return False
+    except InUseError:
+        return True
+
+
+def _canonical(address: str) -> str:
+    """The same for a host's name and its number, and for a port and a link to it."""
+    if network := re.fullmatch(r"(\w+://)([\w.-]+)(.*)", address):
+        with suppress(OSError, UnicodeError):  # the driver will say that there is no such host
+            return network[1] + socket.gethostbyname(network[2]) + network[3]
+    return str(Path(address).resolve()) if address.startswith("/") else address
+
+
+@contextmanager
+def _lock(name: str, device: str) -> Iterator[None]:
+    path = FOLDER / f"gimbal-head-{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
+    try:
+        file = _take(path, device)
     except OSError as error:
-        raise DeviceError(f"cannot lock the head at {address}: {path}: {error.strerror}") from None
+        raise DeviceError(f"cannot lock {device}: {path}: {error.strerror}") from None
     try:
         os.ftruncate(file, 0)
         os.write(file, f"{Path(sys.argv[0]).name} (process {os.getpid()}, user {os.getuid()})".encode())
@@ -31,7 +67,7 @@ def head_lock(address: str) -> Iterator[None]:
         os.close(file)
 
 
-def _take(path: Path, address: str) -> int:
+def _take(path: Path, device: str) -> int:
     while True:
         with suppress(FileExistsError):
             created = os.open(path, os.O_CREAT | os.O_EXCL)
@@ -45,9 +81,7 @@ def _take(path: Path, address: str) -> int:
             except BlockingIOError:
                 holder = "".join(filter(str.isprintable, os.read(file, 200).decode(errors="replace")))
                 os.close(file)
-                raise DeviceError(
-                    f"the head at {address} is in use by {holder or 'another program'}; close that first"
-                ) from None
+                raise InUseError(f"{device} is in use by {holder or 'another program'}; close that first") from None
             if os.fstat(file).st_nlink:
                 return file
             os.close(file)  # the last holder removed it while we were opening it

@@ -1,5 +1,6 @@
 """Child processes, and channels between processes on which neither side can block the other."""
 
+import os
 import pickle
 import select
 import signal
@@ -7,11 +8,41 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
+from gimbal.platform.log import internal_error, start_log
+
+Result = TypeVar("Result")
 _MAX_MESSAGE = 1 << 18
+
+
+def in_thread(work: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's, this thread does not keep the program from ending."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
+def run_in_background() -> None:
+    """From now on, waking this process never pre-empts the control loop."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
+def read_terminal_without_suspending() -> None:
+    """In a program that was started with &, reading then fails instead."""
+    signal.signal(signal.SIGTTIN, signal.SIG_IGN)
 
 
 @contextmanager
@@ -98,7 +129,15 @@ class Child:
         self.channel = Channel(ours)
         assert self.process.stdin
         with self.process.stdin as task:
-            pickle.dump((function, arguments), task)
+            pickle.dump((sys.argv[0], function, arguments), task)
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def close(self, patience: float = 5.0) -> None:
         """Closes the channel, which asks the child to finish, and kills it if it has not after `patience` seconds."""
@@ -110,9 +149,26 @@ class Child:
             self.process.wait()
 
 
+def end_when_orphaned(channel: Channel, patience: float) -> None:
+    """Ends this process, whatever it is stuck in, if it outlives the other end of the channel by this long."""
+
+    def watch() -> None:
+        hangup = select.poll()
+        hangup.register(channel.fileno(), select.POLLRDHUP)
+        hangup.poll()
+        time.sleep(patience)
+        os._exit(1)
+
+    in_thread(watch)
+
+
 def _run_child() -> None:
-    function, arguments = pickle.load(sys.stdin.buffer)
-    function(Channel(socket.socket(fileno=int(sys.argv[1]))), *arguments)
+    sys.argv[0], function, arguments = pickle.load(sys.stdin.buffer)  # it goes by the name of the user's command
+    start_log()
+    try:
+        function(Channel(socket.socket(fileno=int(sys.argv[1]))), *arguments)
+    except Exception:
+        sys.exit(internal_error("A helper process"))
 
 
 if __name__ == "__main__":

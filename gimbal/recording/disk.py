@@ -1,7 +1,5 @@
 """Where recordings go, and whether that disk has the room and the speed."""
 
-import errno
-import fcntl
 import mmap
 import os
 import shutil
@@ -10,11 +8,12 @@ import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import platformdirs
 
 from gimbal.errors import InputError
+from gimbal.platform.disk import sync, write_at
 from gimbal.rig import Rig
 from gimbal.storage.files import full_path
 
@@ -33,11 +32,10 @@ def default_folder(rig: Rig) -> Path:
     return full_path(rig.recording.folder or platformdirs.user_documents_path() / "Gimbal")
 
 
-def needed_mb_per_s(rig: Rig) -> float:
+def needed_mb_per_s(rig: Rig, *, compressed: bool = False) -> float:
     """Exact for raw frames; for JPEG, a generous estimate."""
-    second = rig.recording_camera.camera if rig.recording_camera else None
-    cameras = [each for each in (rig.camera, second) if each]
-    if rig.recording.jpeg_quality:
+    cameras = rig.cameras.values()
+    if compressed or rig.recording.jpeg_quality:
         return sum(_JPEG_BYTES_PER_PIXEL * each.width * each.height * each.fps for each in cameras) / 1e6
     return sum(each.frame_bytes * each.fps for each in cameras) / 1e6
 
@@ -54,7 +52,7 @@ def free_mb(folder: Path) -> float:
     if not os.access(existing, os.W_OK | os.X_OK):
         raise InputError(f"Cannot record in {folder}: {existing} may not be written to.")
     if free <= RESERVE_MB:
-        raise InputError(f"Cannot record in {folder}: the disk is full ({free:.0f} MB free).")
+        raise InputError(f"Cannot record in {folder}: the disk is full.")
     return free - RESERVE_MB
 
 
@@ -70,22 +68,8 @@ def time_disk(folder: Path, seconds: float = 2.0) -> DiskSpeed:
             for _ in range(_TRIAL_SYNC_BLOCKS):
                 write_at(trial, memoryview(block), written, direct=True)
                 written += _TRIAL_BLOCK
-            os.fdatasync(trial)
+            sync(trial)
         return DiskSpeed(written / 1e6 / (time.perf_counter() - began), free)
-
-
-def write_at(file: IO[bytes], content: memoryview, offset: int, *, direct: bool = False) -> None:
-    """With `direct`, the disk reads our memory itself, for a tenth of the CPU. That needs whole pages."""
-    try:
-        fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT if direct else 0)
-        written = os.pwrite(file.fileno(), content, offset)
-    except OSError as error:
-        if error.errno != errno.EINVAL or not direct:
-            raise
-        write_at(file, content, offset)  # this file system cannot
-    else:
-        if written < content.nbytes:
-            write_at(file, content[written:], offset + written)  # which raises with the cause
 
 
 def numbered(path: Path) -> Iterator[Path]:

@@ -13,7 +13,7 @@ import numpy as np
 from drivers import Frame
 from drivers.specs import MAX_FRAME_SIDE
 from gimbal.errors import InputError
-from gimbal.recording.disk import write_at
+from gimbal.platform.disk import write_at
 from gimbal.recording.ring import FrameRing
 
 _OPTIONAL = ("arrival", "exposure", "focal_length_mm")
@@ -36,7 +36,7 @@ class FrameWriter:
     """Copies frames from a ring. A frame enters the index only once its pixels are written."""
 
     def __init__(self, folder: Path, ring: FrameRing, origin: float, jpeg_quality: int | None) -> None:
-        self._folder, self._ring, self._origin, self._quality = folder, ring, origin, jpeg_quality
+        self._folder, self._ring, self._origin, self.jpeg_quality = folder, ring, origin, jpeg_quality
         folder.mkdir()
         self._index = (folder / _INDEX_NAME).open("xb", buffering=0)
         self._pixels = _part(folder, 0).open("xb", buffering=0)
@@ -50,8 +50,8 @@ class FrameWriter:
         if not frame:
             return False
         image = frame.image
-        if self._quality:
-            content = _jpeg().encode(image, self._quality, mosaic=bool(frame.bayer))
+        if self.jpeg_quality:
+            content = _jpeg().encode(image, self.jpeg_quality, mosaic=bool(frame.bayer))
         else:
             content = self._ring.pages(index, image.size)
         if self._offset + content.size > PART_BYTES:
@@ -63,8 +63,9 @@ class FrameWriter:
             return False
         arrival = None if frame.arrival is None else frame.arrival - self._origin
         optional = (math.nan if value is None else value for value in (arrival, frame.exposure, frame.focal_length_mm))
-        place = self._part, self._offset, content.size if self._quality else image.size
-        form = *image.shape[:2], "bgr" if image.ndim == 3 else frame.bayer or "mono", "jpeg" if self._quality else "raw"
+        place = self._part, self._offset, content.size if self.jpeg_quality else image.size
+        encoding = "jpeg" if self.jpeg_quality else "raw"
+        form = *image.shape[:2], "bgr" if image.ndim == 3 else frame.bayer or "mono", encoding
         entry = np.array((index, frame.time - self._origin, *optional, *place, *form), INDEX)
         write_at(self._index, memoryview(entry.tobytes()), self.written * INDEX.itemsize)
         self._offset += content.size
@@ -73,7 +74,7 @@ class FrameWriter:
 
     def _put(self, content: np.ndarray, hurry: bool) -> None:
         """In a hurry, through the kernel's cache if that has been quicker, as it is for all but the fastest disks."""
-        direct = not self._quality and content.size >= _DIRECT_BYTES
+        direct = not self.jpeg_quality and content.size >= _DIRECT_BYTES
         direct &= not hurry or self._write_s[True] <= self._write_s[False]
         began = time.monotonic()
         write_at(self._pixels, content.data, self._offset, direct=direct)
@@ -95,6 +96,7 @@ class FrameStore:
         self._index = index[self._intact(index)]
         self.numbers: np.ndarray = self._index["frame"].copy()  # as in the telemetry's `frame` column
         self.times: np.ndarray = self._index["time"].copy()
+        self.compressed = bool((self._index["encoding"] == b"jpeg").any())
         self.focal_lengths_mm: np.ndarray = self._index["focal_length_mm"]  # NaN where as in the rig file
 
     def _intact(self, index: np.ndarray) -> np.ndarray:

@@ -13,12 +13,12 @@ from pydantic import AwareDatetime, Field
 from drivers import HeadState, Settings
 from gimbal.messages.telemetry import Row
 
-VERSION = 1
+VERSION = 2
 MANIFEST, RIG, UNFINISHED = "recording.toml", "rig.toml", "UNFINISHED"
 TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.csv", "events.csv"
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
-REPORT_FIELDS = tuple(field.name for field in fields(HeadState))
+REPORT_FIELDS = tuple(field.name for field in fields(HeadState) if field.name != "timed_out")
 CLOCK_FIELDS = {"time", "sent_time", "arrival", "now", "sent"}  # of reports and rows; stored from the start
 TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {
@@ -34,7 +34,7 @@ _FORMULA = re.compile(r"\s*[-+=@'#]")
 
 
 class Manifest(Settings):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     software: str  # the release that wrote it
     source: Literal["SIMULATED", "LIVE"]
     started: AwareDatetime  # when `time` is 0

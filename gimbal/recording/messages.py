@@ -1,22 +1,9 @@
 """What passes between the Recorder, on the control loop, and the Writer."""
 
-import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gimbal.messages.telemetry import Event, Row
-
-
-class RecordingStatus(NamedTuple):
-    """The recording in progress or, if not `active`, the last one."""
-
-    active: bool = False
-    path: Path | None = None
-    seconds: float = 0.0  # with the pre-roll
-    frames: int = 0  # of the tracking camera, on disk
-    lost: int = 0  # frames of either camera that could not be stored
-    problem: str | None = None
-    minutes_left: float = math.nan  # until the disk is full; NaN until it has been looked at
 
 
 class Turn(NamedTuple):
@@ -28,9 +15,13 @@ class Turn(NamedTuple):
     limited_by: str
     reports: list[tuple[Any, ...]]  # layout.REPORT_FIELDS
     events: list[Event]
-    row: Row | None
-    truth: tuple[float, ...] | None  # layout.TRUTH_FIELDS
+    rows: list[Row]
+    truth: tuple[float, ...] | None  # layout.TRUTH_FIELDS, for the last row
     second_frames: list[int]  # new in the second camera's ring
+
+    @property
+    def frames(self) -> int:
+        return len(self.rows) + len(self.second_frames)
 
 
 class Start(NamedTuple):

@@ -1,6 +1,7 @@
 """Opens a recording, finished or not."""
 
 from collections.abc import Sequence
+from copy import copy
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from drivers import Frame
 from gimbal.errors import InputError
 from gimbal.messages.modes import Mode
 from gimbal.messages.request_text import parse_request
-from gimbal.messages.telemetry import Event, Row
+from gimbal.messages.telemetry import SKIPPED, Event, Row
 from gimbal.recording import layout
 from gimbal.recording.frames import FrameStore, nearest
 from gimbal.rig import Rig
@@ -74,6 +75,12 @@ class Recording:
 
     def __len__(self) -> int:
         return len(self.telemetry["time"])
+
+    def tracked(self) -> Self:
+        """The same without the rows of frames that were skipped."""
+        view, kept = copy(self), self.telemetry["status"] != SKIPPED
+        view.telemetry = {name: column[kept] for name, column in self.telemetry.items()}
+        return view
 
     def row(self, position: int) -> Row:
         return Row._make(self.telemetry[name].item(position) for name in Row._fields)

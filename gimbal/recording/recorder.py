@@ -1,92 +1,89 @@
 """The recorder's fast half, which runs on the control loop: it hands each cycle to the Writer and never waits."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gimbal.errors import InputError
+from gimbal.messages.telemetry import Cycle, RecordingStatus
 from gimbal.platform.processes import Child
 from gimbal.recording import disk, layout
-from gimbal.recording.messages import Gap, Message, RecordingStatus, Start, Stop, Turn
-from gimbal.recording.second_camera import SecondCamera
+from gimbal.recording.intake import Intake
+from gimbal.recording.messages import Gap, Message, Start, Stop, Turn
 from gimbal.recording.writer import Brief, Writer, serve
+from gimbal.rig import Rig
+from gimbal.station.requests import SetLaw
 from gimbal.storage.files import full_path
-
-if TYPE_CHECKING:
-    from gimbal.messages.telemetry import Cycle
-    from gimbal.recording.ring import FrameRing
-    from gimbal.station.devices import Devices
-    from gimbal.station.setup import Setup
-
-__all__ = ["Recorder", "RecordingStatus"]
+from tracker.boxes import Box
 
 _POST_S = 0.05  # waking the Writer costs more than all else here, so it is not done for every frame
 _BATCH = 32  # turns in a message, which bounds what one cycle can cost
 _MAX_WAITING = 20_000  # turns, or some two minutes of a stalled disk
-_LOCKSTEP_SURVEY_S = 0.5
+_LOCKSTEP_SURVEY_S = 0.1
+_SILENCE_S = 2.0  # of a second camera, which gives at least a frame a second
 _report_fields = attrgetter(*layout.REPORT_FIELDS)
 _command_fields = attrgetter("azimuth_speed", "pitch_speed", "trigger")
 
 
 class Recorder:
-    def __init__(self, setup: Setup, ring: FrameRing, devices: Devices) -> None:
-        rig = self._rig = setup.rig
-        self._clock, self._simulation, self._second = devices.clock, devices.simulation, None
-        if devices.second_camera and rig.recording_camera and (spec := rig.recording_camera.camera):
-            self._second = SecondCamera(devices.second_camera, spec, rig.recording, lockstep=setup.lockstep)
-        rings = [ring, self._second.ring] if self._second else [ring]
-        self._brief = Brief(rig.without_drivers(), rings, setup.law, _facts(setup))
-        self._writer = (_DirectWriter if setup.lockstep else _ProcessWriter)(self._brief)
-        self._last_path: Path | None = None
+    def __init__(
+        self, rig: Rig, intakes: list[Intake], law: SetLaw, facts: dict[str, Any], now: Callable[[], float]
+    ) -> None:
+        """`intakes` are the tracking camera's and any second camera's. `facts` go into the manifest."""
+        self._now, self._folder, self._source = now, disk.default_folder(rig), facts["source"]
+        self._second = intakes[1] if len(intakes) > 1 else None
+        self._second_heard_at, self._second_silent = math.inf, False
+        brief = Brief(rig.without_drivers(), [intake.ring for intake in intakes if intake.ring], law, facts)
+        self._writer = (_DirectWriter if facts["lockstep"] else _ProcessWriter)(brief)
 
     @property
     def status(self) -> RecordingStatus:
         status = self._writer.status
-        if self._second and self._second.problem and not status.problem:
-            return status._replace(problem=self._second.problem)
+        if self._second and self._second_silent and not status.problem:
+            cause = f": {self._second.problem}" if self._second.problem else ""
+            return status._replace(problem=f"No video is arriving from the recording camera{cause}.")
         return status
 
-    def add(self, cycle: Cycle) -> None:
-        """Call for every cycle, recording or not, once its frame is in the ring."""
-        truth = self._simulation.truth(cycle.frame).box if self._simulation and cycle.frame else None
+    def add(self, cycle: Cycle, truth: Box | None) -> None:
+        """Call for every cycle, recording or not."""
+        second = [frame.index for frame in self._second.take()] if self._second else []
+        self._second_heard_at = cycle.time if second else min(self._second_heard_at, cycle.time)
+        self._second_silent = cycle.time - self._second_heard_at > _SILENCE_S
         reports = [_report_fields(report) for report in cycle.reports]
-        second = self._second.new_frames(cycle.time) if self._second else []
         sent = cycle.time, cycle.mode.value, _command_fields(cycle.command), cycle.limited_by
-        self._writer.post(Turn(*sent, reports, cycle.events, cycle.row, truth, second))
+        rows = cycle.skipped + ([cycle.row] if cycle.row else [])
+        self._writer.post(Turn(*sent, reports, cycle.events, rows, truth, second))
 
     def start(self, folder: Path | None = None) -> None:
-        """Begins a recording, pre-roll included, in a new folder inside `folder`. Does nothing during one."""
+        """Begins a recording, pre-roll included, in a new folder inside `folder`. Does nothing during one.
+
+        Only the Writer looks at the disk, so in real time a folder that cannot be used shows in `status`.
+        """
         status = self.status
         folder = full_path(folder) if folder else None
         if status.active:
             if folder and status.path and folder != status.path.parent:
                 raise InputError(f"Already recording in {status.path}. Stop that recording first.")
             return
-        folder = folder or disk.default_folder(self._rig)
-        disk.free_mb(folder)
-        now, unix_time = self._clock.now(), time.time()
-        name = f"{datetime.fromtimestamp(unix_time, UTC):%Y%m%d-%H%M%SZ}-{self._brief.facts['source'].lower()}"
-        # The Writer makes the folder, because that can wait on a busy disk; it may not have made the last one yet.
-        path = next(path for path in disk.numbered(folder / name) if path != self._last_path and not path.exists())
-        self._last_path = path
-        self._writer.order(
-            Start(path, now, unix_time - now), RecordingStatus(True, path, minutes_left=status.minutes_left)
-        )
+        now, unix_time = self._now(), time.time()
+        stamp = f"{datetime.fromtimestamp(unix_time, UTC):%Y%m%d-%H%M%SZ}"
+        path = (folder or self._folder) / f"{stamp}-{self._source.lower()}"
+        expected = RecordingStatus(True, path, minutes_left=status.minutes_left)
+        self._writer.order(Start(path, now, unix_time - now), expected)
+        if not self._writer.status.active:
+            raise InputError(self._writer.status.problem)
 
     def stop(self) -> None:
         self._stop(layout.STOPPED)
 
     def close(self) -> None:
         """Ends any recording, and waits until all of it is on the disk."""
-        if self._second:
-            self._second.close()
         self._stop(layout.CLOSED)
         self._writer.close()
 
@@ -100,21 +97,18 @@ class _DirectWriter:
 
     def __init__(self, brief: Brief) -> None:
         self._writer, self._surveyed_at = Writer(brief), -math.inf
-
-    @property
-    def status(self) -> RecordingStatus:
-        return self._writer.survey()
+        self.status = self._writer.survey()
 
     def post(self, turn: Turn) -> None:
         self._writer.handle(turn)
         self._writer.write_frames()
         if turn.time - self._surveyed_at > _LOCKSTEP_SURVEY_S:
-            self._surveyed_at = turn.time
-            self._writer.survey()
+            self._surveyed_at, self.status = turn.time, self._writer.survey()
 
     def order(self, order: Start | Stop, _expected: RecordingStatus) -> None:
         self._writer.handle(order)
         self._writer.write_frames()
+        self.status = self._writer.survey()
 
     def close(self) -> None:
         pass
@@ -134,7 +128,7 @@ class _ProcessWriter:
 
     def post(self, turn: Turn) -> None:
         if len(self._waiting) >= _MAX_WAITING:
-            self._unsent_frames += bool(turn.row) + len(turn.second_frames)
+            self._unsent_frames += turn.frames
         else:
             if self._unsent_frames:
                 self._waiting.append(Gap(turn.time, self._unsent_frames))
@@ -184,17 +178,4 @@ class _ProcessWriter:
             if len(batch) > 1:
                 self._send(batch[:1], timeout)
             elif isinstance(turn := batch[0], Turn):
-                self._waiting[0] = Gap(turn.time, bool(turn.row) + len(turn.second_frames))
-
-
-def _facts(setup: Setup) -> dict[str, Any]:
-    rig, scenario = setup.rig, setup.scenario
-    second = rig.recording_camera and rig.recording_camera.camera
-    drivers = {"camera": rig.camera.driver, "head": rig.head.driver, "recording_camera": second and second.driver}
-    return {
-        "source": "SIMULATED" if setup.simulated else "LIVE",
-        "seed": setup.seed,
-        "lockstep": setup.lockstep,
-        "scenario": (scenario if isinstance(scenario, str) else scenario.name) if setup.simulated else None,
-        "drivers": {device: driver for device, driver in (drivers | {"emulated": setup.via}).items() if driver},
-    }
+                self._waiting[0] = Gap(turn.time, turn.frames)

@@ -14,7 +14,7 @@ from gimbal.rig import RecordingSettings
 _FORMATS: tuple[PixelFormat | None, ...] = (None, *get_args(PixelFormat))
 _OPTIONAL = ("arrival", "exposure", "focal_length_mm")
 _LABEL = np.dtype([("held", "i8"), ("channels", "i8"), ("format", "i8"), *((n, "f8") for n in ("time", *_OPTIONAL))])
-_SLACK_S = 2.0  # beyond the pre-roll, for the recorder to catch up in
+SLACK_S = 2.0  # beyond the pre-roll, for the recorder to catch up in
 
 
 class FrameRing:
@@ -29,7 +29,7 @@ class FrameRing:
 
     @classmethod
     def for_preroll(cls, camera: CameraSpec, settings: RecordingSettings) -> "FrameRing":
-        wanted = math.ceil((settings.preroll_s + _SLACK_S) * camera.fps)
+        wanted = math.ceil((settings.preroll_s + SLACK_S) * camera.fps)
         return cls(camera, max(min(wanted, int(settings.memory_mb * 1e6 / camera.frame_bytes)), 2))
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -37,7 +37,7 @@ class FrameRing:
         return FrameRing, (spec, self.slots, self._block)
 
     def claim_memory(self) -> None:
-        """Touches every page now; otherwise each frame of the first lap costs the loop 2 ms more."""
+        """Touches every page now; otherwise each frame of the first lap costs 2 ms more."""
         self._pixels[:, :: mmap.PAGESIZE] = 0
 
     def write(self, frame: Frame) -> None:

@@ -14,6 +14,7 @@ from typing import IO, Any
 import tomlkit
 
 from gimbal.messages.request_text import dump_request
+from gimbal.platform.disk import sync
 from gimbal.recording import layout
 from gimbal.recording.disk import numbered
 from gimbal.recording.frames import FrameWriter
@@ -25,6 +26,7 @@ from gimbal.storage.files import shipped
 
 _SYNC_S = 0.25
 _HURRY_S = 0.4  # of video waiting, which would be lost if this process were killed
+_LAST_RESORT_QUALITY = 90
 _NO_TRUTH = (None,) * len(layout.TRUTH_FIELDS)
 
 
@@ -33,7 +35,8 @@ class Take:
 
     def __init__(self, path: Path, manifest: layout.Manifest, rig: Rig, rings: list[FrameRing], origin: float) -> None:
         self.path, self._manifest, self._origin = _claim(path), manifest, origin
-        self.seconds, self.lost = 0.0, 0
+        self.seconds, self.lost, self.dropped, self.compressed = 0.0, 0, 0, False
+        self._last_frame: int | None = None
         self._hurry_at = _HURRY_S * sum(ring.camera.fps for ring in rings)
         self.backlog: deque[tuple[FrameWriter, int]] = deque()  # oldest first, as the ring overwrites them
         (self.path / layout.UNFINISHED).touch()
@@ -72,16 +75,24 @@ class Take:
             elif isinstance(event.request, Stop):  # goes out between two cycles
                 self._write(layout.COMMANDS, (event.time - self._origin, 0.0, 0.0, turn.command[2], "disarmed", ""))
         self._write(layout.COMMANDS, (self.seconds, *turn.command, turn.mode, turn.limited_by))
-        if row := turn.row:
-            values = *self._from_start(row._fields, row), *(turn.truth or _NO_TRUTH), self._manifest.source
+        for row in turn.rows:
+            truth = turn.truth if turn.truth and row is turn.rows[-1] else _NO_TRUTH
+            values = *self._from_start(row._fields, row), *truth, self._manifest.source
             self._write(layout.TELEMETRY, (self._utc(row.time), *values))
             self.backlog.append((self._cameras[0], row.frame))
+            self.dropped += 0 if self._last_frame is None else row.frame - self._last_frame - 1
+            self._last_frame = row.frame
         self.backlog.extend((self._cameras[1], index) for index in turn.second_frames)
 
     def note(self, time: float, kind: str, text: str, request: Request | None = None) -> None:
         self._write(
             layout.EVENTS, (self._utc(time), time - self._origin, kind, text, request and dump_request(request))
         )
+
+    def compress(self) -> None:
+        self.compressed = True
+        for camera in self._cameras:
+            camera.jpeg_quality = _LAST_RESORT_QUALITY
 
     def write_frame(self) -> None:
         camera, index = self.backlog[0]
@@ -144,8 +155,7 @@ class Take:
     def _sync(self) -> None:
         finished = [(camera, part) for camera in self._cameras for part in camera.files[:-2]]
         for file in self._open_files():
-            os.fdatasync(file.fileno())
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # or video pushes all else out of memory
+            sync(file)
         for camera, part in finished:
             camera.files.remove(part)
             part.close()

@@ -1,27 +1,27 @@
 """The recorder's slow half: keeps the pre-roll, and does all that touches the disk."""
 
 import errno
-import os
 import signal
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from gimbal.errors import InputError
-from gimbal.platform.processes import Channel
+from gimbal.messages.telemetry import RecordingStatus
+from gimbal.platform.processes import Channel, run_in_background
 from gimbal.recording import disk, layout
-from gimbal.recording.messages import Gap, Message, RecordingStatus, Start, Stop, Turn
+from gimbal.recording.messages import Gap, Message, Start, Stop, Turn
 from gimbal.recording.ring import FrameRing
 from gimbal.recording.take import Take
 from gimbal.rig import Rig
 from gimbal.station.requests import SetLaw
 
 _REPORT_S = 0.1  # also the longest that rows wait to be written
+_COMPRESS_BELOW_S = 60.0  # of room for raw frames
 
 
 class Brief(NamedTuple):
@@ -88,8 +88,15 @@ class Writer:
                 self._take.check()
                 if unusable:
                     self._end(f"Recording has ended. {unusable}", failed=True)
-        status = _status(self._take) if self._take else self._outcome
-        minutes_left = free_mb / disk.needed_mb_per_s(self._rig) / 60
+        take = self._take
+        if (
+            take
+            and not self._rig.recording.jpeg_quality
+            and free_mb < _COMPRESS_BELOW_S * disk.needed_mb_per_s(self._rig)
+        ):
+            take.compress()
+        status = _status(take) if take else self._outcome
+        minutes_left = free_mb / disk.needed_mb_per_s(self._rig, compressed=bool(take and take.compressed)) / 60
         return status._replace(problem=status.problem or unusable, minutes_left=minutes_left)
 
     def _remember(self, turn: Turn) -> None:
@@ -101,10 +108,12 @@ class Writer:
 
     def _start(self, start: Start) -> None:
         self._folder, self._outcome = start.path.parent, RecordingStatus()
+        disk.free_mb(self._folder)
         second_from = start.time - _reach_s(self._rings[-1])
         turns = [turn._replace(second_frames=[]) if turn.time < second_from else turn for turn in self._preroll]
-        origin = min([start.time, *(turn.row.time if turn.row else turn.time for turn in turns)])
+        origin = min([start.time, *(turn.rows[0].time if turn.rows else turn.time for turn in turns)])
         manifest = layout.Manifest(
+            version=2,
             software=version("gimbal"),
             started=datetime.fromtimestamp(start.epoch + origin, UTC),
             preroll_s=round(start.time - origin, 6),
@@ -116,6 +125,7 @@ class Writer:
         self._take = Take(start.path, manifest, self._rig, self._rings, origin)
         for turn in turns:
             self._take.add(turn)
+        self.survey()  # the pre-roll alone may not fit as it is
 
     def _end(self, why: str, *, failed: bool = False) -> None:
         take, self._take = self._take, None
@@ -134,6 +144,8 @@ class Writer:
             yield
         except OSError as error:
             self._end(self._failure(error), failed=True)
+        except InputError as error:
+            self._end(str(error), failed=True)
 
     def _failure(self, error: OSError) -> str:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
@@ -147,14 +159,14 @@ def _reach_s(ring: FrameRing) -> float:
 
 
 def _status(take: Take) -> RecordingStatus:
-    problem = f"{take.lost} frames were not recorded: the disk did not keep up." if take.lost else None
-    return RecordingStatus(True, Path(take.path), take.seconds, take.frames, take.lost, problem)
+    problem = "Frames were not recorded: the disk did not keep up." if take.lost else None
+    counts = take.seconds, take.frames, take.lost
+    return RecordingStatus(True, take.path, *counts, problem, dropped=take.dropped, compressed=take.compressed)
 
 
 def serve(channel: Channel, brief: Brief) -> None:
     """The Writer as a process. It finishes the recording when the Station ends, however that happens."""
-    with suppress(OSError):
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # waking us never pre-empts the control loop
+    run_in_background()
     ending: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: ending.append(number))
     writer, reported_at, orders = Writer(brief), 0.0, 0

@@ -1,11 +1,13 @@
 """Keep-out cones: the rig file's, and the sun's once the rig is aligned."""
 
 import math
+from collections.abc import Iterable
 
 from gimbal import geometry
-from gimbal.rig import KeepOut, Rig
-from gimbal.safety.axis import Span
+from gimbal.platform.structs import Struct
+from gimbal.rig import KeepOut, Pair, Rig
 from gimbal.safety.sun import sun_direction
+from tracker.compiling import compiled
 
 
 def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) -> tuple[KeepOut, ...]:
@@ -20,6 +22,12 @@ def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) 
     return (*rig.keep_out, KeepOut(name="the sun", azimuth=azimuth, pitch=pitch, radius=radius))
 
 
+def holding(cones: Iterable[KeepOut], azimuth: float, pitch: float) -> list[str]:
+    """The names of the cones that this direction is inside."""
+    towards = geometry.direction(float(azimuth), float(pitch))
+    return [c.name for c in cones if geometry.separation(towards, geometry.direction(c.azimuth, c.pitch)) < c.radius]
+
+
 def _widest_half_field(rig: Rig, focal_length_mm: float | None) -> float:
     camera, second = rig.camera, rig.recording_camera
     focal_px = geometry.Optics.of(camera, focal_length_mm).focal_px
@@ -27,14 +35,21 @@ def _widest_half_field(rig: Rig, focal_length_mm: float | None) -> float:
     return max(corner, math.hypot(*second.field) / 2 + math.hypot(*second.boresight)) if second else corner
 
 
-def clearance(cone: KeepOut, azimuths: Span, pitches: Span) -> float:
-    """Degrees from the cone's edge to the nearest direction within these spans; negative inside."""
-    # Past the zenith the camera looks backwards, where the cone has a second set of angles.
-    centres = ((cone.azimuth, cone.pitch), (cone.azimuth + 180, 180 - cone.pitch))
-    return min(_distance(*centre, azimuths, pitches) for centre in centres) - cone.radius
+class Cone(Struct):
+    azimuth: float
+    pitch: float
+    radius: float
+
+    @compiled
+    def clearance(self, azimuths: Pair, pitches: Pair) -> float:
+        """Degrees from the edge to the nearest direction within these spans; negative inside."""
+        # Past the zenith the camera looks backwards, where the cone has a second set of angles.
+        behind = _distance(self.azimuth + 180, 180 - self.pitch, azimuths, pitches)
+        return min(_distance(self.azimuth, self.pitch, azimuths, pitches), behind) - self.radius
 
 
-def _distance(azimuth: float, pitch: float, azimuths: Span, pitches: Span) -> float:
+@compiled
+def _distance(azimuth: float, pitch: float, azimuths: Pair, pitches: Pair) -> float:
     middle, half = (azimuths[0] + azimuths[1]) / 2, (azimuths[1] - azimuths[0]) / 2
     aside = math.radians(max(abs(geometry.wrap(azimuth - middle)) - half, 0.0))
     # Along the nearest meridian, cos(distance) = up * sin(p) + level * cos(p): a sinusoid in the pitch p.

@@ -32,7 +32,7 @@ class FollowingCheck:
 
     def _stray(self, angle: float) -> str | None:
         then, start = self._recent[0]
-        down, up = self._travel.since(then - self._lag)
+        down, up = self._travel.between(then - self._lag, float("inf"))
         moved = angle - start
         if _OVERSPEED * down - _STRAY <= moved <= _OVERSPEED * up + _STRAY:
             return None

@@ -1,110 +1,112 @@
-"""The one gate that every command passes."""
+"""The one gate that every command passes: the Station's, and those of sweeps on modelled vision."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from drivers import HeadState
-from gimbal import geometry
-from gimbal.rig import KeepOut, Pair, Rig
-from gimbal.safety.axis import MARGIN, AxisGate, Span
-from gimbal.safety.cones import clearance
+import numpy as np
+
+from gimbal.platform.structs import Struct, array
+from gimbal.rig import MOST_KEEP_OUTS, KeepOut, Pair, Rig
+from gimbal.safety.axis import MARGIN, AxisGate
+from gimbal.safety.cones import Cone
+from tracker.compiling import compiled
 
 AXES = ("azimuth", "pitch")
 _UNHOMED_SPEED = 2.0  # until the head is homed its angles say little about where the limits are
+_FREE, _FIRST_CONE = -1, len(AXES)
 
 
-class Passed(NamedTuple):
-    speeds: Pair
-    limited_by: str = ""  # the travel limit or cone that held a speed back
-
-
-class Gate:
+class Gate(Struct):
     """Lets through only speeds after which the head could still stop short of every limit and cone.
 
     An axis that is already outside its travel, or inside a cone, may move only the way that helps.
     """
 
+    axes: Sequence[AxisGate] = array(AxisGate, 2)
+    cones: Sequence[Cone] = array(Cone, MOST_KEEP_OUTS + 1)  # and the sun
+    cone_count: int
+    floors: np.ndarray = array(float, MOST_KEEP_OUTS + 1)  # the clearance that this command must leave of each
+    needs_position: bool
+    homed: bool
+    held_by: int  # the axis or cone that held the last command back
+
     def __init__(self, rig: Rig) -> None:
-        self.axes = tuple(AxisGate(rig, spec) for spec in rig.head.axes)
-        self.cones: tuple[KeepOut, ...] = rig.keep_out
-        self._needs_position = rig.reports_position
-        self._position: tuple[float, Pair] | None = None
-        self._homed = True
-        geometry.wrap(0.0)  # compiles now, not while the head is moving
+        self.axes = [AxisGate(rig, spec) for spec in rig.head.axes]
+        self.needs_position, self.homed, self.held_by = rig.reports_position, True, _FREE
+        self.keep_out(rig.keep_out)
 
-    def observe(self, state: HeadState) -> None:
-        self._homed = state.homed
-        if state.azimuth is not None and state.pitch is not None:
-            self._position = state.time, (state.azimuth, state.pitch)
+    def keep_out(self, cones: Sequence[KeepOut]) -> None:
+        for slot, cone in zip(self.cones, cones, strict=False):
+            slot.azimuth, slot.pitch, slot.radius = cone.azimuth, cone.pitch, cone.radius
+        self.cone_count = len(cones)
 
-    def stop(self, now: float) -> Passed:
-        """Zero at once, without a ramp: the drives brake as hard as they are set to."""
-        self._advance(now)
-        return self._send((0.0, 0.0))
-
-    def admit(self, wanted: Pair, now: float) -> Passed:
-        if not all(map(math.isfinite, wanted)) or (self._needs_position and not self._position):
-            return self.stop(now)
-        self._advance(now)
-        speeds = [axis.shaped(self._creep(axis, speed)) for axis, speed in zip(self.axes, wanted, strict=True)]
-        if not self._position:
-            return self._send((speeds[0], speeds[1]))
-        reported_at, angles = self._position
-        committed = [axis.committed(angle, reported_at) for axis, angle in zip(self.axes, angles, strict=True)]
-        limited_by = ""
-        for n, axis in enumerate(self.axes):
-            if (allowed := axis.within_travel(committed[n], speeds[n])) != speeds[n]:
-                speeds[n], limited_by = allowed, f"{AXES[n]} limit"
-        return self._send(*self._clear_of_cones((speeds[0], speeds[1]), committed, limited_by))
+    def limited_by(self, cones: Sequence[KeepOut]) -> str:
+        """What held the last command back, given the cones that are kept out."""
+        if (number := self.held_by) == _FREE:
+            return ""
+        return f"{AXES[number]} limit" if number < _FIRST_CONE else f"keep-out: {cones[number - _FIRST_CONE].name}"
 
     def resting_angles(self) -> Pair | None:
-        """About where the commands sent so far will leave the head."""
-        if not self._position:
-            return None
-        time, angles = self._position
-        azimuth, pitch = (a + sum(x.travel.since(time - x.lag)) for x, a in zip(self.axes, angles, strict=True))
-        return azimuth, pitch
+        azimuth, pitch = (axis.resting_angle() for axis in self.axes)
+        return None if math.isnan(azimuth) else (azimuth, pitch)
 
-    def _creep(self, axis: AxisGate, speed: float) -> float:
-        return speed if self._homed else math.copysign(min(abs(speed), max(_UNHOMED_SPEED, axis.slowest)), speed)
+    @compiled
+    def observe(self, time: float, azimuth: float, pitch: float) -> None:
+        self.axes[0].angle, self.axes[1].angle = azimuth, pitch
+        self.axes[0].reported_at = self.axes[1].reported_at = time
 
-    def _clear_of_cones(self, speeds: Pair, committed: list[Span], limited_by: str) -> Passed:
-        azimuth, pitch = self.axes
+    @compiled
+    def admit(self, azimuth_speed: float, pitch_speed: float, now: float) -> Pair:
+        """The speeds to send. NaN stops at once, without a ramp: the drives brake as hard as they are set to."""
+        azimuth, pitch, placed = self.axes[0], self.axes[1], not math.isnan(self.axes[0].angle)
+        azimuth.travel.advance(now)
+        pitch.travel.advance(now)
+        speeds, self.held_by = (0.0, 0.0), _FREE
+        if math.isfinite(azimuth_speed + pitch_speed) and (placed or not self.needs_position):
+            speeds = self._for_axis(0, azimuth_speed, placed), self._for_axis(1, pitch_speed, placed)
+            speeds = self._clear_of_cones(speeds) if placed else speeds
+        azimuth.travel.command, pitch.travel.command = speeds
+        return speeds
 
-        def room(cone: KeepOut, trial: Pair) -> float:
-            return clearance(cone, azimuth.reach(committed[0], trial[0]), pitch.reach(committed[1], trial[1]))
+    @compiled
+    def _for_axis(self, number: int, wanted: float, placed: bool) -> float:
+        axis = self.axes[number]
+        if not self.homed:
+            wanted = math.copysign(min(abs(wanted), max(_UNHOMED_SPEED, axis.levels.slowest)), wanted)
+        speed = axis.shaped(wanted)
+        allowed = axis.within_travel(speed) if placed else speed
+        if allowed != speed:
+            self.held_by = number
+        return allowed
 
-        near = [cone for cone in self.cones if room(cone, speeds) < MARGIN]
-        floors = [min(MARGIN, room(cone, (0.0, 0.0)) - 1e-12) for cone in near]
-
-        def blocking(trial: Pair) -> KeepOut | None:
-            return next((cone for cone, floor in zip(near, floors, strict=True) if room(cone, trial) < floor), None)
-
-        if not (cone := blocking(speeds)):
-            return Passed(speeds, limited_by)
+    @compiled
+    def _clear_of_cones(self, speeds: Pair) -> Pair:
+        for n in range(self.cone_count):
+            at_rest = self.cones[n].clearance(self.axes[0].reach(0.0), self.axes[1].reach(0.0))
+            self.floors[n] = min(MARGIN, at_rest - 1e-12)
+        blocker = self._blocker(speeds)
+        if blocker < 0:
+            return speeds
         # Slow both axes alike, then give each back what it can have alone, so that the head slides along the edge.
-        both = _largest(lambda share: not blocking((speeds[0] * share, speeds[1] * share)))
-        across = speeds[0] * _largest(lambda share: not blocking((speeds[0] * share, speeds[1] * both)), both)
-        up = speeds[1] * _largest(lambda share: not blocking((across, speeds[1] * share)), both)
-        return Passed((azimuth.slowed(across), pitch.slowed(up)), f"keep-out: {cone.name}")
+        both = self._furthest((0.0, 0.0), speeds)
+        wider = self._furthest(both, (speeds[0], both[1]))
+        across, up = self._furthest(wider, (wider[0], speeds[1]))
+        self.held_by = _FIRST_CONE + blocker
+        return self.axes[0].levels.around(across)[0], self.axes[1].levels.around(up)[0]
 
-    def _advance(self, now: float) -> None:
-        for axis in self.axes:
-            axis.travel.advance(now)
+    @compiled
+    def _blocker(self, speeds: Pair) -> int:
+        for n in range(self.cone_count):
+            if self.cones[n].clearance(self.axes[0].reach(speeds[0]), self.axes[1].reach(speeds[1])) < self.floors[n]:
+                return n
+        return -1
 
-    def _send(self, speeds: Pair, limited_by: str = "") -> Passed:
-        for axis, speed in zip(self.axes, speeds, strict=True):
-            axis.travel.command = speed
-        return Passed(speeds, limited_by)
-
-
-def _largest(allowed: Callable[[float], bool], low: float = 0.0) -> float:
-    """The largest allowed share from `low`, which is allowed, up to 1."""
-    high = 1.0
-    if allowed(high):
-        return high
-    for _ in range(10):
-        middle = (low + high) / 2
-        low, high = (middle, high) if allowed(middle) else (low, middle)
-    return low
+    @compiled
+    def _furthest(self, allowed: Pair, wanted: Pair) -> Pair:
+        """The last speeds on the line from `allowed` to `wanted` that no cone bars."""
+        if self._blocker(wanted) < 0:
+            return wanted
+        for _ in range(10):
+            middle = (allowed[0] + wanted[0]) / 2, (allowed[1] + wanted[1]) / 2
+            allowed, wanted = (middle, wanted) if self._blocker(middle) < 0 else (allowed, middle)
+        return allowed

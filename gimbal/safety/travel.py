@@ -1,43 +1,51 @@
 """How far an axis has been told to go."""
 
-from bisect import bisect_right
+import numpy as np
 
-_KEPT_S = 20.0
+from gimbal.platform.structs import Struct, array
+from gimbal.rig import Pair
+from tracker.compiling import compiled
+
+_KEPT = 8192  # entries: 8 s at a thousand commands a second
 
 
-class Travel:
+class Travel(Struct):
     """Running totals of one axis's commands. Each direction counts apart, so that they bound the true motion."""
 
-    def __init__(self, max_acceleration: float) -> None:
-        self._acceleration = max_acceleration
-        self.command = 0.0
-        self.speed = 0.0  # of a drive that follows the commands at its acceleration limit
-        self._times: list[float] = []
-        self._totals: list[tuple[float, float]] = []
+    acceleration: float
+    command: float
+    speed: float  # of a drive that follows the commands at its acceleration limit
+    log: np.ndarray = array(float, _KEPT, 3)  # a ring of time, degrees downwards (negative) and degrees upwards
+    count: int
 
+    def __init__(self, max_acceleration: float) -> None:
+        self.acceleration = max_acceleration
+
+    @compiled
     def advance(self, now: float) -> None:
         """Accounts for the standing command up to `now`."""
-        down, up = self._totals[-1] if self._totals else (0.0, 0.0)
-        elapsed = now - self._times[-1] if self._times else 0.0
-        if self._times and elapsed <= 0:
+        last, entry = (self.count - 1) % _KEPT, self.count % _KEPT
+        elapsed = now - self.log[last, 0] if self.count else 0.0
+        if self.count and elapsed <= 0:
             return
-        before, most = self.speed, self._acceleration * elapsed
+        before, most = self.speed, self.acceleration * elapsed
         self.speed += max(-most, min(most, self.command - before))
-        self._times.append(now)
-        self._totals.append((down + min(before, self.speed, 0) * elapsed, up + max(before, self.speed, 0) * elapsed))
-        if now - self._times[0] > 2 * _KEPT_S:
-            keep = bisect_right(self._times, now - _KEPT_S) - 1
-            del self._times[:keep], self._totals[:keep]
+        self.log[entry, 0] = now
+        self.log[entry, 1] = self.log[last, 1] + min(before, self.speed, 0.0) * elapsed
+        self.log[entry, 2] = self.log[last, 2] + max(before, self.speed, 0.0) * elapsed
+        self.count += 1
 
-    def totals(self, time: float) -> tuple[float, float]:
-        """Degrees commanded downwards (negative) and upwards until `time`."""
-        after = bisect_right(self._times, time)
-        if after in (0, len(self._times)):
-            return self._totals[min(after, len(self._times) - 1)] if self._totals else (0.0, 0.0)
-        share = (time - self._times[after - 1]) / (self._times[after] - self._times[after - 1])
-        (down, up), (next_down, next_up) = self._totals[after - 1], self._totals[after]
-        return down + share * (next_down - down), up + share * (next_up - up)
+    @compiled
+    def totals(self, time: float) -> Pair:
+        """Degrees commanded downwards and upwards until `time`."""
+        log, number = self.log, self.count - 1
+        while number > max(self.count - _KEPT, 0) and log[number % _KEPT, 0] > time:
+            number -= 1
+        a, b = number % _KEPT, min(number + 1, self.count - 1) % _KEPT
+        share = 0.0 if a == b else max((time - log[a, 0]) / (log[b, 0] - log[a, 0]), 0.0)
+        return log[a, 1] + share * (log[b, 1] - log[a, 1]), log[a, 2] + share * (log[b, 2] - log[a, 2])
 
-    def since(self, time: float) -> tuple[float, float]:
-        (down, up), (now_down, now_up) = self.totals(time), self.totals(float("inf"))
-        return now_down - down, now_up - up
+    @compiled
+    def between(self, start: float, end: float) -> Pair:
+        (down, up), (later_down, later_up) = self.totals(start), self.totals(end)
+        return later_down - down, later_up - up

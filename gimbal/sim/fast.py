@@ -7,20 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gimbal.control import core, laws, sighting
+from gimbal.control import core, sighting
 from gimbal.control.controller import Controller
-from gimbal.control.records import Record, bound, compiled, layout
+from gimbal.control.records import Record, layout
 from gimbal.control.state import OUTPUT, PAIR, TRACKING
 from gimbal.errors import InputError
 from gimbal.geometry import Optics, angles, project, separation, unproject
 from gimbal.rig import Pair, Rig
+from gimbal.safety.gate import Gate
 from gimbal.sim import plant
 from gimbal.sim_table import true_value
+from tracker.compiling import compiled
 
 Path = Callable[[np.ndarray], np.ndarray]  # times to metres right, ahead and up, like `Scenario.positions`
 STEP_SECONDS = 0.002  # charged for the work on each frame
 CYCLE_SECONDS = 0.01  # the Station sends a command at least this often
-LONGEST_LEAD = 0.04
 
 FRAME = layout(
     time=float,  # of the exposure
@@ -95,7 +96,6 @@ class Flight:
 class _Bench(NamedTuple):
     optics: Optics
     gated: bool
-    lead: float
     report_period: float
     reports_position: bool
     reports_speed: bool
@@ -121,7 +121,7 @@ def fly(
 
     `times` is a length in seconds, or the time of every exposure. `gammas` and `aims` have a row (azimuth, pitch;
     or x, y) for every exposure. The head starts at rest, `start_off` degrees from the target. With `gated`, commands
-    are ramped as by the Station's safety gate.
+    pass the Station's safety gate.
     """
     rig, sim, rng = controller.rig, controller.rig.sim, np.random.default_rng(seed)
     if controller.state["axes"]["knot_count"].any():
@@ -146,9 +146,8 @@ def fly(
     mirrored = rig.camera.mirrored if sim.mirrored is None else sim.mirrored
     focal_px = Optics.of(rig.camera, sim.focal_length_mm).focal_px
     optics = Optics(focal_px, true_value(sim.roll, rig.camera.roll), -1.0 if mirrored else 1.0)
-    lead = min(rig.camera.period, LONGEST_LEAD)
-    bench = _Bench(optics, gated, lead, sim.report_period_ms / 1000, rig.reports_position, sim.reports_speed)
-    _run(controller.state, head, frames, bench)
+    bench = _Bench(optics, gated, sim.report_period_ms / 1000, rig.reports_position, sim.reports_speed)
+    _run(controller.state, Gate(rig), head, frames, bench)
     return Flight(rig, frames[1:])
 
 
@@ -163,19 +162,21 @@ def _vision_errors(vision: Vision, times: np.ndarray, rng: np.random.Generator) 
 
 
 @compiled
-def _run(state: Record, head: np.ndarray, frames: np.ndarray, bench: _Bench) -> None:
-    ramps, sent = np.zeros(2), np.zeros(2)
+def _run(state: Record, gate: Gate, head: np.ndarray, frames: np.ndarray, bench: _Bench) -> None:
     own_gamma = state.gamma[0], state.gamma[1]
     reported = sent_at = frames[0].time - bench.report_period - 0.1
     for index in range(len(frames)):
         frame = frames[index]
         now = max(frame.arrival, sent_at)
-        while bench.gated and sent_at + CYCLE_SECONDS < now:
+        while True:
+            idle = bench.gated and sent_at + CYCLE_SECONDS < now
+            while reported + bench.report_period <= (sent_at + CYCLE_SECONDS if idle else now):
+                reported += bench.report_period
+                _report(state, gate, head, bench, reported)
+            if not idle:
+                break
             sent_at += CYCLE_SECONDS
-            _send(state, head, bench, ramps, sent, sent_at, CYCLE_SECONDS)
-        while reported + bench.report_period <= now:
-            reported += bench.report_period
-            _report(state, head, bench, reported)
+            _send(state, gate, head, bench, sent_at)
         dx, dy = _look(state, head, bench, frame)
         for axis in range(2):
             asked = frame.asked_gamma[axis]
@@ -185,7 +186,7 @@ def _run(state: Record, head: np.ndarray, frames: np.ndarray, bench: _Bench) -> 
             continue
         core.step(state, frame.stamp, now, dx, dy, 0.0)
         frame.output = state.output
-        _send(state, head, bench, ramps, sent, now + STEP_SECONDS, now + STEP_SECONDS - sent_at)
+        _send(state, gate, head, bench, now + STEP_SECONDS)
         sent_at = now + STEP_SECONDS
 
 
@@ -204,27 +205,21 @@ def _look(state: Record, head: np.ndarray, bench: _Bench, frame: Record) -> Pair
 
 
 @compiled
-def _report(state: Record, head: np.ndarray, bench: _Bench, time: float) -> None:
+def _report(state: Record, gate: Gate, head: np.ndarray, bench: _Bench, time: float) -> None:
     sampled, azimuth, azimuth_speed = plant.report(head[0], time)
     _, pitch, pitch_speed = plant.report(head[1], time)
     if not bench.reports_position:
         azimuth = pitch = math.nan
     if not (bench.reports_position and bench.reports_speed):
         azimuth_speed = pitch_speed = math.nan
+    gate.observe(sampled, azimuth, pitch)
     core.observe(state, sampled, azimuth, pitch, azimuth_speed, pitch_speed)
 
 
 @compiled
-def _send(
-    state: Record, head: np.ndarray, bench: _Bench, ramps: np.ndarray, sent: np.ndarray, time: float, elapsed: float
-) -> None:
-    """A gated command stays within one frame's acceleration of a speed that ramps after it."""
+def _send(state: Record, gate: Gate, head: np.ndarray, bench: _Bench, time: float) -> None:
+    speeds = state.output.speeds[0], state.output.speeds[1]
+    speeds = gate.admit(speeds[0], speeds[1], time) if bench.gated else speeds
     for axis in range(2):
-        limits, speed = state.axes[axis], state.output.speeds[axis]
-        ramps[axis] += bound(sent[axis] - ramps[axis], limits.max_acceleration * elapsed)
-        if bench.gated and abs(speed - ramps[axis]) > limits.max_acceleration * bench.lead:
-            ramped = ramps[axis] + bound(speed - ramps[axis], limits.max_acceleration * bench.lead)
-            speed = laws.on_level(limits, ramped, speed, 0.0)
-        sent[axis] = speed
-        plant.command(head[axis], time, speed)
-    core.commanded(state, time, sent[0], sent[1])
+        plant.command(head[axis], time, speeds[axis])
+    core.commanded(state, time, speeds[0], speeds[1])

@@ -8,11 +8,11 @@ any process that can see the array can ask where the axis is at any recent or fu
 import math
 
 import numpy as np
-from numba import njit
 
 from gimbal.errors import InputError
 from gimbal.rig import Rig
 from gimbal.sim_table import true_value
+from tracker.compiling import compiled
 
 DELAY, LAG, MAX_SPEED, MAX_ACCELERATION, SPEED_STEP, SPEED_SCALE, BACKLASH = range(7)
 ENCODER_STEP, ENCODER_SIGN, REPORT_PERIOD, STALLED, LEVELS, NEWEST, _TABLE = range(7, 14)
@@ -44,13 +44,13 @@ def new_plant(rig: Rig, azimuth: float = 0.0, pitch: float = 0.0) -> np.ndarray:
     return plant
 
 
-@njit(cache=True)
+@compiled
 def place(axis: np.ndarray, angle: float) -> None:
     """Forgets the past, and puts the axis at rest at this angle."""
     _write_knot(axis, 0, _LONG_AGO, angle, 0.0, angle, 0.0)
 
 
-@njit(cache=True)
+@compiled
 def command(axis: np.ndarray, time: float, speed: float) -> None:
     """Sends a speed at `time`, which must not be before the previous command's."""
     newest = int(axis[NEWEST])
@@ -61,7 +61,7 @@ def command(axis: np.ndarray, time: float, speed: float) -> None:
         _write_knot(axis, newest + 1, arrival, motor, actual, load, set_speed)
 
 
-@njit(cache=True)
+@compiled
 def motion(axis: np.ndarray, time: float) -> tuple[float, float, float]:
     """The motor's angle, its speed, and the camera's angle, which trails the motor by the backlash."""
     number = int(axis[NEWEST])
@@ -81,7 +81,7 @@ def motion(axis: np.ndarray, time: float) -> tuple[float, float, float]:
     return motor, speed, min(max(load, motor - play), motor + play)
 
 
-@njit(cache=True)
+@compiled
 def report(axis: np.ndarray, time: float) -> tuple[float, float, float]:
     """The newest report at `time`: when it was sampled, the encoder's angle, and the speed."""
     # A hair early, so that a caller who is on the beat gets this report whichever way its time was rounded.
@@ -92,7 +92,7 @@ def report(axis: np.ndarray, time: float) -> tuple[float, float, float]:
     return sampled, axis[ENCODER_SIGN] * angle, axis[ENCODER_SIGN] * speed
 
 
-@njit(cache=True)
+@compiled
 def _true_speed(axis: np.ndarray, wanted: float) -> float:
     if axis[STALLED] or math.isnan(wanted):
         return 0.0
@@ -109,7 +109,7 @@ def _true_speed(axis: np.ndarray, wanted: float) -> float:
     return math.copysign(size * axis[SPEED_SCALE], wanted)
 
 
-@njit(cache=True)
+@compiled
 def _slew(speed: float, set_speed: float, lag: float, limit: float, seconds: float) -> tuple[float, float]:
     """Travel and final speed of a first-order speed loop, which ramps while it would exceed the acceleration limit."""
     ramp = min(max(abs(set_speed - speed) / limit - lag, 0.0), seconds)
@@ -122,7 +122,7 @@ def _slew(speed: float, set_speed: float, lag: float, limit: float, seconds: flo
     return travel + set_speed * rest + gap * lag * (1.0 - left), set_speed + gap * left
 
 
-@njit(cache=True)
+@compiled
 def _time_to_reverse(speed: float, set_speed: float, lag: float, limit: float) -> float:
     if abs(set_speed) >= limit * lag:
         return abs(speed) / limit
@@ -130,12 +130,12 @@ def _time_to_reverse(speed: float, set_speed: float, lag: float, limit: float) -
     return max(gap / limit - lag, 0.0) + lag * math.log(min(gap, limit * lag) / abs(set_speed))
 
 
-@njit(cache=True)
+@compiled
 def _knot(axis: np.ndarray, number: int) -> int:
     return len(axis) - (HISTORY - number % HISTORY) * _KNOT
 
 
-@njit(cache=True)
+@compiled
 def _write_knot(
     axis: np.ndarray, number: int, time: float, motor: float, speed: float, load: float, set_speed: float
 ) -> None:

@@ -7,8 +7,9 @@ and cast to 32 bits so that the compiler vectorises them, and two channels share
 import math
 
 import numpy as np
-from numba import njit
 from numpy import float32, int32, uint32
+
+from tracker.compiling import compiled_with
 
 CELL = 16  # landscape coordinates are exact at the corners of cells this wide, and linear between
 SKY_CELL = 4
@@ -21,7 +22,7 @@ _HORIZON, _ZENITH, _CLOUD_SHADE, _CLOUD_LIGHT = np.array(
 )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled_with(nogil=True, fastmath=True)
 def paint_sky(sky: np.ndarray, rays: np.ndarray, clouds: np.ndarray, threshold: float, shift: int) -> None:
     """One sample for each SKY_CELL² of the canvas. Canvas point (x, y) looks along `rays @ (x, y, 1)`."""
     width = sky.shape[1]
@@ -42,13 +43,13 @@ def paint_sky(sky: np.ndarray, rays: np.ndarray, clouds: np.ndarray, threshold: 
         _shade_sky(sky[row], heights, density, above, float32(threshold))
 
 
-@njit(nogil=True, fastmath=True)
+@compiled_with(nogil=True, fastmath=True)
 def _sample(
     out: np.ndarray,
     clouds: np.ndarray,
     us: np.ndarray,
     vs: np.ndarray,
-    zoom: float,
+    zoom: float32,
     shift: int,
     places: np.ndarray,
     corners: np.ndarray,
@@ -64,7 +65,7 @@ def _sample(
         out[n] = upper + (lower - upper) * down
 
 
-@njit(nogil=True)
+@compiled_with(nogil=True)
 def _gather(corners: np.ndarray, texels: np.ndarray, places: np.ndarray, count: int, stride: int) -> None:
     """The four texels round each place. This is the one step that does not vectorise, so it does nothing else."""
     right, below = np.uint64(1), np.uint64(stride)
@@ -74,8 +75,10 @@ def _gather(corners: np.ndarray, texels: np.ndarray, places: np.ndarray, count: 
         corners[2, n], corners[3, n] = texels[at + below], texels[at + below + right]
 
 
-@njit(nogil=True, fastmath=True)
-def _shade_sky(line: np.ndarray, heights: np.ndarray, density: np.ndarray, above: np.ndarray, threshold: float) -> None:
+@compiled_with(nogil=True, fastmath=True)
+def _shade_sky(
+    line: np.ndarray, heights: np.ndarray, density: np.ndarray, above: np.ndarray, threshold: float32
+) -> None:
     zero, one = float32(0), float32(1)
     for n in range(len(line)):
         thickness, low = density[n] - threshold, one - heights[n]
@@ -92,7 +95,7 @@ def _shade_sky(line: np.ndarray, heights: np.ndarray, density: np.ndarray, above
         line[n] = word
 
 
-@njit(inline="always")
+@compiled_with(inline="always")
 def _ray(rays: np.ndarray, x: float, y: float) -> tuple[float, float, float]:
     return (
         rays[0, 0] * x + rays[0, 1] * y + rays[0, 2],
@@ -101,7 +104,7 @@ def _ray(rays: np.ndarray, x: float, y: float) -> tuple[float, float, float]:
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled_with(nogil=True, fastmath=True)
 def paint_land(
     canvas: np.ndarray, rays: np.ndarray, texels: np.ndarray, skyline: np.ndarray, scale: float, top: float, tile: int
 ) -> None:
@@ -143,7 +146,7 @@ def paint_land(
                 vs[n] += v_steps[n]
 
 
-@njit(nogil=True, fastmath=True, error_model="numpy")
+@compiled_with(nogil=True, fastmath=True)
 def _interpolate(starts: np.ndarray, steps: np.ndarray, corners: np.ndarray, period: int) -> None:
     """A coordinate along the top line of a row of cells, and its step from line to line, in 1/16384 of a texel."""
     for cell in range(corners.shape[1] - 1):
@@ -157,7 +160,7 @@ def _interpolate(starts: np.ndarray, steps: np.ndarray, corners: np.ndarray, per
             steps[cell * CELL + n] = (below + (far - right - below) * n / CELL) * (16384 / CELL)
 
 
-@njit(nogil=True)
+@compiled_with(nogil=True)
 def _blend(line: np.ndarray, found: np.ndarray, us: np.ndarray, vs: np.ndarray) -> None:
     for n in range(len(line)):
         across, down = uint32((us[n] >> 6) & 255), uint32((vs[n] >> 6) & 255)
@@ -170,7 +173,7 @@ def _blend(line: np.ndarray, found: np.ndarray, us: np.ndarray, vs: np.ndarray) 
         line[n] = land + red_blue + (uint32((sky >> uint32(8) & _EVEN) * clear) & _ODD)
 
 
-@njit(nogil=True)
+@compiled_with(nogil=True)
 def _mix(a: uint32, b: uint32, share: uint32) -> uint32:
     """From a towards b by share/256, in all four channels."""
     rest, byte = uint32(uint32(256) - share), uint32(8)
@@ -179,7 +182,7 @@ def _mix(a: uint32, b: uint32, share: uint32) -> uint32:
     return uint32((even >> byte & _EVEN) | (odd & _ODD))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled_with(nogil=True, fastmath=True)
 def stamp(image: np.ndarray, discs: np.ndarray) -> None:
     """Paints soft discs on premultiplied BGRA. A row is x, y, radius, edge width, blue, green, red, opacity."""
     for n in range(len(discs)):
@@ -194,7 +197,7 @@ def stamp(image: np.ndarray, discs: np.ndarray) -> None:
                         image[row, column, channel] += int((colour - image[row, column, channel]) * cover + 256.5) - 256
 
 
-@njit(cache=True, nogil=True)
+@compiled_with(nogil=True)
 def mosaic(pairs: np.ndarray, canvas: np.ndarray, channels: np.ndarray) -> None:
     """Doubles the canvas into a Bayer mosaic, two pixels to a 16-bit word. `channels` is its 2×2 tile."""
     width = pairs.shape[1]
@@ -215,7 +218,7 @@ def mosaic(pairs: np.ndarray, canvas: np.ndarray, channels: np.ndarray) -> None:
             out[n] = (total >> uint32(4) & byte) | (total >> uint32(12) & uint32(0xFF00))
 
 
-@njit(cache=True, nogil=True)
+@compiled_with(nogil=True)
 def read_out(rows: np.ndarray, noise: np.ndarray, starts: np.ndarray, gain: int, noise_gain: int) -> None:
     """Applies gain and adds noise, both in 1/256. Each row takes its own stretch of the noise."""
     for row in range(rows.shape[0]):

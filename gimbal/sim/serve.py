@@ -9,10 +9,10 @@ from typing import Any
 
 import tomlkit
 
-from drivers import CameraSpec
 from drivers.emulators import Emulator, emulate, rig_changes
 from drivers.registry import driver_class
 from gimbal.errors import InputError
+from gimbal.platform.locks import emulating
 from gimbal.rig import Rig
 from gimbal.sim.clock import RealClock
 from gimbal.sim.scenario import Scenario
@@ -83,7 +83,7 @@ class ServedRig:
         table["name"] = f"{rig.name} (emulated)"
         if not driver_class("heads", self.emulator.driver).Settings.has_trigger:
             table.get("recording_camera", {}).pop("trigger", None)
-        for dotted, spec in _cameras(rig).items():
+        for dotted, spec in rig.cameras.items():
             megabytes = spec.frame_bytes / 1e6
             camera = reduce(getitem, dotted.split("."), table)
             camera["latency_ms"] = round(spec.latency_ms + megabytes / _LOOPBACK_MB_PER_MS, 1)
@@ -126,7 +126,7 @@ def serve(
             for axis, sign in zip(rig.head.axes, simulation.mount.signs, strict=True)
         )
         sources = (camera for camera in (simulation.camera, simulation.second_camera) if camera)
-        cameras = {name: VideoChannel(next(sources), spec) for name, spec in _cameras(rig).items()}
+        cameras = {name: VideoChannel(next(sources), spec) for name, spec in rig.cameras.items()}
         for channel in cameras.values():
             channel.glimpse()  # compiles now, rather than while a viewer waits
         with (
@@ -134,10 +134,6 @@ def serve(
                 protocol, simulation.make_head(), azimuth, pitch, port=port, seed=seed, patience=patience
             ) as emulator,
             serve_video(cameras, video_port) as urls,
+            emulating(driver_class("heads", emulator.driver).Settings.model_validate(emulator.table).address),
         ):
             yield ServedRig(simulation, emulator, cameras["camera"], urls)
-
-
-def _cameras(rig: Rig) -> dict[str, CameraSpec]:
-    second = rig.recording_camera and rig.recording_camera.camera
-    return {"camera": rig.camera} | ({"recording_camera.camera": second} if second else {})

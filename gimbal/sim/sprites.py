@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from gimbal.sim.models import CENTRE, COLOUR, DOME, FLAME, KIND, OPACITY, SHAPE
+from tracker.compiling import compiled_with
 
 SUN = np.array([-0.5, -0.45, 0.74])
 _CELLS = 100  # across the grid, unless the object has more pixels than that
@@ -70,7 +70,7 @@ class Sprite:
         _composite(image, response, grid, density, self.centre, smear, samples, cover)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled_with(nogil=True, fastmath=True)
 def _shade(grid: np.ndarray, parts: np.ndarray, density: float, sun: np.ndarray) -> None:
     """Premultiplied BGRA of the parts, by the exact outline and surface of each ellipsoid."""
     rows, columns = grid.shape[:2]
@@ -128,22 +128,22 @@ def _shade(grid: np.ndarray, parts: np.ndarray, density: float, sun: np.ndarray)
 Vector = tuple[float, float, float]
 
 
-@njit(fastmath=True)
+@compiled_with(fastmath=True)
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(fastmath=True)
+@compiled_with(fastmath=True)
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@njit(fastmath=True)
+@compiled_with(fastmath=True)
 def _sum(a: Vector, p: float, b: Vector, q: float, c: Vector, r: float) -> Vector:
     return a[0] * p + b[0] * q + c[0] * r, a[1] * p + b[1] * q + c[1] * r, a[2] * p + b[2] * q + c[2] * r
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled_with(nogil=True, fastmath=True)
 def _composite(
     image: np.ndarray,
     response: np.ndarray,

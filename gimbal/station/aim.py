@@ -3,6 +3,7 @@
 import math
 
 from gimbal import geometry
+from gimbal.errors import InputError
 from gimbal.rig import Pair, Rig
 
 _GLIDE_S = 1.0
@@ -17,6 +18,11 @@ class AimPoint:
         self.nudge: Pair = (0.0, 0.0)
         self._glide_from: Pair = (0.0, 0.0)
         self._glide_start = -math.inf
+
+    def nudge_to(self, offset: Pair) -> None:
+        if abs(offset[0]) >= self._half[0] or abs(offset[1]) >= self._half[1]:
+            raise InputError("The aim point must stay inside the frame.")
+        self.nudge = offset
 
     def glide_from(self, offset: Pair, now: float) -> None:
         """Starts on the target and eases home, so that the head does not lunge when an override ends."""

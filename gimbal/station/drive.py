@@ -1,67 +1,74 @@
 """The head as the Station sees it: a link, the gate in front of it, and the checks on what comes back."""
 
+import math
 import time
-from collections.abc import Callable
 
 from drivers import HeadCommand, HeadState
-from gimbal.rig import Pair, Rig
-from gimbal.safety.axis import COMMAND_LIFETIME_S
-from gimbal.safety.cones import keep_outs
+from gimbal import geometry
+from gimbal.messages.orders import COMMAND_LIFETIME_S, Order
+from gimbal.platform.clocks import asleep_s
+from gimbal.rig import KeepOut, Pair, Rig
+from gimbal.safety.cones import holding, keep_outs
 from gimbal.safety.following import FollowingCheck
-from gimbal.safety.gate import AXES, Gate, Passed
-from gimbal.station.keeper import Order
+from gimbal.safety.gate import AXES, Gate
+from gimbal.station.keeper import LAPSED
 from gimbal.station.link import Link
+from gimbal.station.supervisor import Trouble
 
 _ENABLE_S = 3.0
 _STALE_S = 1.5
 _SUN_S = 2.0  # the sun moves 0.008° in this time
+_AT_REST_S, _AT_REST = 0.04, 0.05  # a head that turns less than these degrees in this time is at rest
 
 
 class Drive:
-    def __init__(self, rig: Rig, link: Link, now: Callable[[], float]) -> None:
-        self._rig, self._link, self._now = rig, link, now
-        self.gate = Gate(rig)
+    def __init__(self, rig: Rig, link: Link) -> None:
+        self._rig, self._link = rig, link
+        self.gate, self.cones = Gate(rig), rig.keep_out
         self._checks = [FollowingCheck(name, axis) for name, axis in zip(AXES, self.gate.axes, strict=True)]
         self.state: HeadState | None = None  # None while the link is down
-        self.command = HeadCommand()
-        self._link_problem: str | None = None
+        self.command, self.limited_by = HeadCommand(), ""
+        self._hiccup: str | None = None  # stands until the head is known to be disabled
+        self._adrift: HeadState | None = None  # after a lost link, the report that shows it may still be turning
         self._latched: str | None = None  # what we found wrong ourselves, which stands until `reset`
         self._armed_at: float | None = None
         self._running = False  # armed, and the head has confirmed it
         self._resets = 0
-        self._reported_at = -float("inf")
-        self._cones_at = -float("inf")
+        self._reported_at = self._sent_at = self._cones_at = -math.inf
+        self._asleep_s = asleep_s()
         self._focal_length_mm: float | None = None
-
-    @property
-    def problem(self) -> str | None:
-        if self.state and self.state.fault:
-            return f"{self.state.fault.rstrip('.')}. Mend the cause, then reset."
-        return self._latched or self._link_problem
+        _warm_up(rig)
 
     def poll(self) -> list[HeadState]:
         """The reports that are new since the last call."""
         fresh = []
-        if reports := self._link.poll():
-            self._link_problem = next((report.problem for report in reports if report.problem), None)
-        for state, _ in reports:
+        for state, problem in self._link.poll():
             before, self.state = self.state, state
+            if state and self._hiccup and (not before or self._adrift):
+                self._await_rest(state)
+            cleared = state and not state.enabled and not self._adrift and self._armed_at is None
+            self._hiccup = problem or (None if cleared else self._hiccup)
             if state and state.time > self._reported_at:
-                self._reported_at = state.time
-                self.gate.observe(state)
-                self._check_following(state)
+                self._observe(state)
                 fresh.append(state)
             elif state and before and state.sent_time != before.sent_time:
                 fresh.append(state)  # the same angles, but new speeds have gone out
-        if self._armed_at is not None and self.state and not self.problem:
-            self._check_enabled(self.state, self._now() - self._armed_at)
         return fresh
 
-    def arm(self) -> None:
-        self._armed_at, self._running = self._now(), False
-
-    def disarm(self) -> None:
-        self._armed_at, self._running = None, False
+    def trouble(self, now: float) -> Trouble | None:
+        slept, self._asleep_s = -self._asleep_s + (total := asleep_s()) > 1.0, total
+        if self._armed_at is not None:
+            if now - self._sent_at >= COMMAND_LIFETIME_S:
+                self._hiccup = self._hiccup or LAPSED
+            if self.state and not (self._hiccup or self.state.fault):
+                self._check_enabled(self.state, now, self._armed_at)
+        if slept and (self._armed_at is not None or self._hiccup):
+            self._latched = "The computer was asleep. Reset, then arm."
+        if self.state and self.state.fault:
+            return Trouble(f"{self.state.fault.rstrip('.')}. Mend the cause, then reset.")
+        if self._latched:
+            return Trouble(self._latched)
+        return Trouble(self._hiccup, passing=True) if self._hiccup else None
 
     def reset(self) -> None:
         self._latched = None
@@ -70,32 +77,57 @@ class Drive:
     def zoom(self, focal_length_mm: float | None) -> None:
         """A wider field must stay further from the sun."""
         if focal_length_mm != self._focal_length_mm:
-            self._focal_length_mm, self._cones_at = focal_length_mm, -float("inf")
+            self._focal_length_mm, self._cones_at = focal_length_mm, -math.inf
 
-    def send(self, wanted: Pair | None, trigger: bool) -> Passed:
+    def send(self, wanted: Pair | None, *, armed: bool, trigger: bool, now: float) -> None:
         """Passes `wanted` through the gate to the head. None stops it without a ramp."""
-        now = self._now()
+        if armed != (self._armed_at is not None):
+            self._armed_at, self._running = now if armed else None, False
         if now - self._cones_at > _SUN_S:
             # The wall clock each time: ours stands still while the computer sleeps.
-            self.gate.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
-        passed = self.gate.admit(wanted, now) if wanted and self._running else self.gate.stop(now)
-        self.command = HeadCommand(azimuth_speed=passed.speeds[0], pitch_speed=passed.speeds[1], trigger=trigger)
-        self._link.send(Order(self.command, self._armed_at is not None, now + COMMAND_LIFETIME_S, self._resets))
-        return passed
+            self.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
+            self.gate.keep_out(self.cones)
+        across, up = wanted if wanted and self._running else (math.nan, math.nan)
+        across, up = self.gate.admit(float(across), float(up), float(now))
+        self.command = HeadCommand(azimuth_speed=across, pitch_speed=up, trigger=trigger)
+        self.limited_by, self._sent_at = self.gate.limited_by(self.cones), now
+        self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets))
 
-    def _check_following(self, state: HeadState) -> None:
+    def _await_rest(self, state: HeadState) -> None:
+        """A head without a watchdog has run on, and the gate must not take over until it has braked."""
+        last, angles = self._adrift, (state.azimuth or 0.0, state.pitch or 0.0)
+        if not last or math.dist(angles, (last.azimuth or 0.0, last.pitch or 0.0)) > _AT_REST:
+            self._adrift = state
+        elif state.time - last.time >= _AT_REST_S:
+            self._adrift = None
+
+    def _observe(self, state: HeadState) -> None:
+        self._reported_at, self.gate.homed = state.time, state.homed
+        if state.azimuth is not None and state.pitch is not None:
+            self.gate.observe(float(state.time), float(state.azimuth), float(state.pitch))
         for check, angle in zip(self._checks, (state.azimuth, state.pitch), strict=True):
-            if angle is None or not (self._running and state.enabled) or self.problem:
+            if angle is None or not (self._running and state.enabled) or self._hiccup or self._latched or state.fault:
                 check.forget()
-            elif problem := check.problem(state.time, angle):
+            elif problem := check.problem(float(state.time), angle):
                 self._latched = f"{problem} Then reset."
 
-    def _check_enabled(self, state: HeadState, armed_for: float) -> None:
+    def _check_enabled(self, state: HeadState, now: float, armed_at: float) -> None:
         if self._running and not state.enabled:
             self._latched = "The head disabled itself. Check its emergency stop and drives, then reset."
-        elif not state.enabled and armed_for > _ENABLE_S:
+        elif not state.enabled and now - armed_at > _ENABLE_S:
             self._latched = "The head did not enable. Check its emergency stop and drives, then reset."
-        elif min(self._now() - self._reported_at, armed_for) > _STALE_S:
+        elif now - max(self._reported_at, armed_at) > _STALE_S:
             self._latched = "The head's reports have stopped changing. Check its controller, then reset."
         # A report from before the last disarming may still say enabled.
-        self._running = state.enabled and (self._running or state.time >= self._now() - armed_for)
+        self._running = state.enabled and (self._running or state.time >= armed_at)
+
+
+def _warm_up(rig: Rig) -> None:
+    """Compiles or loads now what a moving head must not wait for."""
+    gate = Gate(rig)
+    gate.observe(0.0, 0.0, 0.0)
+    gate.admit(0.0, 0.0, 0.0)
+    gate.resting_angles()
+    gate.axes[0].approach_speed(1.0, 1.0, 0.0)
+    FollowingCheck("", gate.axes[0]).problem(0.0, 0.0)
+    holding([KeepOut(azimuth=0, pitch=0, radius=1)], geometry.wrap(0.0), 0.0)

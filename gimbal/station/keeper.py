@@ -1,30 +1,20 @@
 """The head's side of the link: it obeys fresh orders, and stops the head when they lapse."""
 
+import math
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
 
 from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState
 from drivers.registry import driver_class
-from gimbal.platform.locks import head_lock
+from gimbal.messages.orders import Order, Report
+from gimbal.rig import Rig
 from gimbal.station.turns import Turns
 
-_RETRY_S = 0.5
+_RETRY_S = 0.1
 _STOP_REPEATS = 3
-_LAPSED = "The control loop stalled, so the head was stopped."
-
-
-class Order(NamedTuple):
-    command: HeadCommand = HeadCommand()
-    enabled: bool = False
-    expires: float = 0.0
-    resets: int | None = None  # a count, so that no reset is lost when only the newest order is read
-
-
-class Report(NamedTuple):
-    state: HeadState | None = None
-    problem: str | None = None
+LAPSED = "The control loop stalled, so the head was stopped."
 
 
 @dataclass(frozen=True)
@@ -33,12 +23,21 @@ class HeadRecipe:
 
     make: Callable[[], Head]
     reversed: tuple[bool, bool] = (False, False)
-    address: str | None = None  # None for a simulated head, which needs no lock
+    address: str | None = None  # None for a simulated head
     period: float = 0.0
     loses_turns: bool = False  # it reports azimuth modulo 360°, and may travel further than that
 
 
-def build_driver(name: str, settings: HeadSettings, azimuth: AxisSpec, pitch: AxisSpec) -> Head:
+def head_recipe(rig: Rig) -> HeadRecipe:
+    head = rig.head
+    assert head.driver and head.settings
+    make = partial(_build_driver, head.driver, head.settings, *head.axes)
+    wraps, (low, high) = getattr(driver_class("heads", head.driver), "angles_wrap", False), head.azimuth.travel
+    flipped, loses_turns = (head.azimuth.reversed, head.pitch.reversed), wraps and 360 < high - low < math.inf
+    return HeadRecipe(make, flipped, head.settings.address, head.settings.period, loses_turns)
+
+
+def _build_driver(name: str, settings: HeadSettings, azimuth: AxisSpec, pitch: AxisSpec) -> Head:
     return driver_class("heads", name)(settings, azimuth.as_driven, pitch.as_driven)
 
 
@@ -47,13 +46,12 @@ class Keeper:
         self._recipe, self._now = recipe, now
         self._signs = [-1.0 if flipped else 1.0 for flipped in recipe.reversed]
         self._head: Head | None = None
-        self._lock = ExitStack()
         self._connected = self._enabled = False
         self._retry_at = -float("inf")
         self._stops_due = 0
         self._resets: int | None = None  # None until the Station's count is known, which need not start at 0
         self._turns = Turns(recipe.address) if recipe.address and recipe.loses_turns else None
-        # Stands until the Station has disarmed, so that nothing moves again unless the operator arms.
+        # Stands until the Station has disarmed, so that nothing moves again unless it arms anew.
         self._problem: str | None = None
 
     def must_stop(self, order: Order) -> bool:
@@ -73,16 +71,11 @@ class Keeper:
         self._disconnect()
         if self._turns:
             self._turns.close()
-        self._lock.close()
 
     def _connect(self, order: Order) -> bool:
         if self._now() < self._retry_at:
             return False
-        if self._head is None:
-            self._lock.close()
-            if self._recipe.address:
-                self._lock.enter_context(head_lock(self._recipe.address))
-            self._head = self._recipe.make()
+        self._head = self._head or self._recipe.make()
         self._head.open()
         self._connected, self._resets = True, order.resets
         return True
@@ -94,7 +87,7 @@ class Keeper:
             head.stop()
             head.disable()
             self._enabled, self._stops_due = False, _STOP_REPEATS
-            self._problem = _LAPSED if order.enabled else None
+            self._problem = LAPSED if order.enabled else None
         elif self._stops_due:
             self._stops_due -= 1
             head.stop()
@@ -114,6 +107,10 @@ class Keeper:
             trigger=order.command.trigger and self._now() < order.expires,
         )
         state = head.exchange(command)
+        if state.timed_out:
+            if self._enabled:
+                self._enabled, self._problem = False, state.fault
+            state = replace(state, fault=None)
         if self._turns and state.azimuth is not None:
             state = replace(state, azimuth=self._turns.counted(state.azimuth))
         return self._in_our_signs(state)

@@ -1,21 +1,21 @@
 """The Station's side of the link to the head, which never waits for it."""
 
-import os
-import select
+import math
 import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Protocol
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Protocol
 
-from gimbal.platform.processes import Channel, Child
-from gimbal.station.keeper import HeadRecipe, Keeper, Order, Report
+from gimbal.messages.orders import Order, Report
+from gimbal.platform.processes import Channel, Child, end_when_orphaned
+from gimbal.station.keeper import HeadRecipe, Keeper
+
+if TYPE_CHECKING:
+    from gimbal.sim.clock import SteppedClock
 
 _POLL_S = 0.005
-_SILENT_S = 1.0  # then the link counts as down
-_HUNG_S = 20.0  # then its process is replaced
-_HUNG_ENABLED_S = 2.0  # likewise, if the head may be turning
+_SILENT_S, _SILENT_ENABLED_S = 1.0, 0.25  # then the link counts as down; sooner if the head may be turning
+_HUNG_S, _HUNG_ENABLED_S = 20.0, 1.0  # then its process is replaced
 _RESPAWN_S = 1.0
 _ORPHAN_S = 3.0
 
@@ -31,13 +31,13 @@ class Link(Protocol):
 class DirectLink:
     """For lock-step simulation: the same Keeper, called in this process."""
 
-    def __init__(self, recipe: HeadRecipe, now: Callable[[], float]) -> None:
-        self._keeper = Keeper(recipe, now)
-        self._order = Order()
+    def __init__(self, recipe: HeadRecipe, clock: "SteppedClock") -> None:
+        self._keeper, self._clock, self._order = Keeper(recipe, clock.now), clock, Order()
 
     def send(self, order: Order) -> None:
         self._order = order
         self._keeper.serve(order)
+        self._clock.set_alarm(order.expires, self.poll)  # as its own process would, while the loop is stalled
 
     def poll(self) -> list[Report]:
         return [self._keeper.serve(self._order)]
@@ -51,8 +51,9 @@ class ProcessLink:
 
     def __init__(self, recipe: HeadRecipe) -> None:
         self._recipe = recipe
-        self._spawned_at = -_RESPAWN_S
-        self._spawn()
+        self._spare = Child(_keep_head, recipe)  # ready and waiting, since a new process takes a second to start
+        self._replaced_at = -math.inf
+        self._replace()
 
     def send(self, order: Order) -> None:
         self._child.channel.send(order)
@@ -61,40 +62,41 @@ class ProcessLink:
         reports, now = self._child.channel.receive(), time.monotonic()
         if reports:
             self._heard_at, self._starting, state = now, False, reports[-1].state
-            self._patience = _HUNG_ENABLED_S + self._recipe.period if state and state.enabled else _HUNG_S
-        if self._child.channel.closed or now - self._heard_at > self._patience:
+            self._enabled = bool(state and state.enabled)
+        silence = now - self._heard_at - self._recipe.period
+        if self._child.channel.closed or silence > (_HUNG_ENABLED_S if self._enabled else _HUNG_S):
             # A head without a watchdog is still turning, and only a new connection can stop it.
-            if now - self._spawned_at > _RESPAWN_S:
+            if now - self._replaced_at > _RESPAWN_S:
                 self._child.close(patience=0)
-                self._spawn()
+                self._replace()
+                self._replaced_at = now
             return [Report(problem="The link to the head failed and is being restarted.")]
-        if now - self._heard_at > _SILENT_S + self._recipe.period and not self._starting:
+        if silence > (_SILENT_ENABLED_S if self._enabled else _SILENT_S) and not self._starting:
             return [Report(problem="The head does not answer. Check its power and cable.")]
         return reports
 
     def close(self) -> None:
         self._child.close()
+        self._spare.close(patience=0)
 
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
+    def frozen(self) -> AbstractContextManager[None]:
         """The head hears nothing, not even a stop, as if this computer had died. For proving its own watchdog."""
-        self._child.process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._child.process.send_signal(signal.SIGCONT)
+        return self._child.frozen()
 
-    def _spawn(self) -> None:
-        self._child = Child(_keep_head, self._recipe)
-        self._spawned_at = self._heard_at = time.monotonic()
-        self._starting, self._patience = True, _HUNG_S
+    def _replace(self) -> None:
+        self._child = self._spare
+        self.send(Order())
+        self._spare = Child(_keep_head, self._recipe)
+        self._heard_at, self._starting, self._enabled = time.monotonic(), True, False
 
 
 def _keep_head(channel: Channel, recipe: HeadRecipe) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    threading.Thread(target=_end_if_orphaned, args=(channel,), daemon=True).start()
+    end_when_orphaned(channel, _ORPHAN_S)  # a call that blocks for ever must not keep the head's connection
     keeper, order, served_at = Keeper(recipe, time.monotonic), Order(), 0.0
     try:
+        while not (channel.receive(1.0) or channel.closed):  # a spare touches nothing until it is needed
+            pass
         while not channel.closed:
             if keeper.must_stop(order) or time.monotonic() - served_at >= recipe.period:
                 served_at = time.monotonic()
@@ -109,12 +111,3 @@ def _keep_head(channel: Channel, recipe: HeadRecipe) -> None:
         pass
     finally:
         keeper.close()
-
-
-def _end_if_orphaned(channel: Channel) -> None:
-    """A call that blocks for ever must not keep the head's lock after the Station has gone."""
-    hangup = select.poll()
-    hangup.register(channel.fileno(), select.POLLRDHUP)
-    hangup.poll()
-    time.sleep(_ORPHAN_S)
-    os._exit(1)

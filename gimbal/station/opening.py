@@ -1,39 +1,163 @@
-"""Puts a Station together, and takes it apart in a safe order."""
+"""Puts a Station together from real or simulated devices, and takes it apart in a safe order."""
+
+from __future__ import annotations
 
 import gc
+import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 
+from drivers import Camera, DeviceError
+from drivers.registry import driver_class
 from gimbal.follower import Follower
+from gimbal.platform.doors import Door
+from gimbal.platform.locks import holding, is_emulated
+from gimbal.platform.log import log, start_log
+from gimbal.platform.processes import Channel, Child
+from gimbal.recording.intake import Intake
 from gimbal.recording.recorder import Recorder
-from gimbal.recording.ring import FrameRing
-from gimbal.station.devices import Devices, open_devices
+from gimbal.recording.ring import SLACK_S, FrameRing
+from gimbal.rig import CameraRig, RecordedCamera, Rig
+from gimbal.sim.clock import Clock, RealClock, SteppedClock
+from gimbal.station.devices import Devices
+from gimbal.station.keeper import HeadRecipe, head_recipe
+from gimbal.station.link import DirectLink, Link, ProcessLink
 from gimbal.station.requests import Stop
 from gimbal.station.setup import Setup
 from gimbal.station.station import Station
+from gimbal.station.trigger import TriggerOutput
 
-Opener = Callable[[Setup, ExitStack], tuple[Setup, Devices]]
+if TYPE_CHECKING:
+    from gimbal.sim.footage import Footage
+    from gimbal.sim.simulation import Simulation
+
+_EMULATOR_START_S = 120.0  # its first start compiles the plant
+
+
+class Parts(NamedTuple):
+    """The devices of a Setup, none of them open yet."""
+
+    setup: Setup  # with any changes that a protocol or a video needs
+    clock: Clock
+    head: HeadRecipe
+    cameras: list[Camera]  # the tracking camera, then any that is recorded beside it
+    simulation: Simulation | None = None
+    footage: Footage | None = None
+
+    def link(self) -> Link:
+        return DirectLink(self.head, self.clock) if isinstance(self.clock, SteppedClock) else ProcessLink(self.head)
 
 
 @contextmanager
-def open_station(setup: Setup, opener: Opener = open_devices) -> Iterator[Station]:
+def open_station(setup: Setup) -> Iterator[Station]:
     """A disarmed Station. However the block ends, the head is stopped before anything else is closed."""
+    start_log()
     with ExitStack() as stack:
-        setup, devices = opener(setup, stack)
-        rig, law = setup.rig, setup.law
+        stepped = setup.lockstep and setup.simulated and not setup.via
+        door = None if stepped else stack.enter_context(closing(Door()))
+        parts = choose(replace(setup, lockstep=stepped), stack)
+        setup, rig, law = parts.setup, parts.setup.rig, parts.setup.law
+        log.info("Opening the rig %s (%s)", rig.name, setup.source)
         follower = Follower(rig, law=law.law, gamma=law.gamma, net=law.net, seed=setup.seed)
-        ring = FrameRing.for_preroll(rig.camera, rig.recording) if setup.recordable else None
-        recorder = stack.enter_context(closing(Recorder(setup, ring, devices))) if ring else None
-        station = Station(setup, devices, follower, ring, recorder)
-        if not setup.lockstep:
-            if ring:
-                ring.claim_memory()
+        specs = rig.cameras.values()
+        intakes = [_intake(setup, camera, spec, stack) for camera, spec in zip(parts.cameras, specs, strict=False)]
+        recorder = None
+        if setup.recordable:
+            recorder = stack.enter_context(closing(Recorder(rig, intakes, law, setup.facts(), parts.clock.now)))
+        trigger = rig.recording_camera.trigger if rig.recording_camera else None
+        trigger = trigger.model_copy(update={"output": "head"}) if trigger and setup.simulated else trigger
+        output, link = stack.enter_context(closing(TriggerOutput(trigger))), stack.enter_context(closing(parts.link()))
+        devices = Devices(parts.clock, parts.cameras[0], intakes[0], link, output, door, *parts[-2:])
+        station = Station(setup, devices, follower, recorder)
+        if not stepped:
             stack.enter_context(_low_latency())
         stack.callback(station.request, Stop())
         yield station
+
+
+def choose(setup: Setup, stack: ExitStack) -> Parts:
+    """Real devices are locked first, since merely opening one can end another program's shot."""
+    rig = setup.rig
+    clock: Clock = SteppedClock() if setup.lockstep else RealClock()
+    if setup.clip:
+        return _over_video(setup, clock, stack)
+    if setup.simulated:
+        return _simulated(setup, clock, stack)
+    assert rig.head.settings
+    trigger = rig.recording_camera and rig.recording_camera.trigger
+    stack.enter_context(holding("the head", rig.head.settings.address))
+    if trigger and trigger.output == "serial" and trigger.port:
+        stack.enter_context(holding("the trigger", trigger.port))
+    cameras = [_camera(key, spec) for key, spec in rig.cameras.items()]
+    return Parts(replace(setup, emulated=is_emulated(rig.head.settings.address)), clock, head_recipe(rig), cameras)
+
+
+def _simulated(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
+    from gimbal.sim.scenario import Scenario
+    from gimbal.sim.simulation import Simulation
+
+    rig = setup.rig
+    if setup.via:
+        from gimbal.sim.serve import wired
+
+        rig = wired(rig, setup.via)
+    scenario = Scenario.load(setup.scenario) if isinstance(setup.scenario, str) else setup.scenario
+    simulation = stack.enter_context(closing(Simulation(rig, scenario, setup.seed, clock)))
+    recipe = HeadRecipe(simulation.make_head, (rig.head.azimuth.reversed, rig.head.pitch.reversed))
+    if setup.via:
+        recipe = _behind_emulator(setup.via, rig, recipe, setup.patience, stack)
+    if setup.recordable:
+        simulation.camera.buffered = math.ceil(SLACK_S * rig.camera.fps)  # as a thread would take them
+    cameras: list[Camera] = [camera for camera in (simulation.camera, simulation.second_camera) if camera]
+    return Parts(replace(setup, rig=rig, scenario=scenario), clock, recipe, cameras, simulation)
+
+
+def _over_video(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
+    from gimbal.sim.footage import Footage
+
+    assert setup.clip
+    footage = stack.enter_context(closing(Footage(setup.rig, *setup.clip, clock)))
+    setup = replace(setup, rig=footage.rig, scenario=setup.clip.video.name)
+    return Parts(setup, clock, HeadRecipe(footage.make_head), [footage], footage=footage)
+
+
+def _behind_emulator(protocol: str, rig: Rig, simulated: HeadRecipe, patience: float, stack: ExitStack) -> HeadRecipe:
+    child = stack.enter_context(closing(Child(_serve_emulator, protocol, rig, simulated, patience)))
+    if not (tables := child.channel.receive(_EMULATOR_START_S)):
+        raise DeviceError(f"The {protocol} emulator did not start.")
+    driver = protocol.removesuffix("-udp")
+    settings = driver_class("heads", driver).Settings.model_validate(tables[0])
+    head = rig.head.model_copy(update={"driver": driver, "settings": settings})
+    return head_recipe(rig.model_copy(update={"head": head}))
+
+
+def _serve_emulator(channel: Channel, protocol: str, rig: Rig, simulated: HeadRecipe, patience: float) -> None:
+    from drivers.emulators import emulate
+
+    axes = [axis.as_driven for axis in rig.head.axes]
+    with emulate(protocol, simulated.make(), *axes, patience=patience) as emulator:
+        channel.send(emulator.table)
+        while not channel.closed:
+            channel.receive(1.0)
+
+
+def _camera(key: str, spec: CameraRig | RecordedCamera) -> Camera:
+    if not spec.driver:
+        raise DeviceError(f"{key}.driver is missing from the rig file")
+    return driver_class("cameras", spec.driver)(spec.settings, spec)
+
+
+def _intake(setup: Setup, camera: Camera, spec: CameraRig | RecordedCamera, stack: ExitStack) -> Intake:
+    ring = FrameRing.for_preroll(spec, setup.rig.recording) if setup.recordable else None
+    if ring and not setup.lockstep:
+        ring.claim_memory()
+    stack.enter_context(closing(camera)).open()
+    return stack.enter_context(closing(Intake(camera, spec, ring, lockstep=setup.lockstep)))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What an operator, or a routine, may ask of the Station. Boxes and points are in pixels of the whole frame."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,13 +46,6 @@ class Select:
     where: Box | Pair
     frame: int | None = None  # index of the frame that the operator saw; None for the newest
 
-    def catch_up(self, newest: int) -> Iterator[int]:
-        """The frames to track through to reach the present, in strides that grow as the speed gets known."""
-        index, stride = newest if self.frame is None else self.frame, 1
-        while (index := index + stride) <= newest:
-            stride += 1
-            yield index
-
 
 @dataclass(frozen=True)
 class Acquire:
@@ -77,7 +69,7 @@ class Release:
 
 @dataclass(frozen=True)
 class Resume:
-    """Follows the selected target again, after arming or a gap in the video."""
+    """Follows the selected target again, after arming or a loss."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +124,7 @@ Request = (
 
 @dataclass(frozen=True)
 class RunJob:
-    """From a window: runs one of `gimbal.station.jobs.JOBS` on the Station. Stop or a jog cancels it."""
+    """From a window: runs "calibrate" or "sweep" on the Station. Stop or a jog cancels it."""
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)

@@ -1,25 +1,23 @@
 """Runs a Station for a window: takes its requests, sends it snapshots, and carries on for a while without it."""
 
-import signal
-import socket
 import time
-import traceback
 from collections import deque
-from contextlib import closing, suppress
+from collections.abc import Callable
 from dataclasses import replace
 
 from drivers import DeviceError
-from gimbal.errors import InputError
+from gimbal.errors import Cancelled, InputError
 from gimbal.geometry import field_corners
-from gimbal.messages.telemetry import Cycle, Event, JobStatus, Row
+from gimbal.messages.progress import Progress
+from gimbal.messages.telemetry import Event, JobStatus, Row
+from gimbal.platform.log import internal_error
 from gimbal.platform.processes import Channel
 from gimbal.station import requests as r
-from gimbal.station.jobs import JobCancelled, find_job
-from gimbal.station.opening import open_station
-from gimbal.station.setup import Setup
+from gimbal.station.calls import Failed, Halt, Heartbeat, Hello, Quit, Stamped, Welcome
+from gimbal.station.routine import Routine
 from gimbal.station.station import Station
-from gui.client import Failed, Heartbeat, Hello, Quit, Stamped, Welcome, addresses, is_ours
 
+Jobs = Callable[[Station, r.RunJob, Progress], Routine[str]]
 _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another window may attach
 _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
@@ -28,173 +26,124 @@ _STARTS_MOTION = (r.Arm, r.Jog, r.GoTo, r.Select, r.Acquire, r.Resume, r.RunJob)
 _TAKES_OVER = (r.Stop, r.GoTo, r.Select, r.Acquire, r.Release, r.Resume)
 
 
-def serve(window: Channel, setup: Setup, name: str, grace_s: float) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with open_station(replace(setup, recordable=True)) as station, closing(_listen(name)) as listener:
-            _Server(station, window, listener, grace_s).run()
-    except (InputError, DeviceError, OSError) as error:
-        window.send(Failed(str(error)))
-    except KeyboardInterrupt:
-        pass
-
-
-def _listen(name: str) -> socket.socket:
-    listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
-    for address in addresses(name):
-        with suppress(OSError):
-            listener.bind(address)
-            listener.listen()
-            return listener
-    listener.close()
-    raise InputError("Too many stations are running. Close one first.")
-
-
-class _Server:
-    def __init__(self, station: Station, window: Channel, listener: socket.socket, grace_s: float) -> None:
-        self._station, self._window, self._listener, self._grace_s = station, window, listener, grace_s
-        self._caller: Channel | None = None
+class Server:
+    def __init__(self, station: Station, window: Channel, jobs: Jobs, grace_s: float) -> None:
+        self._station, self._window, self._jobs, self._grace_s = station, window, jobs, grace_s
         self._heard_at = self._published_at = time.monotonic()
         self._rows: deque[Row] = deque(maxlen=_BACKLOG)
         self._events: deque[Event] = deque(maxlen=_BACKLOG)
-        self._next_job: r.RunJob | None = None
-        self._job: JobStatus | None = None
-        self._quit = self._abandoned = self._scenario_started = False
-        station.observers.append(self._after_cycle)
+        self.job: JobStatus | None = None
+        self.finished = self._abandoned = self._scenario_started = False
         self._welcome()
 
-    def run(self) -> None:
-        while not self._quit:
-            self._station.cycle()
-            if job := self._next_job:
-                self._next_job = None
-                self._run_job(job)
+    def cycle(self) -> None:
+        cycle, now = self._station.cycle(), time.monotonic()
+        self._rows.extend([cycle.row] if cycle.row else [])
+        self._events.extend(cycle.events)
+        if cycle.row or now - self._published_at > _PUBLISH_S:
+            self._publish(now)
+        self._start_scenario()
+        for message in self._window.receive():
+            self._handle(message, now)
+        # Only now: if we were the busy one, the window was not silent.
+        unattended = self._window.closed or now - self._heard_at > _UNRESPONSIVE_S
+        self._abandoned &= unattended
+        if unattended:
+            self._mind_the_head(now)
+        for caller, message in self._station.callers:
+            if unattended and isinstance(message, Halt):
+                self.finished = True
+            if unattended and isinstance(message, Hello) and self._suits(message) and not caller.closed:
+                self._window.send(Failed("Another window has taken over this station."))
+                self._window.close()
+                self._window, self._heard_at, unattended, self.finished = caller, now, False, False
+                self._welcome()
+            else:
+                caller.close()
 
     @property
     def _job_running(self) -> bool:
-        return self._job is not None and self._job.outcome == "running"
+        return self._station.task is not None and not self._station.task.outcome.done()
 
-    def _run_job(self, job: r.RunJob) -> None:
-        def report(fraction: float, text: str = "") -> None:
-            self._job = JobStatus(job.name, fraction, text)
+    def _cancel_job(self) -> None:
+        if self._station.task:
+            self._station.task.cancel()
+
+    def _run_job(self, job: r.RunJob) -> Routine[None]:
+        def report(share: float, note: str = "") -> None:
+            self.job = JobStatus(job.name, share, note)
 
         report(0.0)
         self._station.note("request", repr(job))
         try:
-            self._station.request(r.Stop())  # importing the job takes longer than a command lasts
-            routine = find_job(job.name)
-            self._heard_at = time.monotonic()
-            self._station.cycle()  # the operator may have cancelled meanwhile
-            self._station.require(r.Arm())
-            self._job = JobStatus(job.name, 1.0, routine(self._station, report, **job.options), "done")
-        except JobCancelled:
-            self._job = JobStatus(job.name, 0.0, "Cancelled.", "cancelled")
-        except Exception as error:  # a fault in a job must not take the Station with it
-            if not isinstance(error, InputError | DeviceError | OSError):
-                traceback.print_exc()
-            self._job = JobStatus(job.name, 0.0, str(error), "failed")
-        self._station.request(r.Stop())
-        self._heard_at = time.monotonic()
-
-    def _after_cycle(self, cycle: Cycle) -> None:
-        self._rows.extend([cycle.row] if cycle.row else [])
-        self._events.extend(cycle.events)
-        now = time.monotonic()
-        if cycle.row or now - self._published_at > _PUBLISH_S:
-            self._publish(now)
-        self._start_scenario()
-        taken_over = [self._handle(message, now) for message in self._window.receive()]
-        self._admit_caller(now)  # only now: if we were the busy one, the window was not silent
-        unattended = self._mind_window(now)
-        if self._job_running and (any(taken_over) or unattended or self._quit):
-            raise JobCancelled
+            self.job = JobStatus(job.name, 1.0, (yield from self._jobs(self._station, job, report)), "done")
+        except Cancelled:
+            self.job = JobStatus(job.name, 0.0, "Cancelled.", "cancelled")
+        except (InputError, DeviceError, OSError) as error:
+            self.job = JobStatus(job.name, 0.0, str(error), "failed")
+        except Exception:
+            self.job = JobStatus(job.name, 0.0, internal_error("The job"), "failed")
 
     def _publish(self, now: float) -> None:
         self._published_at = now
         if self._window.closed or now - self._heard_at > _UNRESPONSIVE_S:
             return
-        snapshot = replace(self._station.snapshot(list(self._rows), list(self._events)), job=self._job)
-        if self._window.send(snapshot):
+        if self._window.send(replace(self._station.snapshot(list(self._rows), list(self._events)), job=self.job)):
             self._rows.clear()
             self._events.clear()
 
     def _start_scenario(self) -> None:
         """A rehearsal waits for the operator: it begins once the head follows, or waits to acquire."""
         station = self._station
-        ready = station.mode.following or (station.mode.armed and station.follower.acquiring)
-        if station.simulation and ready and not self._scenario_started and not self._job_running:
+        if station.simulation and station.supervisor.engaged and not (self._scenario_started or self._job_running):
             self._scenario_started = True
             station.request(r.Restart())
 
-    def _handle(self, message: Stamped | Heartbeat | Quit, now: float) -> bool:
-        """True if the operator has taken the head over from any job."""
-        self._heard_at = now
-        self._quit |= isinstance(message, Quit)
+    def _handle(self, message: Stamped | Heartbeat | Quit, now: float) -> None:
+        station, self._heard_at = self._station, now
+        if isinstance(message, Quit):
+            self.finished = True
+            self._cancel_job()
         if not isinstance(message, Stamped):
-            return False
+            return
         request = message.request
         lifetime = r.JOG_LIFETIME_S if isinstance(request, r.Jog) else _STALE_S
         if isinstance(request, _STARTS_MOTION) and now - message.time > lifetime:
-            self._station.note("refused", "The station was busy, so a late request was dropped. Ask again.")
-            return False
-        if isinstance(request, r.RunJob):
+            station.note("refused", "The station was busy, so a late request was dropped. Ask again.")
+        elif isinstance(request, r.RunJob):
             if self._job_running:
-                self._station.note("refused", "Another job is running. Stop it first.")
-            elif not self._station.mode.armed:
-                self._station.note("refused", "Arm the head first: this job moves it.")
+                station.note("refused", "Another job is running. Stop it first.")
+            elif not station.mode.armed:
+                station.note("refused", "Arm the head first: this job moves it.")
             else:
-                self._next_job = request
-            return False
-        takes_over = isinstance(request, _TAKES_OVER) or (isinstance(request, r.Jog) and request != r.Jog())
-        if takes_over:
-            self._next_job = None
-        if not (self._job_running and isinstance(request, r.Jog) and not takes_over):
+                station.begin(self._run_job(request))
+        elif not (self._job_running and request == r.Jog()):  # a stick at rest says nothing to a job
+            if isinstance(request, (*_TAKES_OVER, r.Jog)):
+                self._cancel_job()
             if isinstance(request, r.Restart):
                 self._scenario_started = not request.held
-            self._station.request(request)
-        return takes_over
+            station.request(request)
 
-    def _mind_window(self, now: float) -> bool:
-        """True while no window is watching."""
-        station, silence = self._station, now - self._heard_at
-        if not self._window.closed and silence <= _UNRESPONSIVE_S:
-            self._abandoned = False
-            return False
-        station.manual.cancel()
-        if silence > self._grace_s and not self._abandoned:
+    def _mind_the_head(self, now: float) -> None:
+        station = self._station
+        station.supervisor.end_move()
+        self._cancel_job()
+        if now - self._heard_at > self._grace_s and not self._abandoned:
             self._abandoned = True
             station.request(r.Stop())
-            if station.recorder and station.recorder.status.active:
-                station.request(r.Record(on=False))
+            station.request(r.Record(on=False))
             station.note("notice", "The window did not respond, so the head was stopped.")
-        self._quit |= self._window.closed and self._abandoned
-        return True
+        self.finished |= self._window.closed and self._abandoned
 
-    def _admit_caller(self, now: float) -> None:
-        with suppress(BlockingIOError):
-            connection, _ = self._listener.accept()
-            if is_ours(connection):
-                self._caller = Channel(connection)
-            else:
-                connection.close()
-        if not self._caller or not (messages := self._caller.receive()):
-            return
-        caller, self._caller, hello = self._caller, None, messages[0]
-        vacant = self._window.closed or now - self._heard_at > _UNRESPONSIVE_S
-        suits = isinstance(hello, Hello) and (self._station.setup.simulated or not hello.simulated_only)
-        if vacant and suits and not caller.closed:
-            self._window.send(Failed("Another window has taken over this station."))
-            self._window.close()
-            self._window, self._heard_at = caller, now
-            self._welcome()
-        else:
-            caller.close()
+    def _suits(self, hello: Hello) -> bool:
+        setup = self._station.setup
+        return hello.identity in (None, setup.identity) and (setup.simulated or not hello.simulated_only)
 
     def _welcome(self) -> None:
-        setup, ring = self._station.setup, self._station.ring
+        setup, ring = self._station.setup, self._station.devices.intake.ring
         assert ring
         name = None if isinstance(setup.scenario, str) else setup.scenario.name
         plain = replace(setup, rig=setup.rig.without_drivers(), scenario=name or "uav")
         corners = field_corners(setup.rig)
         field = () if corners is None else tuple(map(tuple, corners.tolist()))
-        self._window.send(Welcome(plain, name, setup.simulated, ring, field))
+        self._window.send(Welcome(plain, name, setup.source == "SIMULATED", ring, field))

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gimbal.rig import Rig
 from gimbal.station.requests import SetLaw
 
 if TYPE_CHECKING:
     from gimbal.sim.scenario import Scenario
+    from tracker.boxes import Box
+
+
+class Clip(NamedTuple):
+    """A video for the simulated head to steer a window over."""
+
+    video: Path
+    box: Box  # the target in its first frame
+    truth: Path | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,13 +29,41 @@ class Setup:
     rig: Rig
     rig_file: Path | None = None  # where calibration writes
     scenario: Scenario | str = "uav"  # for a simulated rig: a Scenario, a file or a shipped name
+    clip: Clip | None = None  # for a simulated rig: in place of the scenario
     via: str | None = None  # for a simulated rig: reach the head through this protocol's client and emulator
     patience: float = 1.0  # with `via`: stretches the protocol's watchdog and timeouts, for a busy machine
     lockstep: bool = False  # for a simulated rig: one process, as fast as it will go, repeatable
     law: SetLaw = field(default_factory=SetLaw)
     seed: int = 0
     recordable: bool = False  # keeps recent frames in shared memory, for a recorder and a window
+    emulated: bool = False  # found on opening: the rig's real drivers reach `gimbal emulate`
 
     @property
     def simulated(self) -> bool:
         return self.rig.simulated
+
+    @property
+    def source(self) -> str:
+        return "SIMULATED" if self.simulated or self.emulated else "LIVE"
+
+    @property
+    def identity(self) -> str:
+        """The same for two setups of one rig."""
+        return self.rig.head.settings.address if self.rig.head.settings else f"simulated {self.rig.name}"
+
+    @property
+    def records_at_lock(self) -> bool:
+        return self.recordable and self.rig.recording.start_at_lock and not self.simulated
+
+    def facts(self) -> dict[str, Any]:
+        """For a recording's manifest."""
+        rig, scenario = self.rig, self.scenario
+        drivers = {key.split(".")[0]: device.driver for key, device in (rig.cameras | {"head": rig.head}).items()}
+        drivers["emulated"] = rig.head.driver if self.emulated else self.via
+        return {
+            "source": self.source,
+            "seed": self.seed,
+            "lockstep": self.lockstep,
+            "scenario": (scenario if isinstance(scenario, str) else scenario.name) if self.simulated else None,
+            "drivers": {device: driver for device, driver in drivers.items() if driver},
+        }

@@ -1,192 +1,318 @@
 """The loop: frame and reports in, one gated command out. It has no thread; whoever runs it calls `cycle`."""
 
 import math
-import re
 import time
-import traceback
-from collections.abc import Callable
+from dataclasses import astuple, replace
+from typing import Any
 
 from drivers import DeviceError, Frame, HeadState
 from gimbal.errors import InputError
-from gimbal.follower import Follower, Step
-from gimbal.messages.modes import Cause, Mode, after
-from gimbal.messages.telemetry import Cycle, Event, EventKind, Row, Snapshot
+from gimbal.follower import Follower
+from gimbal.messages.modes import Mode
+from gimbal.messages.steps import Step
+from gimbal.messages.telemetry import Cycle, Event, EventKind, RecordingStatus, Row, Snapshot
+from gimbal.platform.log import internal_error, log
+from gimbal.platform.processes import Channel
 from gimbal.recording.recorder import Recorder
-from gimbal.recording.ring import FrameRing
 from gimbal.rig import Pair
-from gimbal.safety.gate import Passed
-from gimbal.station import requests
+from gimbal.safety.cones import holding
+from gimbal.station import requests as r
 from gimbal.station.aim import AimPoint
+from gimbal.station.calls import Halt, Halted
 from gimbal.station.devices import Devices
 from gimbal.station.drive import Drive
 from gimbal.station.feed import Feed
-from gimbal.station.handlers import carry_out
-from gimbal.station.manual import ManualMotion
+from gimbal.station.manual import Move, jog_speeds
+from gimbal.station.pursuit import Pursuit
+from gimbal.station.routine import Result, Routine, Task
+from gimbal.station.rows import row_of
 from gimbal.station.setup import Setup
+from gimbal.station.supervisor import Action, Intent, Manual
 
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
-_READY_S = 20.0
-_CAUSES = {"tracking": Cause.SEE, "coasting": Cause.COAST, "searching": Cause.SEARCH}
-_NO_PAIR = (math.nan, math.nan)
+_SELECTING_S = 0.001  # the same, while there is other work to do
+_HEAD_READY_S, _VIDEO_READY_S = 20.0, 60.0
+_MAX_MARK = 1000  # characters
 
 
 class Station:
-    def __init__(
-        self,
-        setup: Setup,
-        devices: Devices,
-        follower: Follower,
-        ring: FrameRing | None = None,
-        recorder: Recorder | None = None,
-    ) -> None:
-        self.setup, self.rig, self.devices, self.follower = setup, setup.rig, devices, follower
+    def __init__(self, setup: Setup, devices: Devices, follower: Follower, recorder: Recorder | None) -> None:
+        self.setup, self.rig, self.devices = setup, setup.rig, devices
         self.clock, self.simulation = devices.clock, devices.simulation
-        self.ring, self.recorder = ring, recorder
-        self.drive = Drive(self.rig, devices.link, self.clock.now)
-        self.feed = Feed(self.rig.camera, devices.camera, self.clock.now, follower.head_at)
-        self.aim = AimPoint(self.rig)
-        self.manual = ManualMotion(self.drive.gate)
-        self.observers: list[Callable[[Cycle], None]] = [recorder.add] if recorder else []
-        self.mode, self.message = Mode.DISARMED, ""
-        self.law = setup.law
-        self.step: Step | None = None  # for the newest frame, unless the target has changed since
-        self.has_target = False
-        self.overriding = False  # a jog has taken over from tracking, which goes on when it ends
-        self._events: list[Event] = []
-        self._passed = Passed((0.0, 0.0))
-        self._hard_stop = self._locked = False
-        self._last_fault = ""
+        self.follower, self.recorder = follower, recorder
+        self.drive = Drive(self.rig, devices.link)
+        self.feed = Feed(self.rig.camera, devices.intake, self.clock.now, follower.head_at)
+        self.pursuit = Pursuit(follower, self.feed.numbered)
+        self.supervisor = self.pursuit.supervisor
+        self.aim, self.law = AimPoint(self.rig), setup.law
+        self.task: Task[Any] | None = None
+        self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
+        self._move: Move | None = None
+        self._recording = RecordingStatus()  # as the operator last heard of it
+        self._own_recording = self._tracked = False
+
+    @property
+    def mode(self) -> Mode:
+        return self.supervisor.mode
+
+    @property
+    def message(self) -> str:
+        return self.supervisor.message
+
+    @property
+    def manual(self) -> Manual:
+        return self.supervisor.manual
 
     @property
     def head(self) -> HeadState | None:
         """The newest report, or None while the link is down."""
         return self.drive.state
 
-    def request(self, request: requests.Request) -> str | None:
+    def request(self, request: r.Request) -> str | None:
         """Carries a request out, or returns why not."""
         try:
-            carry_out(self, request)
-        except (InputError, DeviceError, OSError) as refusal:
-            if str(refusal) != self.message or not isinstance(request, requests.Jog):
-                self.note("refused", str(refusal))
+            self.require(request)
+        except (InputError, DeviceError) as refusal:
             return str(refusal)
         return None
 
-    def require(self, request: requests.Request) -> None:
-        if refusal := self.request(request):
-            raise (DeviceError if isinstance(request, requests.Arm) else InputError)(refusal)
+    def require(self, request: r.Request) -> None:
+        """Carries a request out, or raises InputError or DeviceError before anything has changed."""
+        try:
+            self._carry_out(request)
+        except (InputError, DeviceError, OSError) as refusal:
+            if str(refusal) != self.message or not isinstance(request, r.Jog):
+                self.note("refused", str(refusal))
+            raise (InputError(str(refusal)) if isinstance(refusal, OSError) else refusal) from None
+        except Exception:
+            self.note("error", words := internal_error(type(request).__name__))
+            raise DeviceError(words) from None
+
+    def run(self, routine: Routine[Result]) -> Result:
+        """Cycles until the routine has ended, and leaves the head stopped."""
+        task = self.begin(routine)
+        try:
+            while not task.outcome.done():
+                self.cycle()
+        finally:
+            task.cancel()
+        return task.outcome.result()
+
+    def begin(self, routine: Routine[Result]) -> Task[Result]:
+        self.task = Task(routine, self.require, lockstep=self.setup.lockstep)
+        return self.task
 
     def wait_until_ready(self, *, video: bool = True) -> None:
         """Cycles until the head has reported and video is arriving, or raises DeviceError."""
-        give_up = self.clock.now() + _READY_S
-        while not self.head or (video and self.feed.problem):
+        for _ in self.ready(video=video):
             self.cycle()
-            if self.drive.problem:
-                raise DeviceError(self.drive.problem)
-            if self.clock.now() > give_up:
+
+    def ready(self, *, video: bool = True) -> Routine[None]:
+        began = well_at = self.clock.now()
+        while not self.head or self.supervisor.trouble or (video and self.feed.problem):
+            yield None
+            now, trouble = self.clock.now(), self.supervisor.trouble
+            well_at = well_at if trouble else now
+            if trouble and (not trouble.passing or now - well_at > self.rig.head.resume_within_s):
+                raise DeviceError(trouble.text)
+            if now - began > (_VIDEO_READY_S if self.head else _HEAD_READY_S):
                 raise DeviceError(self.feed.problem if self.head else "The head does not answer.")
 
     def cycle(self) -> Cycle:
         """Waits up to 10 ms for a frame, and sends one command."""
-        frame = self.feed.read(_IDLE_S, self.head.focal_length_mm if self.head else None)
-        reports = self.drive.poll()
+        self._answer_the_door()
+        # A selection gets its turn even if frames come faster than they can be tracked.
+        busy = self.follower.selecting
+        frame, skipped = (None, []) if busy and self._tracked else self.feed.read(_SELECTING_S if busy else _IDLE_S)
+        if busy and self._tracked and self.setup.lockstep:
+            self.clock.sleep(_SELECTING_S)
+        self._tracked, reports = frame is not None, self.drive.poll()
         for report in reports:
             self.follower.observe(report)
-        self._watch_devices()
+            self.devices.intake.focal_length_mm = report.focal_length_mm
         now, began = self.clock.now(), time.perf_counter()
-        if frame:
-            self.drive.zoom(frame.focal_length_mm)
-            self._track(frame, now)
+        if now >= self.manual.jog_until:
+            self.request(r.Jog())
+        step = self._track(frame, now) if frame else None
+        if not frame:
+            self.pursuit.idle(now)
         step_ms = 1000 * (time.perf_counter() - began)
-        sent = self.send()
+        self._act()
+        sent = self._send()
+        self._tell_of_recording()
 
-        events, self._events = self._events, []
-        cycle = Cycle(sent, self.mode, self.drive.command, self._passed.limited_by, reports, events)
-        if frame and self.step:
+        events, self.supervisor.events = self.supervisor.events, []
+        cycle = Cycle(sent, self.mode, self.drive.command, self.drive.limited_by, reports, events, frame, step)
+        cycle.skipped = [row_of(cycle, each, self.follower, self.head, now, None) for each in skipped]
+        if frame:
             self.feed.acted_on(frame, sent)
-            cycle.frame, cycle.step, cycle.row = frame, self.step, self._row(frame, self.step, now, sent, step_ms)
-            if self.ring:
-                self.ring.write(frame)
-        for observer in self.observers:
-            observer(cycle)
+            cycle.row = row_of(cycle, frame, self.follower, self.head, now, step_ms)
+        if self.recorder:
+            self.recorder.add(cycle, self.simulation.truth(frame).box if self.simulation and frame else None)
+        for event in events:
+            if not isinstance(event.request, r.Jog | r.Aim | r.SetLaw):  # these can come with every frame
+                log.info("%s: %s", event.kind, event.text)
+        if self.task and not self.task.outcome.done():
+            self.task.advance(cycle)
         return cycle
 
     def snapshot(self, rows: list[Row], events: list[Event]) -> Snapshot:
-        step = self.step if self.has_target else None
+        supervisor = self.supervisor
+        step = self.pursuit.step if supervisor.has_target else None
         return Snapshot(
             time=self.clock.now(),
             mode=self.mode,
-            message=self.drive.problem or self.message,
+            message=self.message,
             head=self.head,
             command=self.drive.command,
-            limited_by=self._passed.limited_by,
-            overriding=self.overriding,
+            limited_by=self.drive.limited_by,
+            overriding=supervisor.overriding,
+            resuming=self.mode == Mode.FAULT and supervisor.engaged,
             going_to=self.manual.goal,
             frame=self.feed.newest.index if self.feed.newest else None,
             rows=rows,
             events=events,
             reason=step.reason if step else "",
             path=self.follower.predicted_path(1.0, 10) if step else [],
-            has_target=self.has_target,
-            acquiring=self.follower.acquiring,
+            has_target=supervisor.has_target,
+            acquiring=supervisor.acquiring,
             nudge=self.aim.nudge,
             law=self.law,
-            cones=self.drive.gate.cones,
+            cones=self.drive.cones,
             video=self.feed.health(),
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
         )
 
-    def send(self) -> float:
-        """Sends what the mode calls for, and returns when."""
+    def note(self, kind: EventKind, text: str) -> None:
+        self.supervisor.note(self.clock.now(), kind, text)
+
+    def _carry_out(self, request: r.Request) -> None:
+        if not _finite(astuple(request)):
+            raise InputError(f"{type(request).__name__} holds a number that is not finite.")
+        self.supervisor.check(request)
+        match request:
+            case r.Arm() if not self.head:
+                raise DeviceError("The head has not answered yet.")
+            case r.Select(frame=None):
+                if not self.feed.newest:
+                    raise DeviceError("There is no video to select a target in.")
+                request = replace(request, frame=self.feed.newest.index)
+            case r.Reset() if self.mode == Mode.FAULT:
+                self.drive.reset()
+            case r.GoTo():
+                self._move = self._move_to((request.azimuth, request.pitch))
+            case r.Aim():
+                self.aim.nudge_to((request.dx, request.dy))
+            case r.Adjust():
+                if request.exposure_ms is not None and request.exposure_ms <= 0:
+                    raise InputError("The exposure must be above 0 ms.")
+                self.devices.camera.adjust(request.exposure_ms, request.gain_db)
+            case r.Record():
+                if not self.recorder:
+                    raise InputError("This station was opened without a recorder.")
+                self.recorder.start(request.folder) if request.on else self.recorder.stop()
+                self._own_recording = False
+            case r.Mark():
+                if len(request.text) > _MAX_MARK:
+                    raise InputError(f"A mark holds at most {_MAX_MARK} characters.")
+                self.note("mark", request.text)
+                self._fire("mark")
+            case r.Fire():
+                if not self.devices.trigger.wired_to("key"):
+                    raise InputError('The rig file has no trigger that fires on "key".')
+                self._fire("key")
+            case r.Restart():
+                self._restart(request.held)
+        self.pursuit.take(request, self.clock.now())
+        self._act()
+        if isinstance(request, r.SetLaw):
+            self.law = request
+        elif isinstance(request, r.Arm) and self._recording.problem:
+            self.note("notice", self._recording.problem)
+        elif isinstance(request, r.Stop):
+            self._send()
+
+    def _move_to(self, goal: Pair) -> Move:
+        if self.drive.gate.resting_angles() is None:
+            raise InputError("This head reports no position, so it cannot go to an angle.")
+        if not self.rig.within_travel(*goal):
+            raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is outside the travel limits.")
+        if names := holding(self.drive.cones, *goal):
+            raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is inside the keep-out for {names[0]}.")
+        return Move(self.drive.gate, goal, self.clock.now())
+
+    def _restart(self, held: bool) -> None:
+        if not self.simulation:
+            raise InputError("Only a simulated scenario can be restarted.")
+        self.simulation.start(math.inf if held else self.clock.now())
+        if held:
+            self.request(r.Release())
+            if self.mode.armed:
+                self.request(r.GoTo(*self.simulation.start_angles))
+
+    def _answer_the_door(self) -> None:
+        self.callers = self.devices.door.callers() if self.devices.door else []
+        for caller, message in self.callers:
+            if isinstance(message, Halt):
+                self.request(r.Stop())
+                if self.task:
+                    self.task.cancel()
+                self.note("notice", "Stopped by gimbal stop.")
+                caller.send(Halted(self.rig.name, self.setup.source))
+
+    def _track(self, frame: Frame, now: float) -> Step | None:
+        self.drive.zoom(frame.focal_length_mm)
+        self.follower.aim = self.aim.at(now, frame.focal_length_mm)
+        return self.pursuit.track(frame, now)
+
+    def _act(self) -> None:
+        now, seen = self.clock.now(), self.pursuit.step and self.pursuit.step.box
+        for action in self.pursuit.act(now):
+            if action == Action.HAND_BACK and seen:
+                # The head is still turning, so the glide starts where the target will be once it has answered.
+                answered = now + self.rig.camera.period + self.drive.gate.axes[0].lag
+                self.aim.glide_from(self.follower.controller.expected(answered), now)
+            elif action == Action.LOCK:
+                self._fire("lock")
+            elif action == Action.BEGIN_SHOT and self.setup.records_at_lock and not self._recording.active:
+                self._own_recording = not self.request(r.Record())
+            elif action == Action.END_SHOT and self._own_recording and self._recording.active:
+                self.request(r.Record(on=False))
+
+    def _send(self) -> float:
+        """Sends what the Supervisor intends, and returns when."""
         now = self.clock.now()
+        self.supervisor.head_is(self.drive.trouble(now), not self.head or self.head.homed, now)
+        intent = self.supervisor.intent(now)
+        self._act()
         try:
             trigger = self.devices.trigger.head_level(now)
         except DeviceError as error:
             trigger = False
             self.note("notice", str(error))
-        self._passed = self.drive.send(self._wanted(now), trigger)
-        self.follower.commanded(now, *self._passed.speeds)
+        self.drive.send(self._wanted(intent, now), armed=self.mode.armed, trigger=trigger, now=now)
+        self.follower.commanded(now, self.drive.command.azimuth_speed, self.drive.command.pitch_speed)
         return now
 
-    def change_mode(self, cause: Cause) -> None:
-        mode = after(self.mode, cause)
-        if mode == self.mode:
-            return
-        self.mode = mode
-        self.note("mode", mode.value)
-        if cause == Cause.ARM:
-            self.drive.arm()
-        elif not mode.armed:
-            self.drive.disarm()
-            self.halt()
+    def _wanted(self, intent: Intent, now: float) -> Pair | None:
+        if intent == Intent.STOP:
+            return None
+        if intent != Intent.MANUAL:
+            # Until the first step on a new target or aim point, the head keeps its speed.
+            source = (intent == Intent.FOLLOW and self.pursuit.step) or self.drive.command
+            return source.azimuth_speed, source.pitch_speed
+        if not (self.manual.goal and self._move):
+            return jog_speeds(self.drive.gate, self.manual.jog)
+        speeds = self._move.speeds(now)
+        if any(speeds) and self._move.blocked(now):
+            self.note("notice", f"The move was stopped by the {self.drive.limited_by or 'head'}. Jog round it.")
+            speeds = 0.0, 0.0
+        if not any(speeds):
+            self.supervisor.end_move()
+        return speeds
 
-    def halt(self) -> None:
-        """Ends all motion that was asked for."""
-        self.manual.cancel()
-        self.overriding = False
-        self.change_mode(Cause.HALT)
-
-    def follow(self) -> None:
-        """Hands the head to the Follower, if armed; a jog in progress keeps it until the jog ends."""
-        if self.mode != Mode.MANUAL or not (self.head and self.head.homed):
-            return
-        self.manual.goal = None
-        self.overriding = self.manual.jogging(self.clock.now())
-        if not self.overriding:
-            self.change_mode(Cause.FOLLOW)
-
-    def new_target(self) -> None:
-        self.has_target, self._locked = True, False
-        self.follow()
-
-    def forget_target(self) -> None:
-        """Acquisition ends too: it may be waiting for something to separate from this target."""
-        self.follower.cancel_acquire()
-        self.follower.release()
-        self.has_target, self.step = False, None
-
-    def fire(self, occasion: str) -> None:
+    def _fire(self, occasion: str) -> None:
         if self.devices.trigger.wired_to(occasion):
             try:
                 self.devices.trigger.fire(self.clock.now(), head_answers=self.head is not None)
@@ -195,97 +321,15 @@ class Station:
             else:
                 self.note("trigger", occasion)
 
-    def note(self, kind: EventKind, text: str, request: requests.Request | None = None) -> None:
-        self._events.append(Event(self.clock.now(), kind, text, request))
-        if kind in ("refused", "fault", "notice"):
-            self.message = text
+    def _tell_of_recording(self) -> None:
+        before, self._recording = self._recording, self.recorder.status if self.recorder else self._recording
+        if self._recording.problem and self._recording.problem != before.problem:
+            self.note("notice", self._recording.problem)
+        if self._recording.compressed and not before.compressed:
+            self.note("notice", "The disk is nearly full, so frames are now recorded as JPEG.")
 
-    def _watch_devices(self) -> None:
-        if problem := self.drive.problem:
-            if self.mode != Mode.FAULT:
-                self.note("fault", problem)
-                self.change_mode(Cause.FAIL)
-        elif self.mode == Mode.FAULT and self.head:
-            self.change_mode(Cause.RECOVER)
-            self.note("notice", f"{self._last_fault} That has cleared; arm to go on.")
-        if self.mode == Mode.FAULT and problem:
-            self._last_fault = re.split(r"[.;] ", problem)[0].rstrip(".") + "."  # without the advice
-        tracking = self.mode.following or self.overriding
-        if tracking and self.feed.problem:
-            self._interrupt(f"{self.feed.problem} The head has stopped; resume when the video is back.")
-        elif (tracking or self.manual.goal) and self.head and not self.head.homed:
-            self.manual.goal = None
-            self._interrupt("The head is no longer homed, so it has stopped.")
 
-    def _interrupt(self, why: str) -> None:
-        self._hard_stop, self.overriding = self.mode.following, False
-        self.change_mode(Cause.HALT)
-        self.note("notice", why)
-
-    def _track(self, frame: Frame, now: float) -> None:
-        self.follower.aim = self.aim.at(now, frame.focal_length_mm)
-        try:
-            step = self.follower.step(frame, now)
-        except Exception:  # a bug in tracking must not also cost a live shot its recording and its jog
-            if self.setup.lockstep:
-                raise
-            self.forget_target()
-            self._interrupt("Tracking failed on an internal error, so the head has stopped. Select the target again.")
-            traceback.print_exc()
-        else:
-            self._take_step(step)
-
-    def _take_step(self, step: Step) -> None:
-        self.step = step
-        if step.acquired:
-            self.note("acquired", "Locked on automatically.")
-            self.new_target()
-        if step.status in _CAUSES:
-            self.change_mode(_CAUSES[step.status])
-        elif self.mode.following:
-            self.change_mode(Cause.HALT)
-            self.note("notice", "The target is lost. Select it again, or resume to search once more.")
-        if step.status == "tracking" and self.mode.following and not self._locked:
-            self._locked = True
-            self._on_lock()
-
-    def _on_lock(self) -> None:
-        self.fire("lock")
-        wanted = self.rig.recording.start_at_lock and not self.setup.simulated
-        if wanted and self.recorder and not self.recorder.status.active:
-            self.request(requests.Record())
-
-    def _hand_back(self, now: float) -> None:
-        self.overriding = False
-        if self.step and self.step.status == "lost":
-            return
-        if self.step and self.step.box:
-            # The head is still turning, so the glide starts where the target will be once it has answered.
-            answered = now + self.rig.camera.period + self.drive.gate.axes[0].lag
-            self.aim.glide_from(self.follower.controller.expected(answered), now)
-        self.step = None
-        self.change_mode(Cause.FOLLOW)
-
-    def _wanted(self, now: float) -> Pair | None:
-        if self.overriding and not self.manual.jogging(now):
-            self._hand_back(now)
-        if self.manual.blocked(now):
-            self.manual.cancel()
-            self.note("notice", f"The move was stopped by the {self._passed.limited_by or 'head'}. Jog round it.")
-        hard_stop, self._hard_stop = self._hard_stop, False
-        if hard_stop or not self.mode.armed:
-            return None
-        if self.mode.following:
-            # Until the first step on a new target or aim point, the head keeps its speed.
-            return (self.step.azimuth_speed, self.step.pitch_speed) if self.step else self._passed.speeds
-        return self.manual.wanted(now)
-
-    def _row(self, frame: Frame, step: Step, now: float, sent: float, step_ms: float) -> Row:
-        head = self.head or HeadState(time=now)
-        speeds = (math.nan if speed is None else speed for speed in (head.azimuth_speed, head.pitch_speed))
-        arrival = now if frame.arrival is None else frame.arrival
-        timing = frame.index, frame.time, arrival, now, sent, step_ms
-        seen = *step.head, *speeds, *(step.box or _NO_PAIR * 2), *self.follower.aim, *(step.deviation or _NO_PAIR)
-        law = *step.theta, *step.omega, *step.alpha, *step.gamma, step.azimuth_speed, step.pitch_speed
-        result = *self._passed.speeds, *(step.bearing or _NO_PAIR), self._passed.limited_by, step.gamma_override
-        return Row._make((*timing, self.mode.value, step.status, step.confidence, *seen, *law, *result))
+def _finite(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from gimbal.uav.arrays import Array
 from gimbal.uav.quadrotor import CONTROL_PERIOD, GRAVITY, INERTIA, MASS, UP
+from tracker.compiling import compiled
 
 _YAW_STIFFNESS, _YAW_DAMPING = 30.0, 10.0  # rotor torque has little authority, so yaw is gentler than tilt
 
@@ -36,7 +36,7 @@ def wrench_for(
     return _wrench_for(acceleration, yaw_error, rotation, rate_error, stiffness * ones, damping * ones)
 
 
-@njit(cache=True)
+@compiled
 def _wrench_for(
     acceleration: Array, yaw_error: Array, rotation: Array, rate_error: Array, stiffness: Array, damping: Array
 ) -> Array:

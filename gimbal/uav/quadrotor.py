@@ -7,9 +7,9 @@ RotorPy publishes for the AscTec Hummingbird, so that a controller trained here 
 import math
 
 import numpy as np
-from numba import njit
 
 from gimbal.uav.arrays import Array
+from tracker.compiling import compiled
 
 GRAVITY = 9.81
 UP = np.array([0.0, 0.0, 1.0])
@@ -79,7 +79,7 @@ def shaft_power(rotor_speeds: Array) -> Array:
     return TORQUE_COEFFICIENT * (rotor_speeds**3).sum(axis=-1)
 
 
-@njit(cache=True)
+@compiled
 def _rotation(x: float, y: float, z: float, w: float) -> tuple[float, ...]:
     """The rotation matrix of a quaternion of any length, row by row."""
     s = 2.0 / (x * x + y * y + z * z + w * w)
@@ -90,7 +90,7 @@ def _rotation(x: float, y: float, z: float, w: float) -> tuple[float, ...]:
     )  # fmt: skip
 
 
-@njit(cache=True)
+@compiled
 def _update_rotations(motion: Array, rotation: Array) -> None:
     for n in range(len(motion)):
         r = _rotation(motion[n, 6], motion[n, 7], motion[n, 8], motion[n, 9])
@@ -98,7 +98,7 @@ def _update_rotations(motion: Array, rotation: Array) -> None:
             rotation[n, i // 3, i % 3] = r[i]
 
 
-@njit(cache=True)
+@compiled
 def _derivative(motion: Array, speeds: Array, wind: Array, mass: float, out: Array) -> None:
     x, y, z, w = motion[6], motion[7], motion[8], motion[9]
     p, q, r = motion[10], motion[11], motion[12]
@@ -137,7 +137,7 @@ def _derivative(motion: Array, speeds: Array, wind: Array, mass: float, out: Arr
     out[12] = (torque_z - (INERTIA[1] - INERTIA[0]) * p * q) / INERTIA[2]
 
 
-@njit(cache=True)
+@compiled
 def _integrate(
     motion: Array, speeds: Array, wanted: Array, wind: Array, mass: Array, lag: Array, acceleration: Array
 ) -> None:

@@ -14,12 +14,12 @@ from PyQt6.QtWidgets import QApplication
 from gimbal.geometry import field_corners
 from gimbal.rig import Rig
 from gimbal.station import requests as r
+from gimbal.station.calls import Welcome
 from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 from gui import theme
 from gui.application import user_settings
 from gui.choice import Choice
-from gui.client import Welcome
 from gui.gamepad import PadState
 from gui.session import Session
 from gui.window import MainWindow
@@ -36,10 +36,12 @@ class LockstepClient:
         plain = replace(setup, rig=setup.rig.without_drivers(), lockstep=True, recordable=True)
         self.station = self._stack.enter_context(open_station(plain))
         corners = field_corners(plain.rig)
-        self.welcome = Welcome(plain, None, setup.simulated, self.station.ring, () if corners is None else corners)
+        self.welcome = Welcome(
+            plain, None, setup.simulated, self.station.devices.intake.ring, () if corners is None else corners
+        )
 
     @classmethod
-    def launch(cls, setup, name):
+    def launch(cls, setup):
         return cls(setup)
 
     def send(self, request):

@@ -9,6 +9,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from typer.testing import CliRunner
 
+from gimbal.station.calls import Hello
 from gimbal.station.setup import Setup
 from gimbal.storage.files import shipped
 from gui import application, main
@@ -59,8 +60,8 @@ assert not {"numba", "torch", "polars", "matplotlib", "scipy", "av"} & set(sys.m
 
 
 def test_a_new_window_takes_over_from_one_that_crashed_and_closing_it_ends_the_station(qtbot, small_rig):
-    name, setup = f"gimbal-test-{os.getpid()}", Setup(rig=small_rig)
-    first = application.open_window(Session(name=name), Choice(), setup, simulated_only=True)
+    setup = Setup(rig=small_rig)
+    first = application.open_window(Session(), Choice(), setup, Hello(setup.identity))
     qtbot.addWidget(first)
     assert (first.banner.kind.text(), first.status.mode.text()) == ("SIMULATED", "STARTING")
     client, video = first.session._client, first.station.video
@@ -75,10 +76,10 @@ def test_a_new_window_takes_over_from_one_that_crashed_and_closing_it_ends_the_s
     first.session.timer.stop()
     client._channel.close()  # all that a Station sees of a crash
 
-    second = application.open_window(Session(name=name), Choice(), None, simulated_only=True)
+    second = application.open_window(Session(), Choice(), None, Hello(setup.identity))
     qtbot.addWidget(second)
     qtbot.waitUntil(
-        lambda: bool(second.session.welcome or second.session.take_over(simulated_only=True)), timeout=60_000
+        lambda: bool(second.session.welcome or second.session.take_over(Hello(setup.identity))), timeout=60_000
     )
     qtbot.waitUntil(lambda: second.station.video.painted is not None, timeout=PATIENCE_MS)
     assert second.session.snapshot.has_target

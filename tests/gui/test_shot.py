@@ -41,12 +41,14 @@ def test_arm_box_track_override_lose_reacquire_stop_record_replay(operator, qtbo
 
     operator.station.simulation.lose_video(0.6)
     operator.wait(0.45)
-    assert (operator.mode, operator.speeds) == ("MANUAL", (0, 0))
+    assert operator.mode == "COASTING"
     assert operator.video.warning == "No video is arriving."
     assert operator.page.readiness.checks["Frame rate"].level == Level.NO_GO
-    operator.wait(0.4)
-    operator.click(operator.panel.resume)
-    operator.wait(0.3)
+    operator.wait(0.7)
+    operator.station.simulation.cut_link(0.3)
+    operator.wait(0.1)
+    assert operator.mode == "PAUSED"
+    operator.wait(1.0)
     assert (operator.mode, operator.video.warning) == ("TRACKING", "")
 
     operator.type(operator.panel.note, "<b>canopy</b> open")

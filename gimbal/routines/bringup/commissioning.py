@@ -1,8 +1,9 @@
 """Proves a rig's directions, its stops and its travel limits by moving it slowly."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from gimbal.safety.gate import AXES
 from gimbal.station.link import ProcessLink
 from gimbal.station.readiness import Check, Level
 from gimbal.station.requests import Jog, Reset
+from gimbal.station.routine import Routine
 from gimbal.station.station import Station
 
 SPEED = 2.0
 PROOFS = ("direction", "watchdog", "limits")
 Ask = Callable[[str], bool]
-Findings = Iterator[tuple[str, Check]]
+Found = Callable[[str, Check], None]
 
 _WAYS = (("left", "right"), ("down", "up"))
 _STOP_S = 0.25  # the promise: the head is told to stop this soon
@@ -29,21 +31,29 @@ _STOP_S = 0.25  # the promise: the head is told to stop this soon
 
 def commission(
     station: Station, report: Progress, *, proofs: Collection[str] = PROOFS, ask: Ask | None = None
-) -> dict[str, Check]:
+) -> Routine[dict[str, Check]]:
     """Arms the head, and leaves it disarmed. The first failure ends the run. `ask` puts a question to the operator."""
     checks: dict[str, Check] = {}
-    with Mover(station, video=False) as mover:
-        stages = {"direction": _directions, "watchdog": _watchdogs, "limits": _limits}
-        for proof in (proof for proof in PROOFS if proof in proofs):
-            try:
-                for name, check in stages[proof](mover, report, ask):
-                    checks[name] = check
-                    if check.level == Level.NO_GO:
-                        return checks
-            except DeviceError as error:
-                return checks | {proof.capitalize(): Check(Level.NO_GO, f"stopped{_where(mover)}", str(error))}
+
+    def found(name: str, check: Check) -> None:
+        checks[name] = check
+        if check.level == Level.NO_GO:
+            raise _FailedError
+
+    yield from (mover := Mover(station, video=False)).begin()
+    for proof, stage in zip(PROOFS, (_directions, _watchdogs, _limits), strict=True):
+        try:
+            yield from stage(mover, report, ask, found) if proof in proofs else ()
+        except _FailedError:
+            return checks
+        except DeviceError as error:
+            return checks | {proof.capitalize(): Check(Level.NO_GO, f"stopped{_where(mover)}", str(error))}
     report(1.0, "Done")
     return checks
+
+
+class _FailedError(Exception):
+    pass
 
 
 def _where(mover: Mover) -> str:
@@ -51,37 +61,39 @@ def _where(mover: Mover) -> str:
     return f" at {head.azimuth:.2f}°, {head.pitch:.2f}°" if head and head.azimuth is not None else ""
 
 
-def _settle(mover: Mover) -> None:
+def _settle(mover: Mover) -> Routine[None]:
     head, camera = mover.rig.head, mover.rig.camera
-    mover.run(STILL, 0.4 + (camera.latency_ms + head.command_delay_ms + 5 * head.response_time_ms) / 1000)
+    yield from mover.run(STILL, 0.4 + (camera.latency_ms + head.command_delay_ms + 5 * head.response_time_ms) / 1000)
 
 
-def _directions(mover: Mover, report: Progress, ask: Ask | None) -> Findings:
+def _directions(mover: Mover, report: Progress, ask: Ask | None, found: Found) -> Routine[None]:
     for axis, name in enumerate(AXES):
         report(0.02 * axis, f"Proving the {name} direction")
-        _settle(mover)
-        yield f"{name.capitalize()} direction", _direction(mover, axis, _scene(mover), ask)
+        yield from _settle(mover)
+        found(f"{name.capitalize()} direction", (yield from _direction(mover, axis, (yield from _scene(mover)), ask)))
 
 
-def _scene(mover: Mover) -> SceneLock | None:
+def _scene(mover: Mover) -> Routine[SceneLock | None]:
     """None without video or texture, which the head's own proofs do not need."""
     feed = mover.station.feed
-    mover.run(STILL, 3.0, lambda: not feed.problem)
+    yield from mover.run(STILL, 3.0, lambda: not feed.problem)
     first = feed.newest
-    if first and mover.run(STILL, 1.0, lambda: feed.newest is not first) and feed.newest:
+    if first and (yield from mover.run(STILL, 1.0, lambda: feed.newest is not first)) and feed.newest:
         with suppress(BlankSceneError):
-            return SceneLock(first, noise_floor(first, feed.newest))
+            return (yield partial(SceneLock, first, (yield partial(noise_floor, first, feed.newest))))
     return None
 
 
-def _direction(mover: Mover, axis: int, lock: SceneLock | None, ask: Ask | None) -> Check:
+def _direction(mover: Mover, axis: int, lock: SceneLock | None, ask: Ask | None) -> Routine[Check]:
     camera, side = mover.rig.camera, mover.roomier_side(axis)
     way, speed = _WAYS[axis][side > 0], mover.level_near(axis, SPEED)
     start, told = mover.offset(), mover.commanded()
     mover.on_frame = lock.follow if lock else None
-    mover.arm()
-    mover.run(along(axis, side * speed), min(0.2 * math.degrees(camera.height / camera.focal_px), 2.0) / speed)
-    _settle(mover)
+    yield from mover.arm()
+    yield from mover.run(
+        along(axis, side * speed), min(0.2 * math.degrees(camera.height / camera.focal_px), 2.0) / speed
+    )
+    yield from _settle(mover)
     mover.on_frame = None
     moved, commanded = mover.offset() - start, (mover.commanded() - told)[axis]
     if abs(commanded) < 0.05:
@@ -91,13 +103,13 @@ def _direction(mover: Mover, axis: int, lock: SceneLock | None, ask: Ask | None)
         advice = "The axis does not go as told. Check the drive's direction and scaling, or calibrate the speed table."
         return Check(Level.NO_GO, value, advice)
     if ask:
-        mover.disarm()
-        if not ask(f"Seen from behind the camera, did it turn {way}?"):
+        yield from mover.disarm()
+        if not (yield partial(ask, f"Seen from behind the camera, did it turn {way}?")):
             return Check(Level.NO_GO, f"it did not turn {way}", f"Change head.{AXES[axis]}.reversed, and calibrate.")
-        mover.arm()
-    mover.go_home(SPEED)
-    _settle(mover)
-    mover.disarm()
+        yield from mover.arm()
+    yield from mover.go_home(SPEED)
+    yield from _settle(mover)
+    yield from mover.disarm()
     if lock is None or lock.missed:
         return Check(Level.CAUTION, value, "The picture could not be followed. Face a textured scene to prove it too.")
     pitch = float(start[1] + (mover.home or STILL)[1])
@@ -110,17 +122,17 @@ def _direction(mover: Mover, axis: int, lock: SceneLock | None, ask: Ask | None)
     return Check(Level.GO, f"{value}; the picture agrees")
 
 
-def _watchdogs(mover: Mover, report: Progress, ask: Ask | None) -> Findings:
+def _watchdogs(mover: Mover, report: Progress, ask: Ask | None, found: Found) -> Routine[None]:
     report(0.05, "Proving that the head stops by itself")
-    yield "Stop when the loop stalls", _stop_after(mover, nullcontext(), ask)
+    found("Stop when the loop stalls", (yield from _stop_after(mover, nullcontext(), ask)))
     link, name = mover.station.devices.link, "Stop when the computer dies"
     if _has_watchdog(mover.station) and isinstance(link, ProcessLink):
-        yield name, _stop_after(mover, link.frozen(), ask)
+        found(name, (yield from _stop_after(mover, link.frozen(), ask)))
     else:
         advice = (
             "It keeps its speed if the computer or the cable fails. Set its own limits, and wire an emergency stop."
         )
-        yield name, Check(Level.CAUTION, "this head has no watchdog", advice)
+        found(name, Check(Level.CAUTION, "this head has no watchdog", advice))
 
 
 def _has_watchdog(station: Station) -> bool:
@@ -128,13 +140,13 @@ def _has_watchdog(station: Station) -> bool:
     return bool(driver) and driver_class("heads", driver).Settings.has_watchdog
 
 
-def _stop_after(mover: Mover, failure: AbstractContextManager[None], ask: Ask | None) -> Check:
+def _stop_after(mover: Mover, failure: AbstractContextManager[None], ask: Ask | None) -> Routine[Check]:
     """Runs the azimuth axis, falls silent, and measures how much further it goes."""
     station, head = mover.station, mover.rig.head
     speeds = along(0, mover.roomier_side(0) * mover.level_near(0, SPEED))
     inertia = (head.command_delay_ms + head.response_time_ms) / 1000 + abs(speeds[0]) / head.azimuth.max_acceleration
-    mover.arm()
-    mover.run(speeds, 0.6 + 4 * inertia)
+    yield from mover.arm()
+    yield from mover.run(speeds, 0.6 + 4 * inertia)
     if mover.limited_by:
         return Check(Level.NO_GO, "no room", f"The {mover.limited_by} is in the way. Jog the head clear.")
     with failure:
@@ -144,24 +156,24 @@ def _stop_after(mover: Mover, failure: AbstractContextManager[None], ask: Ask | 
             station.drive.poll()
     # The operator's hand is still on the control, and the head must not start again.
     for _ in range(50):
-        station.cycle()
+        yield None
         if station.mode.armed:
-            station.request(Jog(*speeds))
+            yield Jog(*speeds)
     latched, running = not station.mode.armed, [r for r in mover.reports if r.time > silent_from - 0.5 - inertia]
-    mover.disarm()
-    _recover(mover)
+    yield from mover.disarm()
+    yield from _recover(mover)
     if not latched:
         return Check(Level.NO_GO, "it moved on without being armed again", "Do not use this rig until that is mended.")
     if not mover.home or not station.head or len(running) < 2:
-        if ask and not ask("Did the head stop within half a second of running for about a second?"):
+        if ask and not (yield partial(ask, "Did the head stop within half a second of running for about a second?")):
             return Check(Level.NO_GO, "it ran on", "Check the link and the head's stop command.")
         return Check(Level.GO if ask else Level.CAUTION, "not measured, as the head reports no position")
     times, angles = np.array([(r.time - silent_from, r.azimuth) for r in running], float).T
     speed, angle = np.polyfit(times, angles, 1)
     ran_on = (station.head.azimuth - angle) / speed
-    mover.arm()
-    mover.go_home(SPEED)
-    mover.disarm()
+    yield from mover.arm()
+    yield from mover.go_home(SPEED)
+    yield from mover.disarm()
     value = f"at rest after {1000 * ran_on:.0f} ms of travel ({abs(ran_on * speed):.2f}°)"
     if ran_on > _STOP_S + inertia:
         advice = (
@@ -171,30 +183,30 @@ def _stop_after(mover: Mover, failure: AbstractContextManager[None], ask: Ask | 
     return Check(Level.GO, value)
 
 
-def _recover(mover: Mover) -> None:
+def _recover(mover: Mover) -> Routine[None]:
     """Clears the fault that the proof has caused."""
     station = mover.station
     for _ in range(10):
-        station.request(Reset())
-        _settle(mover)
-        if station.head and not station.drive.problem:
+        yield Reset()
+        yield from _settle(mover)
+        if station.head and not station.supervisor.trouble:
             return
-    raise DeviceError(station.drive.problem or "The head does not answer.")
+    raise DeviceError(station.message or "The head does not answer.")
 
 
-def _limits(mover: Mover, report: Progress, ask: Ask | None) -> Findings:
+def _limits(mover: Mover, report: Progress, ask: Ask | None, found: Found) -> Routine[None]:
     head = mover.station.head
     if not mover.home:
-        yield "Limits", Check(Level.CAUTION, "none", "This head reports no position; only its end stops limit it.")
+        found("Limits", Check(Level.CAUTION, "none", "This head reports no position; only its end stops limit it."))
         return
     if head and not head.homed:
-        yield "Limits", Check(Level.NO_GO, "the head is not homed", "Home it on its own controller.")
+        found("Limits", Check(Level.NO_GO, "the head is not homed", "Home it on its own controller."))
         return
     spans = [high - low if math.isfinite(high) else 0.0 for low, high in (axis.travel for axis in mover.rig.head.axes)]
     total_s = sum(2 * span / mover.level_near(axis, SPEED) for axis, span in enumerate(spans))
     question = f"The head will now creep to each limit, for {total_s / 60:.0f} min. Is it clear, with the lens capped?"
-    if total_s and ask and not ask(question):
-        yield "Limits", Check(Level.CAUTION, "not proved", "Run gimbal commission --only limits when it is clear.")
+    if total_s and ask and not (yield partial(ask, question)):
+        found("Limits", Check(Level.CAUTION, "not proved", "Run gimbal commission --only limits when it is clear."))
         return
     began = mover.now()
 
@@ -203,23 +215,23 @@ def _limits(mover: Mover, report: Progress, ask: Ask | None) -> Findings:
 
     for axis, name in enumerate(AXES):
         if not spans[axis]:
-            yield f"{name.capitalize()} limits", Check(Level.GO, "continuous")
+            found(f"{name.capitalize()} limits", Check(Level.GO, "continuous"))
             continue
-        mover.arm()
+        yield from mover.arm()
         for limit, side in zip(mover.rig.head.axes[axis].travel, (-1, 1), strict=True):
-            yield f"{name.capitalize()} limit {limit:g}°", _limit(mover, axis, limit, side, say)
+            found(f"{name.capitalize()} limit {limit:g}°", (yield from _limit(mover, axis, limit, side, say)))
         say("Returning")
-        mover.go_home(SPEED)
-        _settle(mover)
-        mover.disarm()
+        yield from mover.go_home(SPEED)
+        yield from _settle(mover)
+        yield from mover.disarm()
 
 
-def _limit(mover: Mover, axis: int, limit: float, side: int, say: Callable[[str], None]) -> Check:
+def _limit(mover: Mover, axis: int, limit: float, side: int, say: Callable[[str], None]) -> Routine[Check]:
     speeds, furthest, held_s = along(axis, side * mover.level_near(axis, SPEED)), -math.inf, 0
     while held_s < 3:
         say(f"Going to {AXES[axis]} {limit:g}°")
         mover.reports.clear()
-        mover.run(speeds, 1.0)
+        yield from mover.run(speeds, 1.0)
         furthest = max([furthest, *(side * getattr(report, AXES[axis]) for report in mover.reports)])
         held_s = held_s + 1 if mover.limited_by else 0
     short, blocker = side * limit - furthest, mover.limited_by

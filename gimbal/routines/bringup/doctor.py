@@ -11,18 +11,17 @@ from pathlib import Path
 import numpy as np
 
 from drivers import Camera, CameraSpec, DeviceError, Frame, HeadState
-from drivers.registry import driver_class
 from gimbal.errors import InputError
 from gimbal.follower import Follower
+from gimbal.messages.orders import Order
 from gimbal.messages.progress import Progress
 from gimbal.recording import disk
 from gimbal.rig import CameraRig, RecordedCamera, Rig
 from gimbal.routines.bringup.template import example_addresses
-from gimbal.safety.cones import clearance, keep_outs
-from gimbal.sim.clock import Clock, RealClock
-from gimbal.station.devices import head_recipe, open_devices
-from gimbal.station.keeper import Order
-from gimbal.station.link import Link, ProcessLink
+from gimbal.safety.cones import holding, keep_outs
+from gimbal.sim.clock import Clock
+from gimbal.station.link import Link
+from gimbal.station.opening import choose
 from gimbal.station.readiness import Check, Level, look_at
 from gimbal.station.setup import Setup
 
@@ -33,22 +32,20 @@ _WATCH_S = 2.0
 
 def examine(setup: Setup, report: Progress, disk_seconds: float = 2.0) -> dict[str, Check]:
     rig, checks = setup.rig, dict[str, Check]()
-    second = rig.recording_camera and rig.recording_camera.camera
     with ExitStack() as stack:
-        devices = open_devices(setup, stack)[1] if setup.simulated else None
-        clock = devices.clock if devices else RealClock()
+        try:
+            parts = choose(setup, stack)
+        except DeviceError as error:  # such as another program's lock: even timing the disk could spoil its shot
+            return {"Devices": Check(Level.NO_GO, "not tried", str(error))}
         report(0.0, "Head")
         if unfilled := _unfilled(rig.head.settings, f"head.{rig.head.driver}"):
             checks["Head"] = unfilled
         else:
-            with ExitStack() as held:
-                link = devices.link if devices else held.enter_context(closing(ProcessLink(head_recipe(rig))))
-                checks |= _head(rig, link, clock)
+            with closing(parts.link()) as link:
+                checks |= _head(rig, link, parts.clock)
         report(0.3, "Camera")
-        checks |= _camera("Camera", "camera", rig.camera, devices.camera if devices else None, clock, rig)
-        if second:
-            key = "recording_camera.camera"
-            checks |= _camera("Recording camera", key, second, devices.second_camera if devices else None, clock, None)
+        for (key, spec), camera in zip(rig.cameras.items(), parts.cameras, strict=True):
+            checks |= _camera(key, spec, camera, parts.clock, rig)
     report(0.7, "Disk")
     checks |= [*_trigger(rig), *_paperwork(rig), ("Disk", _disk(rig, disk_seconds))]
     report(1.0, "Done")
@@ -93,8 +90,7 @@ def _head(rig: Rig, link: Link, clock: Clock) -> Findings:
         yield "Position", Check(Level.CAUTION, "not reported", "Limits, keep-outs and presets are not available.")
         return
     where = f"{state.azimuth:.2f}°, {state.pitch:.2f}°"
-    spans = (state.azimuth,) * 2, (state.pitch,) * 2
-    inside = [cone.name for cone in keep_outs(rig, time.time()) if clearance(cone, *spans) < 0]
+    inside = holding(keep_outs(rig, time.time()), state.azimuth, state.pitch)
     drift = float(np.ptp(np.array([(each.azimuth, each.pitch) for each in states.values()]), axis=0).max())
     if drift > 0.2:
         yield "Position", Check(Level.NO_GO, f"moved {drift:.1f}° unasked", "Is something else driving the head?")
@@ -104,17 +100,13 @@ def _head(rig: Rig, link: Link, clock: Clock) -> Findings:
         yield "Position", _graded(not inside, where, f"That is inside the keep-out for {' and '.join(inside)}.")
 
 
-def _camera(
-    name: str, key: str, spec: CameraRig | RecordedCamera, simulated: Camera | None, clock: Clock, rig: Rig | None
-) -> Findings:
+def _camera(key: str, spec: CameraRig | RecordedCamera, camera: Camera, clock: Clock, rig: Rig) -> Findings:
+    name = "Camera" if key == "camera" else "Recording camera"
     if unfilled := _unfilled(spec.settings, f"{key}.{spec.driver}"):
         yield name, unfilled
         return
-    if not (simulated or spec.driver):
-        yield name, Check(Level.NO_GO, "no driver", f"Name one in {key}.driver.")
-        return
     try:
-        with closing(simulated or driver_class("cameras", spec.driver or "")(spec.settings, spec)) as camera:
+        with closing(camera):
             camera.open()
             stamps, frame = _watch(camera, clock, max(_WATCH_S, 6 * spec.period))
     except DeviceError as error:
@@ -126,7 +118,7 @@ def _camera(
     advice = f'Set {key}.width = {width}, height = {height} and pixel_format = "{form}", or change the camera\'s mode.'
     yield name, _graded(fits, f"{width}×{height} {form}", advice, Level.NO_GO)
     yield from ((f"{name} {part}", check) for part, check in _stream(spec, stamps, frame))
-    if rig and fits:
+    if key == "camera" and fits:
         yield "Computer", _computer(rig, frame)
 
 

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.interpolate import Akima1DInterpolator
 from scipy.optimize import least_squares
+
+from tracker.compiling import compiled
 
 _STEP = 0.0005
 _LONGEST_ERROR_S = 2.0  # of a stated delay
@@ -96,7 +97,7 @@ def _rms(values: np.ndarray) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-@njit(cache=True)
+@compiled
 def _through_speed_loop(travel: np.ndarray, lag: float, acceleration: float) -> np.ndarray:
     angles, speed, most = np.zeros(len(travel)), 0.0, acceleration * _STEP
     for n in range(1, len(travel)):
@@ -107,7 +108,7 @@ def _through_speed_loop(travel: np.ndarray, lag: float, acceleration: float) -> 
     return angles
 
 
-@njit(cache=True)
+@compiled
 def _through_backlash(motor: np.ndarray, backlash: float) -> np.ndarray:
     load = motor.copy()
     for n in range(1, len(motor)):

@@ -1,12 +1,13 @@
 """Calibration as the command line and the window run it: measure, write the rig file, and say what changed."""
 
 from datetime import UTC, datetime
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from gimbal.messages.progress import Progress
 from gimbal.rig import Rig
 from gimbal.routines.bringup import calibration
+from gimbal.station.routine import Routine
 from gimbal.station.station import Station
 from gimbal.storage import toml_file
 
@@ -22,14 +23,14 @@ _TRUTH_OF = {
 }
 
 
-def calibrate(station: Station, report: Progress, **options: Any) -> str:
+def calibrate(station: Station, report: Progress, **options: Any) -> Routine[str]:
     """Writes `station.setup.rig_file`, if there is one. The options are those of `calibration.calibrate`."""
     rig, file = station.rig, None if station.setup.via else station.setup.rig_file
-    result = calibration.calibrate(station, report, **options)
+    result = yield from calibration.calibrate(station, report, **options)
     lines = [line for key, value in result.values.items() if (line := _change(key, _stated(rig, key), value))]
     if file:
         stamp = {"calibrated": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")}
-        backup = toml_file.update(file, result.values | stamp | _pinned_truth(rig, result.values), Rig)
+        backup = yield partial(toml_file.update, file, result.values | stamp | _pinned_truth(rig, result.values), Rig)
         outcome = f"Wrote {file}; the old file is {backup.name}. The new values apply when the rig is next opened."
     else:
         outcome = "No file was changed."

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import Self
 
 import numpy as np
 
 from drivers import DeviceError, Frame, HeadState
 from gimbal.rig import Pair
 from gimbal.station.requests import Arm, Jog, Stop
+from gimbal.station.routine import Routine
 from gimbal.station.station import Station
 
 STILL = (0.0, 0.0)
-_ENABLE_S = 5.0
 _NO_VIDEO_S = 2.0
 
 
@@ -21,7 +20,7 @@ def along(axis: int, speed: float) -> Pair:
 
 
 class Mover:
-    """Starts disarmed and, however its block ends, leaves the head stopped and disarmed."""
+    """For a routine to `yield from`. It starts with `begin`."""
 
     def __init__(self, station: Station, *, video: bool) -> None:
         self.station, self.rig, self.now = station, station.rig, station.clock.now
@@ -32,43 +31,40 @@ class Mover:
         self._video, self._armed = video, False
         self._travel = np.zeros(2)  # commanded, up to the last change
 
-    def __enter__(self) -> Self:
-        self.disarm()
-        self.station.wait_until_ready(video=self._video)
-        self._frame_at = self.now()
-        self.home = self.station.drive.gate.resting_angles()
-        return self
+    def begin(self) -> Routine[None]:
+        yield from self.disarm()
+        yield from self.station.ready(video=self._video)
+        self._frame_at, self.home = self.now(), self.station.drive.gate.resting_angles()
 
-    def __exit__(self, *_: object) -> None:
-        self.disarm()
-
-    def arm(self) -> None:
-        self.station.cycle()
-        self.station.require(Arm())
+    def arm(self) -> Routine[None]:
+        yield None
+        yield Arm()
         self._armed, self._frame_at = True, self.now()
+        # The Station faults a head that does not enable.
         armed_at, head = self.now(), lambda: self.station.head
-        if not self.run(STILL, _ENABLE_S, lambda: bool((state := head()) and state.enabled and state.time > armed_at)):
-            raise DeviceError("The head did not enable. Check its emergency stop and drives.")
+        yield from self.run(
+            STILL, math.inf, lambda: bool((state := head()) and state.enabled and state.time > armed_at)
+        )
 
-    def disarm(self) -> None:
-        """Also comes before any long computation, which an armed Station would take for a stall."""
+    def disarm(self) -> Routine[None]:
+        """Also comes before any long computation, which could hold up the loop."""
         self._armed = False
-        self.station.request(Stop())
+        yield Stop()
         self._log(self.now(), STILL)
 
-    def run(self, speeds: Pair, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
+    def run(self, speeds: Pair, seconds: float, until: Callable[[], bool] = lambda: False) -> Routine[bool]:
         """Asks for these speeds for this long. True if `until` ended it early."""
         end = self.now() + seconds
         while self.now() < end:
-            self._cycle(speeds)
+            yield from self._cycle(speeds)
             if until():
                 return True
         return False
 
-    def next_frame(self, speeds: Pair = STILL, exposed_after: float = -math.inf) -> Frame:
+    def next_frame(self, speeds: Pair = STILL, exposed_after: float = -math.inf) -> Routine[Frame]:
         feed, before = self.station.feed, self.station.feed.newest
         while (frame := feed.newest) is None or frame is before or frame.time < exposed_after:
-            self._cycle(speeds)
+            yield from self._cycle(speeds)
         return frame
 
     def commanded(self, time: float | None = None) -> np.ndarray:
@@ -99,23 +95,23 @@ class Mover:
         levels = self.rig.head.speed_levels(spec)[1:]
         return float(levels[np.abs(levels - speed).argmin()]) if len(levels) else min(speed, spec.max_speed)
 
-    def go_home(self, speed: float) -> None:
+    def go_home(self, speed: float) -> Routine[None]:
         for axis in range(2):
-            self._return(axis, self.level_near(axis, speed))
-        self.run(STILL, 0.05)
+            yield from self._return(axis, self.level_near(axis, speed))
+        yield from self.run(STILL, 0.05)
 
-    def _return(self, axis: int, speed: float) -> None:
+    def _return(self, axis: int, speed: float) -> Routine[None]:
         away = self.offset()[axis]
-        self.run(
+        yield from self.run(
             along(axis, -math.copysign(speed, away)), 4 * abs(away) / speed, lambda: away * self.offset()[axis] <= 0
         )
 
-    def _cycle(self, speeds: Pair) -> None:
+    def _cycle(self, speeds: Pair) -> Routine[None]:
         station = self.station
         if self._armed and not station.mode.armed:
-            raise DeviceError(station.drive.problem or station.message or "The head was disarmed.")
-        station.require(Jog(*speeds))
-        cycle = station.cycle()
+            raise DeviceError(station.message or "The head was disarmed.")
+        yield Jog(*speeds)
+        cycle = yield None
         self._log(cycle.time, (cycle.command.azimuth_speed, cycle.command.pitch_speed))
         self.reports += cycle.reports
         self.limited_by = cycle.limited_by

@@ -16,6 +16,7 @@ from gimbal.routines.bringup.fitting import ResponseFit
 from gimbal.routines.bringup.motion import STILL, Mover
 from gimbal.routines.bringup.scene_lock import BlankSceneError, SceneLock
 from gimbal.safety.gate import AXES
+from gimbal.station.routine import Routine
 
 Angles = Callable[[SceneLock], np.ndarray]
 _WINDOW_S, _LONGEST_WINDOW_S = 0.4, 2.5
@@ -49,7 +50,7 @@ def measure_speeds(
     angles_of: Angles,
     pixel: float,
     swing: float,
-) -> tuple[dict[str, Any], list[str]]:
+) -> Routine[tuple[dict[str, Any], list[str]]]:
     """The rig file's new tables, and remarks.
 
     `pixel` is the degrees in one measured pixel. A code that needs more than `swing` degrees is not run.
@@ -85,27 +86,27 @@ def measure_speeds(
             break
         code = max(len(axis.measured) for axis in axes)
         report(code / max(len(axis.levels) for axis in axes), f"Measuring speed code {code + 1}")
-        true_speeds = _run(mover, (speeds[0], speeds[1]), max(waits), window, lock_on, angles_of)
+        true_speeds = yield from _run(mover, (speeds[0], speeds[1]), max(waits), window, lock_on, angles_of)
         for name, axis, true in zip(AXES, axes, true_speeds, strict=True):
             if not axis.done:
                 _take(name, axis, true * axis.side)
-    mover.run(STILL, 2.0, lambda: mover.sent == STILL)
+    yield from mover.run(STILL, 2.0, lambda: mover.sent == STILL)
     return _tables(mover, axes, swing)
 
 
 def _run(
     mover: Mover, speeds: Pair, wait: float, window: float, lock_on: Callable[[Frame], SceneLock], angles_of: Angles
-) -> np.ndarray:
+) -> Routine[np.ndarray]:
     """Each axis's steady speed; NaN where it could not be told."""
-    mover.run(speeds, 5.0, lambda: mover.sent == speeds or bool(mover.limited_by))
+    yield from mover.run(speeds, 5.0, lambda: mover.sent == speeds or bool(mover.limited_by))
     steady, changes, reported = mover.now() + wait, len(mover.commands), len(mover.reports)
-    mover.run(speeds, wait)
-    first = mover.next_frame(speeds, steady)
+    yield from mover.run(speeds, wait)
+    first = yield from mover.next_frame(speeds, steady)
     lock = None
     with suppress(BlankSceneError):
         lock = lock_on(first)
         mover.on_frame = lock.follow
-    mover.next_frame(speeds, first.time + window)
+    yield from mover.next_frame(speeds, first.time + window)
     mover.on_frame = None
 
     result = np.full(2, np.nan)

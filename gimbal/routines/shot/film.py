@@ -61,5 +61,4 @@ class Film:
         self.problem = f"The video could not be written: {error.strerror}."
 
     def _write(self, frame: Frame, row: Row, truth: Box | None) -> None:
-        label = "SIMULATED" if self._setup.simulated else "LIVE"
-        self._writer.write(annotate(frame, row, self._setup.rig, label=label, truth=truth), frame.time)
+        self._writer.write(annotate(frame, row, self._setup.rig, label=self._setup.source, truth=truth), frame.time)

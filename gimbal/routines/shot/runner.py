@@ -1,141 +1,181 @@
-"""Does an operator's part in a headless shot: arm, select, wait, stop."""
+"""Does an operator's part in a headless shot: select, arm, wait, stop."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from drivers import DeviceError, Frame
 from gimbal.analysis.score import Score, Truth
-from gimbal.errors import InputError
-from gimbal.messages.modes import Mode
 from gimbal.messages.telemetry import Cycle
-from gimbal.recording.recorder import Recorder
+from gimbal.recording import disk
 from gimbal.routines.shot.film import Film
-from gimbal.station import requests
+from gimbal.station import requests as r
+from gimbal.station.routine import Routine
 from gimbal.station.station import Station
-from gimbal.storage.boxes import require_inside
+from gimbal.station.supervisor import AFTERMATH_S
+from gimbal.storage.files import full_path
 from tracker.boxes import Box
 
-AFTERMATH_S = 10.0
-TruthSource = Callable[[Frame], Truth | None]
+_NO_VIDEO_S = 10.0
+_STALE_S = 0.5  # a target that no frame has shown for this long at the end was not held
+_MANY_DROPPED = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    box: Box | None = None  # None: the truth's first box or, without a truth, whatever moves
-    acquire: bool = False  # once tracking, follow what separates from the target
-    arm: bool = True
+    box: Box | None = None  # None: a simulation's true box if that is in view, and otherwise whatever moves
+    acquire: bool = False  # lock on to what moves or, with a box, to what separates from the target
+    arm: bool = False  # a simulated head is always armed
     seconds: float | None = None
     record: Path | None = None
     save_video: Path | None = None
-    start: Callable[[], None] = lambda: None  # sets a simulated world going
-    finished: Callable[[], bool] = lambda: False
 
 
 class Shot:
-    def __init__(
-        self, station: Station, plan: Plan, truth: TruthSource | None, expected_s: float | None = None
-    ) -> None:
-        self.station, self._plan, self._truth = station, plan, truth
-        self.expected_s = min(filter(None, (plan.seconds, expected_s)), default=None)
+    def __init__(self, station: Station, plan: Plan) -> None:
+        self.station, self._plan, camera = station, plan, station.rig.camera
+        simulation, footage = self._simulation, self._footage = station.simulation, station.devices.footage
+        self._truth: Callable[[Frame], Truth | None] | None = simulation.truth if simulation else None
+        if footage and station.setup.clip and station.setup.clip.truth:
+            self._truth = footage.truth
+        self._seconds = plan.seconds or (simulation.scenario.seconds if simulation else math.inf)
+        self.expected_s = min(self._seconds, (footage and footage.seconds) or math.inf)
+        self._armed = plan.arm or station.setup.simulated
         self._film = Film(plan.save_video, station.setup) if plan.save_video else None
-        self._end = -math.inf
-        camera = station.rig.camera
-        self.score = Score(camera.width, camera.height, camera.focal_px, has_truth=truth is not None)
+        self.score = Score(camera.width, camera.height, camera.focal_px, has_truth=self._truth is not None)
+        self._end, self._held, self._problems = -math.inf, False, list[str]()
+        self.crashed = False  # an internal error got in the way
 
     def run(
         self, on_cycle: Callable[[Cycle], None] = lambda _: None, cancelled: Callable[[], bool] = lambda: False
     ) -> None:
         """Until the plan's end, or until a real head stops following. A fault raises DeviceError."""
-        station = self.station
         try:
-            self._begin()
-            self._follow(on_cycle, cancelled)
+            self.station.run(self._fly(on_cycle, cancelled))
         finally:
-            station.request(requests.Stop())
-            on_cycle(station.cycle())
-            if station.recorder:
-                self._record_the_aftermath(station.recorder, cancelled)
-                station.recorder.close()
+            on_cycle(self.station.cycle())
+            if self.station.recorder:
+                self.station.recorder.close()
             if self._film:
                 self._film.close()
 
+    @property
+    def recording_problem(self) -> str | None:
+        status = self.station.recorder.status if self.station.recorder else None
+        return status.problem if status and self._records else None
+
     def summary(self) -> dict[str, Any]:
-        station, problems = self.station, []
-        result = {"simulated": station.setup.simulated, "law": station.law.law} | self.score.summary()
+        station, problems = self.station, [*self._problems, self.recording_problem]
+        result = {"simulated": station.setup.source == "SIMULATED", "law": station.law.law, **self.score.summary()}
+        result["lost"] |= not self._held
+        if (dropped := result["dropped_frames"]) > _MANY_DROPPED * (dropped + result["frames"]):
+            problems.append(f"{dropped} of {dropped + result['frames']} frames never reached the tracker.")
         if station.recorder and (status := station.recorder.status).path:
             result["recording"] = str(status.path)
-            problems += [status.problem]
+            problems += [f"The recording lacks {status.lost} frames." if status.lost else None]
         if film := self._film:
             result["video"] = str(self._plan.save_video)
             problems += [film.problem, f"The video lacks {film.skipped} frames." if film.skipped else None]
-        return result | {"problems": list(filter(None, problems))}
+        return result | {"problems": list(dict.fromkeys(filter(None, problems)))}
 
-    def _follow(self, on_cycle: Callable[[Cycle], None], cancelled: Callable[[], bool]) -> None:
+    @property
+    def _records(self) -> bool:
+        return bool(self._plan.record) or (self._armed and self.station.setup.records_at_lock)
+
+    def _fly(self, on_cycle: Callable[[Cycle], None], cancelled: Callable[[], bool]) -> Routine[None]:
+        station, failure = self.station, None
+        yield from self._begin()
+        try:
+            yield from self._follow(on_cycle, cancelled)
+        except DeviceError as error:
+            self._held, failure = False, error
+            self._problems.append(str(error))
+        yield r.Stop()
+        # A real shot that a fault or a loss cut short cannot be flown again, and the camera may still see it.
+        until = min(self._end, station.clock.now() + AFTERMATH_S)
+        while station.recorder and station.recorder.status.active and not station.setup.simulated:
+            if station.clock.now() > until or cancelled():
+                break
+            on_cycle((yield None))
+        if failure:
+            raise failure
+
+    def _begin(self) -> Routine[None]:
         station, plan = self.station, self._plan
-        self._end = station.clock.now() + (plan.seconds or math.inf)
-        while station.clock.now() < self._end and not plan.finished() and not cancelled():
-            cycle = station.cycle()
+        if self._records:
+            yield partial(disk.free_mb, full_path(plan.record) if plan.record else disk.default_folder(station.rig))
+        yield from station.ready()
+        if plan.record:
+            yield r.Record(folder=plan.record)
+        box = self._footage.first_box if self._footage else plan.box or (None if plan.acquire else self._true_box())
+        # Selecting first means that a bad box is refused before the drives are enabled.
+        if box:
+            yield r.Select(box)
+            while station.supervisor.selecting:
+                self._note((yield None))
+        yield from station.ready(video=False)
+        self.score.waiting = not box
+        if plan.acquire or not box or self._drop_is_coming:
+            yield r.Acquire()
+        if self._armed:
+            yield r.Arm()
+            if station.supervisor.has_target:
+                yield r.Resume()
+        if self._simulation:
+            yield r.Restart()
+        elif self._footage:
+            self._footage.start()
+
+    def _true_box(self) -> Box | None:
+        frame = self.station.feed.newest
+        truth = self._simulation.truth(frame) if self._simulation and frame else None
+        return truth.box if truth and truth.visible and truth.in_frame else None
+
+    @property
+    def _drop_is_coming(self) -> bool:
+        """As the operator would know."""
+        return bool(self._simulation and len(self._simulation.scenario.handovers) > 1)
+
+    def _follow(self, on_cycle: Callable[[Cycle], None], cancelled: Callable[[], bool]) -> Routine[None]:
+        station, supervisor = self.station, self.station.supervisor
+        frame_at = station.clock.now()
+        self._end, trouble = frame_at + self._seconds, ""
+        while station.clock.now() < self._end and not (self._footage and self._footage.finished) and not cancelled():
+            cycle: Cycle = yield None
+            self._note(cycle)
+            if self.score.waiting and supervisor.has_target:
+                self.score.waiting = False
+                if self._drop_is_coming:
+                    yield r.Acquire()
             if cycle.frame and cycle.row:
-                truth = self._truth(cycle.frame) if self._truth else None
+                frame_at, truth = cycle.time, self._truth(cycle.frame) if self._truth else None
                 self.score.add(cycle.row, truth)
                 if self._film:
                     self._film.add(cycle.frame, cycle.row, truth.box if truth else None)
             on_cycle(cycle)
-            if cycle.mode == Mode.FAULT:
-                raise DeviceError(station.message)
-            waiting = station.follower.acquiring and not station.has_target
-            if not cycle.mode.following and not waiting and not self._carry_on(cycle):
-                break
-
-    def _record_the_aftermath(self, recorder: Recorder, cancelled: Callable[[], bool]) -> None:
-        """A real shot that a fault or a loss cut short cannot be flown again, and the camera may still see it."""
-        clock = self.station.clock
-        until = min(self._end, clock.now() + AFTERMATH_S)
-        while not self.station.setup.simulated and recorder.status.active and clock.now() < until and not cancelled():
-            self.station.cycle()
-
-    def _begin(self) -> None:
-        station, plan = self.station, self._plan
-        if plan.box:
-            require_inside(plan.box, station.rig.camera.width, station.rig.camera.height)
-        station.wait_until_ready()
-        if plan.record:
-            station.require(requests.Record(folder=plan.record))
-            station.wait_until_ready()  # a slow disk may have left the newest frame stale
-        frame = station.feed.newest
-        assert frame
-        box = plan.box or self._true_box(frame)
-        # Selecting first means that a bad box is refused before the drives are enabled.
-        if box:
-            station.require(requests.Select(box))
-        if plan.acquire or not box:
-            station.require(requests.Acquire())
-        if plan.arm:
-            station.require(requests.Arm())
-            if box:
-                station.require(requests.Resume())
-        plan.start()
-
-    def _true_box(self, frame: Frame) -> Box | None:
-        if not self._truth:
-            return None
-        truth = self._truth(frame)
-        if not truth or not truth.visible:
-            raise InputError("the target is not in view in the first frame")
-        return truth.box
-
-    def _carry_on(self, cycle: Cycle) -> bool:
-        """The head is still. A simulation resumes after a gap, as an operator would; real motors do not."""
-        station = self.station
-        if not station.setup.simulated:
+            trouble, blind_s = supervisor.trouble.text if supervisor.trouble else trouble, cycle.time - frame_at
+            self._held = (cycle.mode.following or not self._armed) and blind_s < _STALE_S + station.rig.camera.period
+            busy = supervisor.engaged if self._armed else supervisor.acquiring or self._seen
+            standing = supervisor.trouble and not supervisor.trouble.passing
+            if standing or (self._armed and not (busy or cycle.mode.armed)):
+                raise DeviceError(trouble)
+            if station.setup.simulated or (busy and blind_s < _NO_VIDEO_S):
+                continue
             if station.feed.problem:
                 raise DeviceError(f"{station.feed.problem} The head was stopped.")
             if station.head and not station.head.homed:
                 raise DeviceError("The head is no longer homed.")
-            return not self._plan.arm and not (station.step and station.step.status == "lost")
-        if cycle.step and cycle.step.status != "lost":
-            station.request(requests.Resume())
-        return True
+            return
+
+    @property
+    def _seen(self) -> bool:
+        """The target has not been given up."""
+        step = self.station.pursuit.step
+        return self.station.supervisor.has_target and not (step and step.status == "lost")
+
+    def _note(self, cycle: Cycle) -> None:
+        self._problems += [event.text for event in cycle.events if event.kind in ("hiccup", "error")]
+        self.crashed |= any(event.kind == "error" for event in cycle.events)

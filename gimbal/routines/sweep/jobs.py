@@ -1,6 +1,7 @@
-"""The sweep as a window runs it: see `gimbal.station.jobs`."""
+"""The sweep as a window runs it."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from gimbal.control.qnet import GAMMAS
@@ -8,8 +9,8 @@ from gimbal.learning.plan import LAWS, SPEEDS, Sweep
 from gimbal.learning.sweep import Collection
 from gimbal.messages.progress import Progress
 from gimbal.recording.disk import default_folder
-from gimbal.routines.sweep.runner import Runner, following
-from gimbal.station.requests import Stop
+from gimbal.routines.sweep.runner import Runner, collecting, following
+from gimbal.station.routine import Routine
 from gimbal.station.station import Station
 
 
@@ -24,9 +25,8 @@ def sweep(
     switching: int = 50,
     seconds: float = 5.0,
     seed: int = 0,
-) -> str:
+) -> Routine[str]:
     """Sweeps the selected target with a moving aim point. Run again, it goes on where it was stopped."""
-    station.require(Stop())
     plan = Sweep(
         rig=station.rig,
         law=law or (station.law.law if station.law.law in LAWS else LAWS[0]),
@@ -38,7 +38,8 @@ def sweep(
         landmark=True,
         seed=seed,
     )
-    collection = Collection(plan, Path(folder or default_folder(station.rig) / "sweeps" / plan.fingerprint))
-    with following(station):
-        collection.collect(Runner(station), report)
+    collection = yield partial(
+        Collection, plan, Path(folder or default_folder(station.rig) / "sweeps" / plan.fingerprint)
+    )
+    yield from following(station, collecting(collection, Runner(station), report))
     return f"{collection}\nTrain a net on them with gimbal train."

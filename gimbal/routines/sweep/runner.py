@@ -1,7 +1,7 @@
 """A run of the sweep through a Station and its safety gate: on a real rig, or on rendered vision."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from gimbal.messages.telemetry import Cycle
 from gimbal.rig import Pair, Rig
 from gimbal.station import requests
 from gimbal.station.opening import open_station
+from gimbal.station.routine import Result, Routine
 from gimbal.station.setup import Setup
 from gimbal.station.station import Station
 from gimbal.storage.boxes import require_inside
 from tracker.boxes import Box
 
-Prompt = Callable[[str], Callable[[], bool]]  # shows a text, and returns a test for "the operator has answered"
+Prompt = Callable[[str], None]  # shows a text, and waits for the operator
 CALM_LAW = requests.SetLaw("predictive", 0.3)  # between runs
 CALM_PX, CALM_SECONDS = 5.0, 0.3
 SETTLE_SECONDS = 4.0
@@ -36,24 +37,24 @@ class Runner:
         self._station, self._prompt = station, prompt
         self._last_sighting: tuple[Pair, Box] | None = None  # the head's angles at rest, and the box
 
-    def __call__(self, run: Run) -> Flown:
+    def __call__(self, run: Run) -> Routine[Flown]:
         station = self._station
-        self._settle(run, (0.0, 0.0))
+        yield from self._settle(run, (0.0, 0.0))
         if self._prompt and not run.sweep.landmark:
-            self._wait_for(self._prompt(_flight_orders(run)))
-            self._settle(run, (0.0, 0.0))
+            yield partial(self._prompt, _flight_orders(run))
+            yield from self._settle(run, (0.0, 0.0))
         if run.gamma is None:
-            self._settle(run, run.start_off(station.rig))
-            station.require(requests.Aim())
-            if station.step and station.step.box:  # a new selection, not a jump of the aim point
-                station.require(requests.Select(station.step.box))
+            yield from self._settle(run, run.start_off(station.rig))
+            yield requests.Aim()
+            if (step := station.pursuit.step) and step.box:  # a new selection, not a jump of the aim point
+                yield from _select(station, step.box)
         if station.simulation and not run.sweep.landmark:
-            station.require(requests.Restart())
-        flown = self._fly(run)
-        station.require(CALM_LAW)
+            yield requests.Restart()
+        flown = yield from self._fly(run)
+        yield CALM_LAW
         return flown
 
-    def _fly(self, run: Run) -> Flown:
+    def _fly(self, run: Run) -> Routine[Flown]:
         station, rig = self._station, self._rig()
         frames, recent = round(run.sweep.seconds * rig.camera.fps), patience(rig)
         gammas, drawn = run.gammas(rig, frames)
@@ -64,10 +65,10 @@ class Runner:
         while tick < frames and ended == "complete":
             gamma = None if np.isnan(gammas[count]) else float(gammas[count])
             if (law := requests.SetLaw(run.sweep.law, gamma, run.sweep.net)) != station.law:
-                station.require(law)
+                yield law
             if run.sweep.landmark:
-                station.require(requests.Aim(*aims[tick]))
-            cycle = self._next_frame()
+                yield requests.Aim(*aims[tick])
+            cycle = yield from self._next_frame()
             assert cycle.frame
             began = cycle.frame.time if began is None else began
             times[count], outputs[count] = cycle.frame.time - began, station.follower.controller.state["output"]
@@ -86,17 +87,16 @@ class Runner:
         zoomed = newest and newest.focal_length_mm
         return rig.changed({"camera.focal_length_mm": zoomed}) if zoomed else rig
 
-    def _settle(self, run: Run, aim: Pair) -> None:
+    def _settle(self, run: Run, aim: Pair) -> Routine[None]:
         """Waits until the target is tracked and the head is calm. A moving target need only be tracked."""
         station = self._station
-        station.require(CALM_LAW)
-        station.require(requests.Aim(*aim))
+        yield CALM_LAW
+        yield requests.Aim(*aim)
         began = restless_at = station.clock.now()
         while True:
-            step, now = self._next_frame().step, station.clock.now()
-            assert step
-            if not station.mode.following:
-                self._regain(run)
+            step, now = (yield from self._next_frame()).step, station.clock.now()
+            if not (step and station.mode.following):
+                yield from self._regain(run)
                 began = restless_at = station.clock.now()
             elif not (step.box and step.deviation) or step.ringing:
                 restless_at = now
@@ -108,30 +108,31 @@ class Runner:
                 self._last_sighting = step.head, step.box
                 return
 
-    def _regain(self, run: Run) -> None:
+    def _regain(self, run: Run) -> Routine[None]:
         """The search has failed. Goes back to where the last run began, and takes the target anew."""
         station, sighting = self._station, self._last_sighting
         self._last_sighting = None  # one try for each sighting
-        if not sighting or not (run.sweep.landmark or self._prompt) or station.request(requests.GoTo(*sighting[0])):
+        if not sighting or not (run.sweep.landmark or self._prompt):
             raise InputError("the target was lost; select it again and repeat the sweep, which goes on from here")
-        self._wait_for(lambda: station.manual.goal is None, RETURN_SECONDS)
-        self._wait_for(lambda: False, CALM_SECONDS + station.rig.camera.latency_ms / 1000)
+        yield requests.GoTo(*sighting[0])
+        yield from self._wait_for(lambda: station.manual.goal is None, RETURN_SECONDS)
+        yield from self._wait_for(lambda: False, CALM_SECONDS + station.rig.camera.latency_ms / 1000)
         if self._prompt and not run.sweep.landmark:
-            self._wait_for(self._prompt("The target was lost. Press Enter, then fly it through the picture."))
-            station.require(requests.Acquire())
-            self._wait_for(lambda: station.mode.following)
+            yield partial(self._prompt, "The target was lost. Press Enter, then fly it through the picture.")
+            yield requests.Acquire()
+            yield from self._wait_for(lambda: station.mode.following)
         else:
-            station.require(requests.Select(sighting[1]))
+            yield from _select(station, sighting[1])
 
-    def _wait_for(self, done: Callable[[], bool], seconds: float = np.inf) -> None:
+    def _wait_for(self, done: Callable[[], bool], seconds: float = np.inf) -> Routine[None]:
         give_up = self._station.clock.now() + seconds
         while not done() and self._station.clock.now() < give_up:
-            self._next_frame()
+            yield from self._next_frame()
 
-    def _next_frame(self) -> Cycle:
+    def _next_frame(self) -> Routine[Cycle]:
         station = self._station
         while True:
-            cycle = station.cycle()
+            cycle = yield None
             if not cycle.mode.armed or station.feed.problem:
                 raise DeviceError(station.feed.problem or station.message or "The head was disarmed.")
             if cycle.frame:
@@ -149,26 +150,33 @@ def swinging_up(deviations: np.ndarray, rig: Rig) -> bool:
     return False
 
 
-@contextmanager
-def following(station: Station, box: Box | None = None) -> Iterator[None]:
-    """Arms the head on a target. Afterwards it is stopped, and its law and aim point are as they were."""
-    station.wait_until_ready()
+def following(station: Station, routine: Routine[Result], box: Box | None = None) -> Routine[Result]:
+    """Runs a routine with the head on a target. Afterwards the law and the aim point are as they were."""
+    yield from station.ready()
     law, nudge = station.law, station.aim.nudge
-    if not box and not station.has_target and station.simulation and station.feed.newest:
+    if not box and not station.supervisor.has_target and station.simulation and station.feed.newest:
         truth = station.simulation.truth(station.feed.newest)
         box = truth.box if truth.visible and truth.in_frame else None
     if box:
-        station.require(requests.Select(box))  # first, so that a bad box is refused before the drives are enabled
-    elif not station.has_target:
+        yield from _select(station, box)  # first, so that a bad box is refused before the drives are enabled
+    elif not station.supervisor.has_target:
         raise InputError("Select a target first: a fixed landmark will do.")
     try:
-        station.require(CALM_LAW)
-        station.require(requests.Arm())
-        station.require(requests.Resume())
-        yield
+        yield CALM_LAW
+        yield requests.Arm()
+        yield requests.Resume()
+        return (yield from routine)
     finally:
-        for request in (requests.Stop(), law, requests.Aim(*nudge)):
-            station.request(request)
+        yield requests.Stop()
+        yield law
+        yield requests.Aim(*nudge)
+
+
+def collecting(collection: Collection, runner: Runner, report: Progress) -> Routine[None]:
+    with collection.logging(report) as (runs, keep):
+        for run in runs:
+            keep(run, (yield from runner(run)))
+        yield requests.Stop()  # before waiting for the last log
 
 
 def collect_on_station(collection: Collection, box: Box | None, prompt: Prompt, report: Progress) -> None:
@@ -179,15 +187,20 @@ def collect_on_station(collection: Collection, box: Box | None, prompt: Prompt, 
         return
     if box:
         require_inside(box, rig.camera.width, rig.camera.height)
-    with open_station(Setup(rig=rig)) as station, following(station, box):
-        collection.collect(Runner(station, prompt), report)
+    with open_station(Setup(rig=rig)) as station:
+        station.run(following(station, collecting(collection, Runner(station, prompt), report), box))
 
 
 def _fly_rendered(run: Run) -> Flown:
     rig = run.rig()
-    setup = Setup(rig=rig, scenario=run.flight(rig), lockstep=True, seed=run.seed)
-    with open_station(setup) as station, following(station):
-        return Runner(station)(run)
+    with open_station(Setup(rig=rig, scenario=run.flight(rig), lockstep=True, seed=run.seed)) as station:
+        return station.run(following(station, Runner(station)(run)))
+
+
+def _select(station: Station, box: Box) -> Routine[None]:
+    yield requests.Select(box)
+    while station.supervisor.selecting:
+        yield None
 
 
 def _flight_orders(run: Run) -> str:

@@ -8,10 +8,10 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
 
 from gimbal.uav.arrays import Array, to_body
 from gimbal.uav.following.ground import TEXEL_M
+from tracker.compiling import compiled
 
 IMAGE_SIZE = 120
 FIELD_OF_VIEW_DEG = 70.0
@@ -69,7 +69,7 @@ class Camera:
         return cv2.add(image, self._noise[top : top + IMAGE_SIZE, left : left + IMAGE_SIZE], dtype=cv2.CV_8U)
 
 
-@njit(cache=True)
+@compiled
 def _paint_target(
     image: Array, to_ground: Array, x: float, y: float, column: float, row: float, pixel_m: float
 ) -> None:

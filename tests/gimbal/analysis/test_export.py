@@ -68,5 +68,5 @@ def test_an_interrupted_export_keeps_the_file_that_was_there(recording, tmp_path
 
     (tmp_path / "a.mp4").write_text("mine")
     with pytest.raises(KeyboardInterrupt):
-        export_video(recording, tmp_path / "a.mp4", progress=interrupt)
+        export_video(recording, tmp_path / "a.mp4", report=interrupt)
     assert [path.read_text() for path in tmp_path.glob("*mp4*")] == ["mine"]

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 import pytest
 
+from drivers.video_file import VideoReader
 from gimbal.cli import main, run
 from gimbal.storage.boxes import read_boxes
 from gimbal.storage.files import shipped
-from gimbal.storage.video import VideoReader, VideoWriter
+from gimbal.storage.video import VideoWriter
 
 DEVICES = (
     '[camera]\ndriver = "uvc"\nuvc.device = "/nonexistent/video"',

@@ -9,6 +9,7 @@ from gimbal.control.laws import OVERRIDES
 from gimbal.control.pointing import goal
 from gimbal.control.state import dead_time
 from gimbal.geometry import Optics, direction, project, unproject
+from gimbal.safety.axis import MARGIN
 from gimbal.sim.fast import frame_times
 
 
@@ -59,7 +60,7 @@ def test_a_pass_on_the_side_that_the_limits_bar_is_held_by_turning_the_other_way
 
 
 def test_a_target_that_hovers_at_the_zenith_does_not_spin_the_head(servo, fly, sky):
-    flight = fly(servo, sky(0, 89.999), 5)
+    flight = fly(servo.changed({"head.pitch.limits": [-20, 91]}), sky(0, 89.999), 5)
     assert np.ptp(flight.frames["angles"][:, 0]) < 1
     assert flight.rms_px(1) < 0.5
 
@@ -88,7 +89,7 @@ def test_the_head_goes_the_long_way_round_when_a_limit_bars_the_short_one(servo,
 def test_the_head_brakes_for_a_limit_and_says_so(rig, fly, sky):
     lowest = rig.head.pitch.travel[0]
     flight = fly(rig, sky(0, lambda t: lowest + 12 - 3 * t * t), 3)
-    assert flight.frames["angles"][:, 1].min() == pytest.approx(lowest, abs=0.05)
+    assert lowest < flight.frames["angles"][:, 1].min() < lowest + MARGIN + 0.06
     assert OVERRIDES.index("travel limit") in flight.output["override"][:, 1]
 
 

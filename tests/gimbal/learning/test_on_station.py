@@ -1,3 +1,4 @@
+import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -5,15 +6,16 @@ import pytest
 
 from drivers import DeviceError
 from gimbal.control.state import pixel
-from gimbal.errors import InputError
+from gimbal.errors import Cancelled, InputError
 from gimbal.learning import spread
 from gimbal.learning.logs import GATE, read_log
 from gimbal.learning.plan import Sweep
 from gimbal.messages.modes import Mode
+from gimbal.routines.sweep.jobs import sweep
 from gimbal.routines.sweep.runner import Runner, following, swinging_up
 from gimbal.station import requests
-from gimbal.station.jobs import JobCancelled, find_job
 from gimbal.station.opening import open_station
+from gimbal.station.routine import Task
 from gimbal.station.setup import Setup
 
 
@@ -45,8 +47,8 @@ def test_rendered_runs_go_through_the_station(gimbal, tmp_path):
 
 def test_the_gate_holds_a_sweep_back_and_the_log_says_so(rig):
     rig = rig.changed({"keep_out": [{"azimuth": -2.4, "pitch": 5, "radius": 2}]})
-    with hovering(rig) as station, following(station):
-        flown = Runner(station)(runs(rig, landmark=True)[0])
+    with hovering(rig) as station:
+        flown = station.run(following(station, Runner(station)(runs(rig, landmark=True)[0])))
     assert flown.outputs["head"][:, 0].min() > -0.5
     assert GATE in flown.outputs["override"]
 
@@ -55,9 +57,8 @@ def test_the_windows_job_sweeps_a_landmark_and_leaves_the_station_as_it_was(rig,
     options = {"folder": tmp_path, "gammas": (0.3, 1.0), "speeds": (3,), "switching": 1, "seconds": 2}
     with hovering(rig.changed({"camera.fps": 50})) as station:
         station.require(requests.Aim(3, 4))
-        cycles, fractions = [], []
-        station.observers.append(cycles.append)
-        summary = find_job("sweep")(station, lambda fraction, text: fractions.append(fraction), **options)
+        fractions = []
+        summary = station.run(sweep(station, lambda fraction, text="": fractions.append(fraction), **options))
         assert (station.mode, station.aim.nudge) == (Mode.DISARMED, (3, 4))
         assert station.law == requests.SetLaw("paper", 0.2)
     assert "Logged 3 runs" in summary
@@ -79,24 +80,27 @@ def test_only_large_swings_that_grow_end_a_run(rig, growth, size_px, flagged):
 def test_a_cancelled_job_stops_the_head_and_keeps_finished_runs(rig, tmp_path):
     def report(fraction, text):
         if fraction:
-            raise JobCancelled
+            raise Cancelled
 
     with hovering(rig) as station:
-        with pytest.raises(JobCancelled):
-            find_job("sweep")(station, report, folder=tmp_path, seconds=1)
+        with pytest.raises(Cancelled):
+            station.run(sweep(station, report, folder=tmp_path, seconds=1))
         assert station.mode == Mode.DISARMED
     assert [path.name for path in tmp_path.iterdir()] == ["gamma0.1-speed01.txt"]
 
 
 def test_the_head_tracks_on_while_the_pilot_is_asked(rig):
-    asked, modes = [], []
-
-    def prompt(text):
-        asked.append(text)
-        return lambda: modes.append(station.mode) or len(modes) > 10
-
-    with hovering(rig) as station, following(station):
-        flown = Runner(station, prompt)(runs(rig)[0])
+    asked, answer = [], threading.Event()
+    with hovering(rig) as station:
+        routine = following(station, Runner(station, lambda text: asked.append(text) or answer.wait())(runs(rig)[0]))
+        station.task = Task(routine, station.require, lockstep=False)  # so that the question has a thread
+        while not asked:
+            station.cycle()
+        modes = [station.cycle().mode for _ in range(11)]
+        answer.set()
+        while not station.task.outcome.done():
+            station.cycle()
+    flown = station.task.outcome.result()
     assert len(asked) == 1
     assert "γ 0.3 at 2 m/s" in asked[0]
     assert modes == [Mode.TRACKING] * 11
@@ -105,29 +109,30 @@ def test_the_head_tracks_on_while_the_pilot_is_asked(rig):
 
 def test_a_lost_landmark_is_found_again_where_it_was(rig):
     (run,) = runs(rig, landmark=True)
-    with hovering(rig) as station, following(station):
-        runner = Runner(station)
-        runner(run)
-        station.require(requests.Release())
-        station.require(requests.GoTo(15, 10))
+
+    def astray(runner):
+        yield from runner(run)
+        yield requests.Release()
+        yield requests.GoTo(15, 10)
         while station.manual.goal:
-            station.cycle()
-        assert runner(run).ended == "complete"
+            yield None
+        return (yield from runner(run))
+
+    with hovering(rig) as station:
+        assert station.run(following(station, astray(Runner(station)))).ended == "complete"
         assert station.simulation.truth(station.feed.newest).in_frame
 
 
-def test_a_target_that_cannot_be_regained_ends_the_sweep(rig):
-    with hovering(rig) as station:
-        with pytest.raises(InputError, match="select it again"), following(station):
-            station.require(requests.Release())
-            Runner(station)(runs(rig)[0])
-        assert station.mode == Mode.DISARMED
+@pytest.mark.parametrize(
+    ("mishap", "error", "words"),
+    [("", InputError, "select it again"), ("fault_head", DeviceError, "fault"), ("lose_video", DeviceError, "video")],
+)
+def test_a_device_failure_or_a_target_that_cannot_be_regained_ends_the_sweep(rig, mishap, error, words):
+    def spoilt():
+        getattr(station.simulation, mishap)() if mishap else (yield requests.Release())
+        yield from Runner(station)(runs(rig)[0])
 
-
-@pytest.mark.parametrize("fault", ["fault_head", "lose_video"])
-def test_a_device_failure_ends_the_sweep(rig, fault):
     with hovering(rig) as station:
-        with pytest.raises(DeviceError), following(station):
-            getattr(station.simulation, fault)()
-            Runner(station)(runs(rig)[0])
+        with pytest.raises(error, match=words):
+            station.run(following(station, spoilt()))
         assert not station.mode.armed

@@ -85,8 +85,8 @@ def test_an_interrupted_sweep_resumes_to_the_same_logs(rig, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         Collection(sweep, tmp_path / "parts").collect(interrupted)
     resumed, reported = Collection(sweep, tmp_path / "parts"), []
-    resumed.collect(fly_modelled, lambda done, text: reported.append(done))
-    assert reported == [2, 3, 4]
+    resumed.collect(fly_modelled, lambda done, text="": reported.append(done))
+    assert reported == [0.5, 0.75, 1]
     assert "2 were there already" in str(resumed)
     assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
 

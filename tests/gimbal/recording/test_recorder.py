@@ -207,9 +207,9 @@ def test_the_second_camera_is_recorded_across_a_reconnection(desk):
 
 def test_a_second_camera_of_the_wrong_size_is_named_and_the_first_goes_on(desk):
     desk = desk(SECOND, second_camera=Burst([0], width=80)).start()
-    desk.run(60)
+    desk.run(110)
     assert "gives 80×48" in desk.recorder.status.problem
-    assert len(desk.finish().frames) == 60
+    assert len(desk.finish().frames) == 110
 
 
 def test_the_writer_process_records_counts_losses_and_survives_a_flood(desk):
@@ -230,7 +230,7 @@ def test_the_writer_process_records_counts_losses_and_survives_a_flood(desk):
     assert (status.frames, status.lost) == (20 + desk.ring.slots - 1, 32)
     assert len(recording.frames) == status.frames
     assert all(np.array_equal(frame.image, desk.picture(frame.index)) for frame in recording.frames)
-    assert "32 frames were not recorded" in status.problem
+    assert "were not recorded" in status.problem
 
 
 def test_a_killed_writer_leaves_a_recording_that_opens_and_can_be_started_again(desk):

@@ -5,11 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drivers import HeadState
 from gimbal import Rig, geometry
-from gimbal.rig import KeepOut
-from gimbal.safety.axis import COMMAND_LIFETIME_S
-from gimbal.safety.cones import clearance, keep_outs
+from gimbal.messages.orders import COMMAND_LIFETIME_S
+from gimbal.safety.cones import Cone, keep_outs
 from gimbal.safety.gate import Gate
 from gimbal.sim import plant
 
@@ -34,8 +32,8 @@ def drive(rig, start, wishes, period=0.01, crash=True):
         for _ in range(max(round(seconds / period), 1)):
             now += period
             (time, azimuth, _), (_, pitch, _) = (plant.report(axis, now) for axis in axes)
-            gate.observe(HeadState(time=time, azimuth=azimuth, pitch=pitch))
-            sent.append(gate.admit(wanted, now).speeds)
+            gate.observe(time, azimuth, pitch)
+            sent.append(gate.admit(*map(float, wanted), now))
             tick(sent[-1])
     died = now
     while crash and now < died + 3:
@@ -111,14 +109,14 @@ def test_a_head_inside_a_cone_moves_only_outwards():
 def test_the_ramp_does_not_undo_a_stop():
     gate = Gate(rig_with())
     for n in range(50):
-        gate.observe(HeadState(time=n / 100, azimuth=0.0, pitch=0.0))
-        moving = gate.admit((50, 0), n / 100)
-    assert moving.speeds == (50, 0)
-    assert gate.stop(0.5).speeds == gate.admit((0, 0), 0.51).speeds == (0, 0)
+        gate.observe(n / 100, 0.0, 0.0)
+        moving = gate.admit(50.0, 0.0, n / 100)
+    assert moving == (50, 0)
+    assert gate.admit(math.nan, math.nan, 0.5) == gate.admit(0.0, 0.0, 0.51) == (0, 0)
 
 
 def test_nothing_passes_before_the_first_position():
-    assert Gate(rig_with()).admit((5, 5), 0).speeds == (0, 0)
+    assert Gate(rig_with()).admit(5.0, 5.0, 0.0) == (0, 0)
 
 
 @given(
@@ -135,9 +133,9 @@ def test_clearance_agrees_with_a_search_of_the_rectangle(azimuth, pitch, left, w
         a - math.radians(azimuth)
     )
     searched = math.degrees(math.acos(np.clip(cosines.max(), -1, 1)))
-    found = (
-        clearance(KeepOut(azimuth=azimuth, pitch=pitch, radius=1), (left, left + width), (bottom, bottom + height)) + 1
-    )
+    cone = Cone()
+    cone.azimuth, cone.pitch = azimuth, pitch
+    found = cone.clearance((left, left + width), (bottom, bottom + height))
     assert searched - 0.75 <= found <= searched + 1e-5
 
 

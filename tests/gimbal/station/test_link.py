@@ -6,9 +6,9 @@ from unittest.mock import Mock
 import pytest
 
 from drivers import HeadState
+from gimbal.messages.orders import Order, Report
 from gimbal.station import link
-from gimbal.station.devices import head_recipe
-from gimbal.station.keeper import HeadRecipe, Keeper, Order, Report
+from gimbal.station.keeper import HeadRecipe, Keeper, head_recipe
 
 
 def head_reading(*azimuths):
@@ -46,7 +46,7 @@ def test_a_new_link_does_not_repeat_an_old_reset():
     assert head.reset.call_count == 1
 
 
-@pytest.mark.parametrize(("enabled", "processes"), [(True, 2), (False, 1)])
+@pytest.mark.parametrize(("enabled", "processes"), [(True, 3), (False, 2)])
 def test_a_hung_link_is_replaced_soon_if_the_head_may_be_turning(monkeypatch, enabled, processes):
     clock, child = SimpleNamespace(monotonic=lambda: 100.0), Mock()
     child.return_value.channel.closed = False
@@ -57,4 +57,4 @@ def test_a_hung_link_is_replaced_soon_if_the_head_may_be_turning(monkeypatch, en
     hung.poll()
     clock.monotonic = lambda: 102.5
     assert hung.poll()[0].problem
-    assert child.call_count == processes
+    assert child.call_count == processes  # one is always spare

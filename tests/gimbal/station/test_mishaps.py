@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from drivers import DeviceError
 from gimbal.messages.modes import Mode
-from gimbal.routines.shot.runner import Plan, Shot
-from gimbal.station.requests import Acquire, Arm, Fire, GoTo, Jog, Record, Release, SetLaw
+from gimbal.platform.log import log_path
+from gimbal.station.requests import Acquire, Arm, Fire, GoTo, Jog, Record, Release, Reset, Restart, Select, SetLaw
+from tracker.net import Net
 
 NOON = 1_782_043_200  # 21 June 2026, UTC
 SITE = {"alignment": {"heading": 0, "latitude": 50, "longitude": 0}}
@@ -48,15 +48,14 @@ def test_a_folder_with_a_tilde_that_names_no_user_is_taken_as_typed(operate, tmp
     assert op.station.recorder.status.path.parent == tmp_path / "~shots"
 
 
-def test_a_crash_in_the_tracker_stops_the_head_but_not_the_station(operate, monkeypatch, capsys):
+def test_a_crash_in_the_tracker_stops_the_head_but_not_the_station(operate, monkeypatch, internal_errors):
     op = operate()
     op.track(3)
     monkeypatch.setattr(op.station.follower._tracker, "update", lambda *_, **__: 1 / 0)
-    op.station.setup = replace(op.station.setup, lockstep=False)
     op.wait(0.3)
     assert (op.station.mode, op.speed < 0.01) == (Mode.MANUAL, True)
     assert "Select the target again" in op.station.message
-    assert capsys.readouterr().err.count("ZeroDivisionError") == 1
+    assert internal_errors.pop().exc_info[0] is ZeroDivisionError
     assert any(cycle.row for cycle in op.cycles[-3:])  # so the recording goes on
 
 
@@ -93,21 +92,21 @@ def test_a_trigger_that_cannot_reach_the_head_is_not_logged_as_fired(operate):
 def test_the_sun_is_where_the_wall_clock_puts_it_after_the_computer_has_slept(operate, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: NOON)
     op = operate(SITE)
-    (before,) = op.station.drive.gate.cones
+    (before,) = op.station.drive.cones
     monkeypatch.setattr(time, "time", lambda: NOON + 3600)
     op.wait(2.1)
-    (after,) = op.station.drive.gate.cones
+    (after,) = op.station.drive.cones
     assert abs(after.azimuth - before.azimuth) > 15
 
 
 def test_the_suns_keep_out_widens_as_the_lens_zooms_out(operate, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: NOON)
     op = operate(SITE)
-    assert op.station.drive.gate.cones[0].radius == pytest.approx(5 + 3.15, abs=0.01)
+    assert op.station.drive.cones[0].radius == pytest.approx(5 + 3.15, abs=0.01)
     camera, read = op.station.devices.camera, op.station.devices.camera.read
     monkeypatch.setattr(camera, "read", lambda wait: (frame := read(wait)) and replace(frame, focal_length_mm=4))
     op.wait(0.05)
-    assert op.station.drive.gate.cones[0].radius == pytest.approx(5 + 15.38, abs=0.01)
+    assert op.station.drive.cones[0].radius == pytest.approx(5 + 15.38, abs=0.01)
 
 
 def unhome(op, monkeypatch):
@@ -132,26 +131,50 @@ def test_a_move_ends_when_the_head_is_no_longer_homed(operate, monkeypatch):
     assert op.speed < 0.01
 
 
-class TestHeadlessOnARealRig:
-    @pytest.fixture
-    def op(self, operate, monkeypatch):
-        op = operate()
-        monkeypatch.setattr(type(op.station.setup), "simulated", False)
-        op.station.rig = op.station.rig.changed({"recording.start_at_lock": False})
-        return op
+@pytest.mark.parametrize("had_target", [False, True])
+def test_a_crash_while_selecting_costs_only_that_selection(operate, monkeypatch, internal_errors, had_target):
+    op = operate()
+    op.track(2) if had_target else op.station.require(Arm())
+    monkeypatch.setattr("tracker.selection._merit", lambda *_: 1 / 0)
+    op.station.require(Select((100, 100)))
+    op.wait(0.5)
+    assert op.station.mode == (Mode.TRACKING if had_target else Mode.MANUAL)
+    assert str(log_path()) in op.station.message
+    assert internal_errors.pop().exc_info[0] is ZeroDivisionError
 
-    def shot(self, op, **plan):
-        return Shot(op.station, Plan(box=op.sim.truth(op.station.feed.newest).box, seconds=3, **plan), None)
 
-    def test_a_run_without_arming_ends_when_the_video_stops(self, op):
-        with pytest.raises(DeviceError, match="No video"):
-            self.shot(op, arm=False, start=op.sim.lose_video).run()
+def test_a_crash_in_a_request_is_a_refusal(operate, monkeypatch, internal_errors):
+    op = operate()
+    op.track(0.1)
+    monkeypatch.setattr(op.station.follower, "begin_selecting", lambda *_: 1 / 0)
+    assert "internal error" in op.station.request(Select((100, 100)))
+    op.wait(0.1)
+    assert (op.station.mode, internal_errors.pop().exc_info[0]) == (Mode.TRACKING, ZeroDivisionError)
 
-    def test_a_run_without_arming_ends_when_the_target_is_lost(self, op):
-        shot = self.shot(op, arm=False, start=op.station.follower.release)
-        shot.run()
-        assert shot.score.seconds < 1
 
-    def test_losing_the_home_is_a_device_failure(self, op, monkeypatch):
-        with pytest.raises(DeviceError, match="homed"):
-            self.shot(op, start=lambda: unhome(op, monkeypatch)).run()
+@pytest.mark.parametrize("asked_during_fault", [False, True])
+def test_arming_after_a_fault_does_not_bring_acquisition_back(operate, asked_during_fault):
+    op = operate(scenario="weave")
+    op.station.require(Arm())
+    asked_during_fault or op.station.require(Acquire())
+    op.sim.fault_head()
+    op.wait(0.1)
+    assert not asked_during_fault or op.station.request(Acquire())
+    op.station.require(Reset())
+    op.wait(0.1)
+    op.station.require(Arm())
+    start = op.angles
+    op.station.require(Restart())
+    op.wait(2)
+    assert (op.station.mode, op.angles) == (Mode.MANUAL, start)
+
+
+def test_no_cycle_does_more_than_a_slice_of_a_click(operate, monkeypatch):
+    op, reads, counts = operate(), [], []
+    read = Net.read
+    monkeypatch.setattr(Net, "read", lambda *arguments: reads.append(1) or read(*arguments))
+    op.station.require(Select(op.sim.truth(op.station.feed.newest).centre))
+    op.check = lambda _: counts.append(len(reads) - sum(counts))
+    op.wait(0.2)
+    assert sum(counts) > 15 > 4 * max(counts)
+    assert op.station.pursuit.step.status == "tracking"

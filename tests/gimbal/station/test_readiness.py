@@ -7,8 +7,7 @@ import pytest
 
 from drivers import Frame, HeadCommand, HeadState
 from gimbal.messages.modes import Mode
-from gimbal.messages.telemetry import Row, Snapshot, VideoHealth
-from gimbal.recording.messages import RecordingStatus
+from gimbal.messages.telemetry import RecordingStatus, Row, Snapshot, VideoHealth
 from gimbal.rig import Rig
 from gimbal.station.readiness import NAMES, Level, Look, assess, look_at, verdict
 from gimbal.station.requests import SetLaw

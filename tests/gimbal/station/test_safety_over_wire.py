@@ -1,6 +1,7 @@
 """The whole path, from a rig file with real drivers to the emulated motors.
 
-These tests show that the stop comes; tools/bench_drivers.py times it. Only the PLC has a watchdog, so on the other
+These tests show that the stop comes; test_hiccups.py proves its deadlines on a stepped clock, and
+tools/bench_drivers.py times it. Only the PLC has a watchdog, so on the other
 heads a stop can only have come from Gimbal.
 """
 
@@ -14,8 +15,11 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from drivers import DeviceError
+from drivers.cameras.stream import StreamCamera
 from gimbal import Rig
 from gimbal.messages.modes import Mode
+from gimbal.messages.progress import unreported
+from gimbal.routines.bringup.doctor import examine
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.serve import serve
 from gimbal.station import requests
@@ -109,8 +113,8 @@ class Range:
 def make_range(tmp_path):
     with ExitStack() as stack:
 
-        def make(protocol, off_target=(0, 0)):
-            rig = Rig.load("paper").changed(SMALL)
+        def make(protocol, off_target=(0, 0), resume_within_s=2):
+            rig = Rig.load("paper").changed(SMALL | {"head.resume_within_s": resume_within_s})
             scenario = Scenario.load("weave").changed({"offset": off_target})
             return Range(stack.enter_context(serve(protocol, rig, scenario, patience=8)), tmp_path)
 
@@ -145,23 +149,34 @@ def test_nothing_moves_until_armed_and_a_stalled_loop_stops_the_head(make_range,
         assert not site.moving
 
 
-def test_lost_or_frozen_video_stops_the_head_and_the_shot_can_resume(make_range):
+def test_lost_video_ends_in_a_stop_and_jogging_still_works(make_range):
     site = make_range("ptu")
     with site.attended() as station:
         site.track()
-        for fault in ("frozen-video", "lost-video"):
-            site.resume()
-            site.served.inject(fault)
-            station.require(requests.Aim(15, 0))  # a stream's freeze shows only if the head turns
-            site.wait(lambda: not site.moving and not station.mode.following)
-            assert station.has_target
-            station.require(requests.Aim())
-            site.served.heal()
-        site.resume()
-
         site.served.inject("lost-video")
-        site.wait(lambda: station.feed.problem and not site.moving)
+        site.wait(lambda: station.feed.problem and station.mode != Mode.TRACKING and not site.moving)
+        assert station.supervisor.has_target
         site.jog()
+
+
+@pytest.mark.parametrize("protocol", ["ads", "pelco-d"])
+def test_a_shot_goes_on_after_the_links_process_is_killed_or_frozen(make_range, protocol):
+    site = make_range(protocol, resume_within_s=10)
+    with site.attended() as station:
+        site.track()
+        station.devices.link._child.process.kill()
+        site.wait(lambda: station.mode == Mode.FAULT)
+        site.wait(lambda: station.mode.following and site.moving)
+        with station.devices.link.frozen():
+            site.wait(lambda: station.mode == Mode.FAULT)
+        site.wait(lambda: station.mode.following and site.moving)
+
+
+def test_a_rehearsal_on_an_emulator_is_not_called_live(make_range):
+    site = make_range("visca")
+    with site.attended() as station:
+        assert (station.setup.simulated, station.setup.source) == (False, "SIMULATED")
+        assert station.setup.facts()["drivers"]["emulated"] == "visca"
 
 
 @pytest.mark.parametrize(
@@ -177,7 +192,7 @@ def test_a_fault_and_a_reconnection_leave_the_station_disarmed(make_range, proto
             site.served.inject(fault)
 
             def named(fault=fault):
-                return words[fault] in (station.drive.problem or "").lower() + (station.drive.problem or "")
+                return words[fault] in station.message.lower() + station.message
 
             site.wait(lambda: named() and station.mode == Mode.FAULT, lambda: (site.arm(), station.request(JOG)))
             assert station.request(requests.Arm())
@@ -188,14 +203,17 @@ def test_a_fault_and_a_reconnection_leave_the_station_disarmed(make_range, proto
             assert not site.moving
 
 
-def test_an_unhomed_head_jogs_but_does_not_track_and_a_second_station_is_locked_out(make_range):
+def test_an_unhomed_head_jogs_but_does_not_track_and_a_second_station_is_locked_out(make_range, monkeypatch):
     site = make_range("ads")
     site.served.inject("not-homed")
     with site.attended() as station:
         assert "not homed" in station.request(requests.Select(site.box()))
 
-        with open_station(Setup(rig=station.rig)) as second, pytest.raises(DeviceError, match="in use by"):
-            second.wait_until_ready(video=False)
+        monkeypatch.setattr(StreamCamera, "open", lambda _: pytest.fail("the camera was opened"))
+        by_name = Setup(rig=station.rig.changed({"head.ads.host": "localhost", "head.ads.net_id": "127.0.0.1.9.9"}))
+        with pytest.raises(DeviceError, match=f"in use by .* .process {os.getpid()}"), open_station(by_name):
+            pass
+        assert "in use by" in examine(by_name, unreported)["Devices"].advice
         site.idle(0.1)
         assert station.head  # its connection was not cut
         site.jog()

@@ -1,18 +1,25 @@
 """The Station in its own process, in real time. Waits are long because the machine may be busy."""
 
 import socket
+import subprocess
+import sys
 import time
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from gimbal.messages.modes import Mode
+from gimbal.platform.doors import Door, knock
 from gimbal.platform.processes import Channel
 from gimbal.station import server
+from gimbal.station.calls import Heartbeat, Hello, Stamped
 from gimbal.station.requests import Acquire, Arm, Jog, RunJob
 from gimbal.station.setup import Setup
-from gui.client import Heartbeat, Hello, Stamped, StationClient, addresses
+from gui.client import StationClient
+
+GIMBAL_STOP = [sys.executable, "-c", "from gimbal.cli.main import main; main()", "stop"]
 
 
 def wait_for(client, condition, nudge=None, seconds=200):
@@ -28,19 +35,19 @@ def wait_for(client, condition, nudge=None, seconds=200):
     pytest.fail("the station never got there")
 
 
-@pytest.fixture
-def name():
-    return f"gimbal-test-{uuid.uuid4()}"
+@pytest.fixture(autouse=True)
+def own_group(monkeypatch):
+    monkeypatch.setenv("GIMBAL_GROUP", uuid.uuid4().hex)
 
 
-def test_a_new_window_takes_over_from_a_crashed_one(small_rig, name):
-    first = StationClient.launch(Setup(rig=small_rig), name, grace_s=30)
+def test_a_new_window_takes_over_from_a_crashed_one(small_rig):
+    first = StationClient.launch(Setup(rig=small_rig), grace_s=30)
     try:
         snapshot = wait_for(first, lambda s: s.head and s.frame and s.head.azimuth_speed > 1, Jog(2, 0))
         assert first.welcome.ring.read(snapshot.frame).image.shape == (240, 320)
         first._channel.close()
         give_up = time.monotonic() + 30
-        while not (second := StationClient.attach(name)):
+        while not (second := StationClient.attach(Hello(None))):
             assert time.monotonic() < give_up
         assert second.welcome.simulated
         wait_for(second, lambda s: abs(s.head.azimuth_speed) < 0.01)
@@ -52,56 +59,82 @@ def test_a_new_window_takes_over_from_a_crashed_one(small_rig, name):
         first._child.close(patience=0)
 
 
-def test_a_station_left_without_a_window_ends(small_rig, name):
-    client = StationClient.launch(Setup(rig=small_rig), name, grace_s=0.5)
+def test_a_station_left_without_a_window_ends(small_rig):
+    client = StationClient.launch(Setup(rig=small_rig), grace_s=0.5)
     try:
         wait_for(client, lambda s: s.head)
         client._channel.close()
         assert client._child.process.wait(30) == 0
-        assert StationClient.attach(name) is None
+        assert StationClient.attach(Hello(None)) is None
     finally:
         client._child.close(patience=0)
 
 
-def test_a_bad_setup_comes_back_as_words(small_rig, name):
-    client = StationClient.launch(Setup(rig=small_rig, scenario="nowhere"), name)
+def test_a_bad_setup_comes_back_as_words(small_rig):
+    client = StationClient.launch(Setup(rig=small_rig, scenario="nowhere"))
     client._child.process.wait(200)
     client.poll()
     assert "nowhere: no such file" in client.failure
 
 
+def test_gimbal_stop_disarms_a_station_and_ends_one_without_a_window(small_rig):
+    client = StationClient.launch(Setup(rig=small_rig), grace_s=600)
+    try:
+        wait_for(client, lambda s: s.mode.armed, Jog())
+        with subprocess.Popen(GIMBAL_STOP, stdout=subprocess.PIPE, text=True) as stop:
+            assert not wait_for(client, lambda s: any("gimbal stop" in event.text for event in s.events)).mode.armed
+            assert stop.stdout.read() == "Stopped paper (SIMULATED).\n"
+        client._channel.close()
+        subprocess.run(GIMBAL_STOP, check=False)
+        assert client._child.process.wait(60) == 0
+        assert subprocess.check_output(GIMBAL_STOP, text=True) == "No station is running.\n"
+    finally:
+        client._child.close(patience=0)
+
+
+def endless_job(station, job, report):
+    while True:
+        yield None
+
+
 @pytest.fixture
-def in_process(operate, name):
+def in_process(operate):
     """A server round a lock-step Station, and the window's end of its channel."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    with ours, theirs, closing(server._listen(name)) as listener:
+    with ours, theirs, closing(Door()) as door:
         op = operate(recordable=True)
-        yield op, server._Server(op.station, Channel(theirs), listener, grace_s=600), Channel(ours)
+        op.station.devices = replace(op.station.devices, door=door)
+        yield op, server.Server(op.station, Channel(theirs), endless_job, grace_s=600), Channel(ours)
 
 
-@pytest.mark.parametrize("caller_gave_up", [False, True])
-def test_a_busy_station_keeps_its_window_when_another_calls(in_process, name, caller_gave_up):
-    op, serving, window = in_process
-    with ExitStack() as stack:
-        connection = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
-        connection.connect(addresses(name)[0])
-        Channel(connection).send(Hello(simulated_only=False))
-        stack.close() if caller_gave_up else window.send(Heartbeat())
-        serving._heard_at -= 5
-        op.station.cycle()
-        window.receive()
-        assert not window.closed
+@pytest.mark.parametrize(
+    ("meanwhile", "identity", "taken_over"),
+    [
+        ("window beats", None, False),
+        ("caller leaves", None, False),
+        ("", "simulated ptz", False),
+        ("", "ads://192.0.2.1:48898", False),
+        ("", "simulated paper", True),
+        ("", None, True),
+    ],
+)
+def test_a_window_takes_over_only_a_station_of_its_rig_that_has_none(in_process, meanwhile, identity, taken_over):
+    _, serving, window = in_process
+    (caller,) = knock()
+    caller.send(Hello(identity))
+    if meanwhile:
+        caller.close() if meanwhile == "caller leaves" else window.send(Heartbeat())
+    serving._heard_at -= 5
+    serving.cycle()
+    window.receive()
+    assert window.closed == taken_over
 
 
 def test_acquiring_takes_the_head_over_from_a_job(in_process, monkeypatch):
     op, serving, window = in_process
-
-    def job(station, _report):
-        window.send(Stamped(time.monotonic() + 600, Acquire()))
-        station.cycle()
-        return "It ran on."
-
     monkeypatch.setattr(server, "_UNRESPONSIVE_S", 600)
-    monkeypatch.setattr(server, "find_job", lambda _: job)
-    serving._run_job(RunJob("any"))
-    assert (serving._job.outcome, op.station.mode) == ("cancelled", Mode.DISARMED)
+    for request in (Arm(), RunJob("any"), Acquire()):
+        window.send(Stamped(time.monotonic() + 600, request))
+        serving.cycle()
+        serving.cycle()
+    assert (serving.job.outcome, op.station.mode) == ("cancelled", Mode.DISARMED)

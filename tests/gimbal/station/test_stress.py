@@ -48,7 +48,7 @@ def act(op, dice):
         lambda: sim.fault_head(),
         lambda: sim.stall(dice.choice(["azimuth", "pitch"]), dice.random() < 0.5),
         lambda: station.clock.sleep(dice.uniform(0, 0.17)),
-        lambda: stall_the_loop(station),
+        lambda: station.clock.sleep(dice.uniform(0.2, 2.5)),
     ]
     if dice.random() < 0.15:
         dice.choice(faults)()
@@ -57,13 +57,6 @@ def act(op, dice):
     request = dice.choice([jog, jog, go_to, target, target, r.Resume(), dice.choice(rare), dice.choice(rare)])
     station.request(request)
     op.wait(dice.uniform(0.02, 0.6), holding=request if request is jog else None)
-
-
-def stall_the_loop(station):
-    """The link has a process of its own, so it runs on while the loop does not."""
-    for _ in range(60):
-        station.clock.sleep(0.005)
-        station.devices.link.poll()
 
 
 def test_no_limit_is_crossed_and_nothing_moves_while_disarmed(operate, stress_seed):
@@ -83,7 +76,7 @@ def test_no_limit_is_crossed_and_nothing_moves_while_disarmed(operate, stress_se
             assert (cycle.command.azimuth_speed, cycle.command.pitch_speed) == (0, 0)
             assert cycle.time < armed_at[0] + braking or op.speed < 0.01
 
-    op.station.observers.append(check)
+    op.check = check
     op.wait(0.1)
     for _ in range(16):
         act(op, dice)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from drivers.video_file import VideoReader
 from gimbal import InputError, weights
 from gimbal.storage.boxes import parse_box, read_boxes
 from gimbal.storage.files import refuse_existing, replacing
-from gimbal.storage.video import VideoReader, VideoWriter
+from gimbal.storage.video import VideoWriter
 
 
 def test_weights_round_trip_and_damage_is_refused(tmp_path):

@@ -26,3 +26,14 @@ def station_with():
 
     with ExitStack() as stack:
         yield make
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Shows an observer each cycle of a Station."""
+
+    def attach(station, observer):
+        cycle = station.cycle
+        monkeypatch.setattr(station, "cycle", lambda: (observer(turn := cycle()), turn)[1])
+
+    return attach

@@ -3,11 +3,16 @@ import pytest
 
 from drivers import DeviceError
 from gimbal import InputError
-from gimbal.routines.bringup.calibration import REACH, calibrate
+from gimbal.errors import Cancelled
+from gimbal.routines.bringup import calibration
+from gimbal.routines.bringup.calibration import REACH
 from gimbal.sim.scenario import Scenario
-from gimbal.station.jobs import JobCancelled
 
 SLOW = {"sim.latency_ms": 230, "sim.command_delay_ms": 25, "sim.response_time_ms": 95}
+
+
+def calibrate(station, *arguments, **options):
+    return station.run(calibration.calibrate(station, *arguments, **options))
 
 
 def quiet(fraction, text):
@@ -30,11 +35,11 @@ def assert_at_rest(station):
     assert station.simulation.true_speeds(station.clock.now() + 3) == pytest.approx((0, 0), abs=1e-6)
 
 
-def test_a_servo_rig_is_measured_with_small_moves_in_under_a_minute(station_with):
+def test_a_servo_rig_is_measured_with_small_moves_in_under_a_minute(station_with, watch):
     hidden = {"sim.latency_ms": 33, "sim.command_delay_ms": 6, "sim.response_time_ms": 22, "sim.roll": 3}
     station = station_with(hidden | {"sim.focal_length_mm": 11, "sim.base_pitch": -40})
     visited = []
-    station.observers.append(lambda cycle: visited.append(station.simulation.true_angles(cycle.time)))
+    watch(station, lambda cycle: visited.append(station.simulation.true_angles(cycle.time)))
     result = calibrate(station, quiet)
     values = result.values
     assert values["camera.focal_length_mm"] == pytest.approx(11, rel=0.003)
@@ -124,21 +129,21 @@ def test_a_faulty_rig_is_named_and_stopped(station_with, hidden, message):
         (lambda simulation: simulation.camera.adjust(0.001, None), InputError, "scene was lost"),
     ],
 )
-def test_a_mishap_during_the_moves_ends_it(station_with, mishap, error, message):
+def test_a_mishap_during_the_moves_ends_it(station_with, watch, mishap, error, message):
     station = station_with()
-    station.observers.append(lambda cycle: cycle.time > 2.5 and mishap(station.simulation))
+    watch(station, lambda cycle: cycle.time > 2.5 and mishap(station.simulation))
     with pytest.raises(error, match=message):
         calibrate(station, quiet)
     assert_at_rest(station)
 
 
-def test_cancelling_stops_the_head(station_with):
+def test_cancelling_stops_the_head(station_with, watch):
     def cancel(cycle):
         if cycle.command.azimuth_speed:
-            raise JobCancelled
+            station.task.cancel()
 
     station = station_with()
-    station.observers.append(cancel)
-    with pytest.raises(JobCancelled):
+    watch(station, cancel)
+    with pytest.raises(Cancelled):
         calibrate(station, quiet)
     assert_at_rest(station)

@@ -7,9 +7,9 @@ from drivers.registry import available
 from gimbal import InputError, Rig
 from gimbal.cli.main import app
 from gimbal.routines.bringup.template import rig_text
-from gimbal.routines.shot.runner import Plan
-from gimbal.routines.shot.sources import on_simulator
+from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.mount import Mount
+from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 from gimbal.storage import toml_file
 
@@ -60,7 +60,8 @@ def test_calibrate_rewrites_the_file_and_the_rig_then_tracks(tmp_path):
     assert re.findall("#.*", file.read_text()) == re.findall("#.*", before)
     rig = Rig.load(file)
     assert rig.calibrated and (Mount(rig).signs, Mount(rig).optics) == (mount.signs, mount.optics)
-    with on_simulator(Setup(rig=rig, lockstep=True), Plan(seconds=4)) as shot:
+    with open_station(Setup(rig=rig, lockstep=True)) as station:
+        shot = Shot(station, Plan(seconds=4))
         shot.run()
         assert shot.summary()["rms_px"] < 2
 

@@ -1,10 +1,14 @@
 import pytest
 
-from gimbal.routines.bringup.commissioning import commission
+from gimbal.routines.bringup import commissioning
 from gimbal.station import drive
 from gimbal.station.readiness import Level
 
 NARROW = {"head.azimuth.limits": (-3, 4), "head.pitch.limits": (-2, 3.5), "presets": {}, "camera.fps": 10}
+
+
+def commission(station, *arguments, **options):
+    return station.run(commissioning.commission(station, *arguments, **options))
 
 
 def quiet(fraction, text):
@@ -16,9 +20,9 @@ def worse_than_go(checks):
 
 
 @pytest.mark.parametrize("rig", ["paper", "ptz"])
-def test_a_sound_rig_passes_without_exceeding_two_degrees_a_second(station_with, rig):
+def test_a_sound_rig_passes_without_exceeding_two_degrees_a_second(station_with, watch, rig):
     station, speeds, questions = station_with(NARROW, rig), [], []
-    station.observers.append(lambda cycle: speeds.extend(station.simulation.true_speeds(cycle.time)))
+    watch(station, lambda cycle: speeds.extend(station.simulation.true_speeds(cycle.time)))
     checks = commission(station, quiet, ask=lambda question: not questions.append((question, station.mode.armed)))
     assert worse_than_go(checks) == {"Stop when the computer dies": Level.CAUTION}
     assert [name for name in checks if "limit" in name] == [

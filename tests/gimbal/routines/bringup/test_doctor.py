@@ -42,8 +42,8 @@ def test_each_trouble_comes_with_its_remedy(findings):
 
 
 def test_example_addresses_are_never_tried(findings, monkeypatch):
-    monkeypatch.setattr("gimbal.routines.bringup.doctor.ProcessLink", lambda recipe: pytest.fail("it connected"))
-    monkeypatch.setattr("gimbal.routines.bringup.doctor.driver_class", lambda *_: pytest.fail("it connected"))
+    monkeypatch.setattr("gimbal.station.opening.ProcessLink", lambda recipe: pytest.fail("it connected"))
+    monkeypatch.setattr("drivers.cameras.live.LiveCamera.open", lambda *_: pytest.fail("it connected"))
     found = troubles(findings(toml_file.parse(rig_text("akd", "stream"), Rig, "new"), {}))
     assert "head.akd.azimuth.host and head.akd.pitch.host" in found["Head"].advice
     assert "camera.stream.url" in found["Camera"].advice

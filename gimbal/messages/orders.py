@@ -1,0 +1,19 @@
+"""What passes between the Station and the link to the head."""
+
+from typing import NamedTuple
+
+from drivers import HeadCommand, HeadState
+
+COMMAND_LIFETIME_S = 0.18
+
+
+class Order(NamedTuple):
+    command: HeadCommand = HeadCommand()
+    enabled: bool = False
+    expires: float = 0.0
+    resets: int | None = None  # a count, so that no reset is lost when only the newest order is read
+
+
+class Report(NamedTuple):
+    state: HeadState | None = None
+    problem: str | None = None

@@ -1,0 +1,138 @@
+"""Whatever happens to a shot, every frame is recorded, and a replay goes the same way."""
+
+import random
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gimbal.analysis.replay import WANTED, replay
+from gimbal.messages.modes import Mode
+from gimbal.recording.reader import Recording
+from gimbal.station import requests as r
+from gimbal.station.setup import Setup
+from gimbal.station.supervisor import AFTERMATH_S
+
+TINY = {"camera.width": 160, "camera.height": 120, "camera.focal_length_mm": 8, "camera.fps": 25}
+
+
+@pytest.fixture
+def start(operate, tmp_path):
+    return lambda **setup: operate(TINY | {"recording.folder": tmp_path}, recordable=True, **setup)
+
+
+def recorded(op):
+    op.station.recorder.close()
+    return Recording.open(op.station.recorder.status.path)
+
+
+def assert_whole(recording):
+    numbers = recording.frames.numbers
+    assert numbers.tolist() == recording.telemetry["frame"].tolist() == list(range(numbers[0], numbers[-1] + 1))
+
+
+def assert_replays_as_it_went(recording):
+    result, then = replay(recording), recording.telemetry
+    used = then["status"] != "skipped"
+    assert result.modes[used].tolist() == then["mode"][used].tolist()
+    assert result.status[used].tolist() == then["status"][used].tolist()
+    assert np.median(np.abs(result.wanted - recording.stack(*WANTED))[used]) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_shots(start, seed):
+    dice, op = random.Random(seed), start(scenario="weave", seed=seed)
+    station, sim = op.station, op.sim
+    for request in (r.Record(), r.Arm(), r.Restart()):
+        station.require(request)
+    mishaps = [lambda: station.clock.sleep(dice.uniform(0.05, 1.5)), lambda: sim.cut_link(0.3), sim.fault_head]
+    mishaps.append(lambda: sim.freeze_video(0.3))
+    for _ in range(25):
+        truth = sim.truth(station.feed.newest)
+        requests = [r.Select(truth.box), r.Select(truth.centre, station.feed.newest.index - 2), r.Jog(2, 1), r.Jog()]
+        requests += [r.Resume(), r.Acquire(), r.Release(), r.Stop(), r.GoTo(*op.angles), r.SetLaw("pid"), r.SetLaw()]
+        if not station.mode.armed:
+            station.request(r.Reset() if station.mode == Mode.FAULT else r.Arm())
+        dice.choice(mishaps)() if dice.random() < 0.25 else station.request(dice.choice(requests[:2] + requests))
+        op.wait(dice.uniform(0.02, 0.5))
+    assert_whole(recording := recorded(op))
+    assert_replays_as_it_went(recording)
+
+
+def test_overrides_a_stall_and_a_controller_error_lose_no_frame(start, monkeypatch, internal_errors):
+    op = start()
+    op.station.require(r.Record())
+    op.track(0.5)
+    for _ in range(10):
+        op.wait(0.11, holding=r.Jog(0.5, 0))
+        op.wait(0.33)
+    op.station.clock.sleep(0.5)
+    op.wait(0.2)
+    monkeypatch.setattr(op.station.follower.controller, "step", lambda *_: 1 / 0)
+    op.wait(1)
+    assert len(internal_errors) == 1
+    internal_errors.clear()
+    assert_whole(recording := recorded(op))
+    assert recording.seconds - recording.telemetry["time"][-1] < 0.1
+
+
+def test_a_release_ends_acquisition_in_a_replay_too(start):
+    op = start(scenario="weave")
+    for request in (r.Record(), r.Acquire(), r.Release(), r.Restart()):
+        op.station.require(request)
+    op.wait(3)
+    assert replay(recorded(op)).summary()["tracked_now"] == 0
+
+
+def test_frames_that_the_camera_dropped_are_counted(start):
+    op = start()
+    op.station.require(r.Record())
+    op.wait(0.5)
+    op.sim.lose_video(0.4)
+    op.wait(1)
+    assert (op.station.recorder.status.dropped, op.station.recorder.status.lost) == (10, 0)
+
+
+class TestRecordingAtLock:
+    @pytest.fixture
+    def op(self, start, monkeypatch):
+        monkeypatch.setattr(Setup, "records_at_lock", True)
+        return start(scenario="still")
+
+    def test_it_ends_after_the_shot_and_begins_again_with_the_next(self, op):
+        op.track(0.2)
+        op.wait(AFTERMATH_S + 1, holding=r.Jog(0.001, 0))
+        op.station.require(r.Stop())
+        op.wait(AFTERMATH_S - 0.5)
+        assert op.station.recorder.status.active
+        op.wait(1)
+        assert not op.station.recorder.status.active
+        for request in (r.Arm(), r.Resume()):
+            op.station.require(request)
+        op.wait(0.3)
+        assert op.station.recorder.status.active
+
+    def test_one_that_the_operator_asked_for_goes_on(self, op):
+        op.track(0.2)
+        for request in (r.Record(), r.Stop()):
+            op.station.require(request)
+        op.wait(AFTERMATH_S + 1)
+        assert op.station.recorder.status.active
+
+    def test_a_disk_that_runs_low_gets_jpeg_and_then_a_notice(self, op, monkeypatch):
+        op.track(0.5)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=220e6))
+        op.wait(0.5)
+        assert "JPEG" in op.station.message
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100e6))
+        op.wait(0.3)
+        assert ("disk is full" in op.station.message, op.station.mode) == (True, Mode.TRACKING)
+        assert_whole(recording := recorded(op))
+        assert recording.frames._index["encoding"][[0, -1]].tolist() == [b"raw", b"jpeg"]
+
+    def test_a_full_disk_is_named_on_arming(self, op, monkeypatch):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+        op.wait(0.3)
+        op.station.require(r.Arm())
+        assert "disk is full" in op.station.message

@@ -1,0 +1,117 @@
+"""Walks the Supervisor through every input in every state that it can reach, and through long random sequences."""
+
+import random
+from contextlib import suppress
+from copy import deepcopy
+
+import pytest
+
+from drivers import DeviceError
+from gimbal import InputError
+from gimbal.messages.modes import Mode
+from gimbal.station import requests as r
+from gimbal.station.supervisor import Intent, Manual, Supervisor, Trouble
+
+HICCUP, FAULT = Trouble("hiccup", passing=True), Trouble("fault")
+REQUESTS = [r.Arm(), r.Stop(), r.Reset(), r.Jog(1, 0), r.Jog(), r.GoTo(1, 1), r.Select((1, 1)), r.Acquire()]
+REQUESTS += [r.CancelAcquire(), r.Release(), r.Resume()]
+STATUSES = ["tracking", "coasting", "searching", "lost"]
+INPUTS = [*REQUESTS, *STATUSES, HICCUP, FAULT, "clear", "wait", "unhome", "home", "taken", "failed", "crash", "arrive"]
+
+
+class Walk:
+    """A Supervisor, beside the plainest account of what the operator has allowed."""
+
+    def __init__(self):
+        self.it, self.now, self.trouble, self.homed = Supervisor(resume_within_s=2), 0.0, None, True
+        self.may_arm = self.may_follow = self.may_acquire = self.may_steer = False
+        self.it.intent(self.now)
+
+    def give(self, given):
+        it = self.it
+        if given in REQUESTS:
+            with suppress(InputError, DeviceError):
+                it.check(given)
+                it.take(given, self.now)
+                self.allow(given)
+        elif isinstance(given, Trouble) or given == "clear":
+            self.trouble = None if given == "clear" else given
+        elif given in STATUSES and (it.has_target or given == "lost"):
+            it.tracker_says(given, self.now)
+        elif given == "taken" and (it.selecting or it.acquiring):
+            if not it.selecting:
+                self.may_follow |= self.may_acquire and self.may_arm
+            it.target_taken(self.now)
+        elif given == "failed" and (it.selecting or it.acquiring):
+            it.selection_failed("no", self.now)
+        elif given == "crash":
+            it.tracking_failed("no", self.now)
+        elif given == "arrive":
+            it.end_move()
+        self.now += 3.0 * (given == "wait")
+        self.homed = given == "home" or (self.homed and given != "unhome")
+        if self.trouble == FAULT or (self.trouble and given == "wait"):
+            self.allow(r.Stop())
+        self.may_steer &= not self.trouble
+        it.head_is(self.trouble, self.homed, self.now)
+        self.judge(it.intent(self.now))
+        it.events.clear()
+        it.actions.clear()
+
+    def allow(self, request):
+        match request:
+            case r.Arm():
+                self.may_arm = True
+            case r.Stop():
+                self.may_arm = self.may_follow = self.may_acquire = self.may_steer = False
+            case r.Select() | r.Resume():
+                self.may_follow |= self.may_arm
+            case r.Acquire() | r.CancelAcquire():
+                self.may_acquire = isinstance(request, r.Acquire)
+            case r.Release():
+                self.may_follow = self.may_acquire = self.may_steer = False
+            case r.GoTo():
+                self.may_follow, self.may_steer = False, True
+            case r.Jog():
+                self.may_steer |= request != r.Jog()
+
+    def judge(self, intent):
+        it = self.it
+        assert (it.mode == Mode.FAULT) == bool(self.trouble)
+        assert self.may_arm or not it.mode.armed
+        assert it.mode.armed or (intent, it.manual, it.overriding) == (Intent.STOP, Manual(), False)
+        assert self.may_steer or it.manual == Manual()
+        assert self.may_acquire or not it.acquiring
+        if intent in (Intent.FOLLOW, Intent.HOLD) or it.overriding:
+            assert (self.may_follow, it.has_target, self.homed) == (True, True, True)
+
+    @property
+    def state(self):
+        """Without the times, which change nothing but when a timer ends."""
+        flags = vars(self.it) | vars(self) | {"manual": (self.it.manual.jog, self.it.manual.goal)}
+        timeless = {name: value is None if name.endswith(("_at", "_by")) else value for name, value in flags.items()}
+        return repr([item for item in timeless.items() if item[0] not in ("it", "now", "_said", "_locked")])
+
+
+def test_every_input_in_every_reachable_state():
+    walks, seen, modes = [(Walk(), [])], set(), set()
+    for walk, history in walks:
+        for given in INPUTS:
+            try:
+                (after := deepcopy(walk)).give(given)
+            except AssertionError as error:
+                raise AssertionError([*history, given]) from error
+            if after.state not in seen:
+                seen.add(after.state)
+                modes.add(after.it.mode)
+                walks.append((after, [*history, given]))
+    assert modes == set(Mode)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_sequences(seed):
+    dice, walk, followed = random.Random(seed), Walk(), 0
+    for given in dice.choices([*INPUTS, *["clear", "home", r.Arm(), r.Select((1, 1))] * 3], k=20_000):
+        walk.give(given)
+        followed += walk.it.mode.following
+    assert followed > 500
