@@ -35,6 +35,7 @@ class Follower:
         self._seed, self._tracker = seed, ParticleTracker(seed)
         self._selecting: Slices[bool] | None = None
         self._backlog: list[Fetch] = []  # the frames since the one that a target is being selected in
+        self._unwatched: tuple[Frame, Pair, Box | None] | None = None  # what acquisition has yet to look at
         self._automatic = False  # whether acquisition began that selection
         self._acquirer: Acquirer | None = None
         self._centre = rig.camera.width / 2, rig.camera.height / 2
@@ -98,14 +99,17 @@ class Follower:
         with _as_input_error():
             tracker = ParticleTracker(self._seed)
             starting = tracker.starting(frame.image, where, bayer=frame.bayer)
+        self._unwatched = None
         self._selecting, self._backlog, self._automatic = self._adopt(frame, tracker, starting), list(later), False
 
     @property
-    def selecting(self) -> bool:
-        return self._selecting is not None
+    def busy(self) -> bool:
+        """There is `work` to do."""
+        return bool(self._selecting or self._unwatched)
 
     def work(self) -> bool:
-        """Does about 2 ms of a selection. True if that took a new target."""
+        """Does a few milliseconds of acquiring and selecting. True if that took a new target."""
+        self._watch()
         selecting, self._selecting = self._selecting, None
         try:
             next(selecting or iter(()))
@@ -116,7 +120,7 @@ class Follower:
 
     def release(self) -> None:
         self.controller.release()
-        self._selecting = None
+        self._selecting = self._unwatched = None
         self._reason = "no target"
         if self._acquirer:
             self.acquire(*self._wanted)  # it no longer waits for something to leave the old target
@@ -149,7 +153,7 @@ class Follower:
         return self._acquirer is not None
 
     def step(self, frame: Frame, now: float, *, defer: bool = False) -> Step:
-        """With `defer`, what acquisition finds is left to `work`."""
+        """With `defer`, acquisition is left to `work`."""
         self._take(frame)
         (now,) = finite("now", [now], 1)
         if abs(now - frame.time) > OLDEST_FRAME_S:
@@ -159,9 +163,9 @@ class Follower:
             self._box = None if self.controller.status == "lost" else self._track(frame)
             if self._selecting:
                 self._backlog.append(lambda: frame)
-            self._watch(frame)
+            self._unwatched = (frame, self._shift(frame), self._box) if self._acquirer else None
             self._stamp = frame.time
-            while self._selecting and self._automatic and not defer:
+            while self.busy and not defer:
                 acquired = self.work()
         offset = self._offset(self._box) if self._box else None
         decision = self.controller.step(frame.time, now, offset, self._tracker.noise_px)
@@ -209,9 +213,11 @@ class Follower:
         self._reason = self._tracker.reason
         return box if found else None
 
-    def _watch(self, frame: Frame) -> None:
-        if self._acquirer:
-            measuring = self._acquirer.watch(View(frame.image, frame.bayer), np.array(self._shift(frame)), self._box)
+    def _watch(self) -> None:
+        unwatched, self._unwatched = self._unwatched, None
+        if self._acquirer and unwatched:
+            frame, shift, parent = unwatched
+            measuring = self._acquirer.watch(View(frame.image, frame.bayer), np.array(shift), parent)
             if measuring and not self._selecting:
                 self._selecting, self._backlog, self._automatic = self._take_up(frame, measuring), [], True
 

@@ -51,7 +51,8 @@ def dearest_cycles(rig: str) -> dict[str, float]:
             return 1000 * worst
 
         costs = {"Arming, and starting a recording": dearest(3, r.Arm(), r.Record(folder=Path(folder)))}
-        assert (seen := station.feed.newest)
+        seen = station.feed.newest
+        assert seen
         truth = station.simulation.truth(seen)
         costs["A box on a picture 3 s old"] = dearest(1, r.Select(truth.box, seen.index - 140))
         costs["A click"] = dearest(1, r.Select(truth.centre))

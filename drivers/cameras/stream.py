@@ -11,6 +11,7 @@ from drivers.specs import CameraSpec, Settings
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "srt", "tcp", "udp", "rtp")
 _TIMED_FORMATS = {"rtsp", "rtp", "sdp", "mpegts", "flv", "matroska", "mp4", "nut"}  # others' times are made up
+_WAKING = 10  # timeouts for which the first connection is waited for
 _LOW_DELAY = {"fflags": "nobuffer", "flags": "low_delay", "probesize": "32", "analyzeduration": "0", "max_delay": "0"}
 
 
@@ -54,7 +55,7 @@ class StreamCamera(LiveCamera):
 
     def __init__(self, settings: StreamSettings, spec: CameraSpec) -> None:
         # The first picture waits for a key frame, which may be several seconds off.
-        super().__init__(spec, f"camera at {settings.shown}", start_s=10 + 2 * settings.timeout_ms / 1000)
+        super().__init__(spec, f"camera at {settings.shown}", start_s=10 + _WAKING * settings.timeout_ms / 1000)
         self._settings = settings
 
     def _captures(self) -> Captures:
@@ -64,12 +65,13 @@ class StreamCamera(LiveCamera):
 
         settings = self._settings
         url, timeout = settings.url.get_secret_value(), settings.timeout_ms / 1000
+        connecting = (2 if self._last else _WAKING) * timeout
         options = _LOW_DELAY | {
             "rtsp_transport": settings.rtsp_transport,
             "http_proxy": "none",  # the PC's web proxy must not be handed the camera's password
         }
         try:
-            with av.open(url, options=options, metadata_errors="ignore", timeout=(2 * timeout, timeout)) as container:
+            with av.open(url, options=options, metadata_errors="ignore", timeout=(connecting, timeout)) as container:
                 if not has_video(container):
                     raise self._error("the stream holds no video")
                 timed = settings.timestamps and not _TIMED_FORMATS.isdisjoint(container.format.name.split(","))

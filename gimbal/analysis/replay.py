@@ -225,7 +225,7 @@ class _Run:
     def _settle(self, now: float) -> None:
         self._pursuit.act(now)
         self._supervisor.events.clear()
-        while self._follower.selecting and self._recording.manifest.version == 1:  # then it was done in one go
+        while self._follower.busy and self._recording.manifest.version == 1:  # then it was done in one go
             self._pursuit.idle(now)
 
     def _kept(self, law: r.SetLaw) -> r.SetLaw:

@@ -48,7 +48,7 @@ class Pursuit:
         return self._step(partial(self.follower.step, frame, now, defer=True), now, blind=False)
 
     def idle(self, now: float) -> None:
-        """For a cycle that has no frame: works on a selection, and coasts if a frame is overdue."""
+        """For a cycle that has no frame: works on acquiring and selecting, and coasts if a frame is overdue."""
         try:
             if self.follower.work():
                 self.step = None

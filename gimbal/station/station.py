@@ -30,7 +30,7 @@ from gimbal.station.setup import Setup
 from gimbal.station.supervisor import Action, Intent, Manual
 
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
-_SELECTING_S = 0.001  # the same, while there is other work to do
+_BUSY_S = 0.001  # the same, while there is other work to do
 _HEAD_READY_S, _VIDEO_READY_S = 20.0, 60.0
 _MAX_MARK = 1000  # characters
 
@@ -121,11 +121,11 @@ class Station:
     def cycle(self) -> Cycle:
         """Waits up to 10 ms for a frame, and sends one command."""
         self._answer_the_door()
-        # A selection gets its turn even if frames come faster than they can be tracked.
-        busy = self.follower.selecting
-        frame, skipped = (None, []) if busy and self._tracked else self.feed.read(_SELECTING_S if busy else _IDLE_S)
+        # Acquiring and selecting get their turn even if frames come faster than they can be tracked.
+        busy = self.follower.busy
+        frame, skipped = (None, []) if busy and self._tracked else self.feed.read(_BUSY_S if busy else _IDLE_S)
         if busy and self._tracked and self.setup.lockstep:
-            self.clock.sleep(_SELECTING_S)
+            self.clock.sleep(_BUSY_S)
         self._tracked, reports = frame is not None, self.drive.poll()
         for report in reports:
             self.follower.observe(report)

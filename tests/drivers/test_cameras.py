@@ -144,6 +144,7 @@ class NetworkCamera(BaseHTTPRequestHandler):
             self.end_headers()
             return
         self.server.connections += 1
+        time.sleep(1.5 * (self.path == "/slow"))
         self.send_response(200)
         if self.path == "/mjpeg":
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
@@ -189,6 +190,11 @@ def test_a_stream_is_read_and_reconnects(server, path):
     assert later.image.mean((0, 1))[1:] == pytest.approx((100, 200), abs=6)
     assert later.index > first.index
     assert first.time < later.time <= later.arrival - 0.03 + 1e-6
+
+
+def test_a_stream_that_is_slow_to_start_is_waited_for(server):
+    with opened("stream", url=f"http://admin:hunter2@127.0.0.1:{server.server_port}/slow", timeout_ms=500) as camera:
+        assert camera.read(WAIT)
 
 
 def test_passwords_never_appear(server, capfd):

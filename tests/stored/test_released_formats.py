@@ -27,6 +27,14 @@ def test_recording():
     assert replay(recording).status[-1] == "tracking"
 
 
+def test_recording_with_a_hiccup():
+    recording = Recording.open(V1.with_name("v2") / "recording")
+    assert (recording.manifest.version, len(recording) - len(recording.tracked())) == (2, 9)
+    assert len(recording.frames) == len(recording)
+    assert "hiccup" in [event.kind for event in recording.events]
+    assert replay(recording).modes[-1] == "tracking"
+
+
 def test_sweep_log():
     log = read_log(V1 / "sweep.txt")
     assert (log.law, len(log.time), log.rig.camera.width, set(log.actions.ravel())) == ("predictive", 50, 2048, {3})
