@@ -93,6 +93,13 @@ def project(optics: Optics, azimuth: float, pitch: float, towards: Vector) -> Pa
     return across * scale, down * scale
 
 
+@compiled
+def distorted(dx: float, dy: float, distortion: float, corner_px: float) -> Pair:
+    """Where a lens that moves its corners outwards by this share puts an offset."""
+    scale = 1.0 + distortion * min((dx * dx + dy * dy) / corner_px**2, 1.3)
+    return dx * scale, dy * scale
+
+
 def boresight_offset(optics: Optics, boresight: Pair) -> Pair:
     """Where in the image a line of sight falls that is this many degrees right of and above the camera's."""
     return project(optics, 0.0, 0.0, direction(*boresight))

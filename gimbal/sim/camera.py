@@ -88,7 +88,11 @@ class SimCamera:
         return self._exposed_at(index) + self._latency + self._jitter[index % _DRAWS]
 
     def _arrives(self, index: int) -> bool:
-        return not self._dropped[index % _DRAWS] and self._due(index) >= self.lost_until
+        dimmed = self._settings.dim_fps and index % self._stride(index)
+        return not (self._dropped[index % _DRAWS] or dimmed) and self._due(index) >= self.lost_until
+
+    def _stride(self, index: int) -> int:
+        return self._settings.frame_stride(self._spec.fps, self._state_at(self._exposed_at(index))[0])
 
     def _deliverable(self, now: float, deadline: float) -> int | None:
         """The newest unread frame that has arrived, or else the first that will by the deadline."""
@@ -118,6 +122,7 @@ class SimCamera:
                 brightness=min(gain * seconds / self._first_exposure, _BRIGHTEST),
                 noise=self._settings.noise * gain,
                 index=index,
+                readout=self._settings.rolling_shutter_ms / 1000 / seconds,
             )
             image = self._renderer.render(exposure)
             self._last_image = image.copy() if exposed_at + self._latency < self.frozen_until else None

@@ -12,11 +12,11 @@ from gimbal.control.controller import Controller
 from gimbal.control.records import Record, layout
 from gimbal.control.state import OUTPUT, PAIR, TRACKING
 from gimbal.errors import InputError
-from gimbal.geometry import Optics, angles, project, separation, unproject
+from gimbal.geometry import Optics, angles, distorted, project, separation, unproject
 from gimbal.rig import Pair, Rig
 from gimbal.safety.gate import Gate
-from gimbal.sim import plant
-from gimbal.sim_table import true_value
+from gimbal.sim.plant import Plant
+from gimbal.sim_table import SHIMMER_S, true_value
 from tracker.compiling import compiled
 
 Path = Callable[[np.ndarray], np.ndarray]  # times to metres right, ahead and up, like `Scenario.positions`
@@ -95,6 +95,8 @@ class Flight:
 
 class _Bench(NamedTuple):
     optics: Optics
+    distortion: float
+    half_frame: Pair
     gated: bool
     report_period: float
     reports_position: bool
@@ -136,17 +138,29 @@ def fly(
         frames["arrival"] if sim.stamped_on_arrival else exposures + latency
     ) - rig.camera.latency_ms / 1000
     frames["vision_error"] = _vision_errors(vision, exposures, rng)
+    if sim.shimmer_px:
+        frames["vision_error"] += _shimmer(exposures, rng.normal(0, sim.shimmer_px, (len(frames), 2)))
     frames["asked_aim"] = controller.aim if aims is None else aims
     frames["aim"] = np.transpose([np.interp(exposures, frames["arrival"], asked) for asked in frames["asked_aim"].T])
     frames["asked_gamma"] = np.nan if gammas is None else gammas
-    frames = frames[np.append(True, rng.random(len(frames) - 1) >= sim.dropped_frames)]
+    kept = np.append(True, rng.random(len(frames) - 1) >= sim.dropped_frames)
+    kept &= (exposures < sim.dim_from_s) | (np.arange(len(frames)) % sim.frame_stride(rig.camera.fps, math.inf) == 0)
+    frames = frames[kept]
 
     azimuth, pitch = angles(tuple(frames["target"][0]))
-    head = plant.new_plant(rig, azimuth + start_off[0], pitch + start_off[1])
+    head = Plant(rig, azimuth + start_off[0], pitch + start_off[1], seed)
     mirrored = rig.camera.mirrored if sim.mirrored is None else sim.mirrored
     focal_px = Optics.of(rig.camera, sim.focal_length_mm).focal_px
     optics = Optics(focal_px, true_value(sim.roll, rig.camera.roll), -1.0 if mirrored else 1.0)
-    bench = _Bench(optics, gated, sim.report_period_ms / 1000, rig.reports_position, sim.reports_speed)
+    bench = _Bench(
+        optics,
+        float(sim.distortion),
+        (rig.camera.width / 2, rig.camera.height / 2),
+        gated,
+        sim.report_period_ms / 1000,
+        rig.reports_position,
+        sim.reports_speed,
+    )
     _run(controller.state, Gate(rig), head, frames, bench)
     return Flight(rig, frames[1:])
 
@@ -162,7 +176,16 @@ def _vision_errors(vision: Vision, times: np.ndarray, rng: np.random.Generator) 
 
 
 @compiled
-def _run(state: Record, gate: Gate, head: np.ndarray, frames: np.ndarray, bench: _Bench) -> None:
+def _shimmer(times: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    for n in range(1, len(times)):
+        kept = math.exp((times[n - 1] - times[n]) / SHIMMER_S)
+        for axis in range(2):
+            draws[n, axis] = kept * draws[n - 1, axis] + math.sqrt(1 - kept**2) * draws[n, axis]
+    return draws
+
+
+@compiled
+def _run(state: Record, gate: Gate, head: Plant, frames: np.ndarray, bench: _Bench) -> None:
     own_gamma = state.gamma[0], state.gamma[1]
     reported = sent_at = frames[0].time - bench.report_period - 0.1
     for index in range(len(frames)):
@@ -191,23 +214,24 @@ def _run(state: Record, gate: Gate, head: np.ndarray, frames: np.ndarray, bench:
 
 
 @compiled
-def _look(state: Record, head: np.ndarray, bench: _Bench, frame: Record) -> Pair:
+def _look(state: Record, head: Plant, bench: _Bench, frame: Record) -> Pair:
     """Notes the truth of a frame, and returns what a tracker would make of it."""
     for axis in range(2):
-        _, frame.speeds[axis], frame.angles[axis] = plant.motion(head[axis], frame.time)
+        _, frame.speeds[axis], frame.angles[axis] = head.axes[axis].motion(frame.time)
     azimuth, pitch, target = frame.angles[0], frame.angles[1], (frame.target[0], frame.target[1], frame.target[2])
     dx, dy = project(bench.optics, azimuth, pitch, target)
     frame.offset[0], frame.offset[1] = dx - frame.aim[0], dy - frame.aim[1]
     frame.error = separation(target, unproject(bench.optics, azimuth, pitch, frame.aim[0], frame.aim[1]))
-    if abs(dx) > state.frame_size[0] / 2 or abs(dy) > state.frame_size[1] / 2:
+    dx, dy = distorted(dx, dy, bench.distortion, math.hypot(*bench.half_frame))
+    if abs(dx) > bench.half_frame[0] or abs(dy) > bench.half_frame[1]:
         return math.nan, math.nan
     return dx + frame.vision_error[0], dy + frame.vision_error[1]
 
 
 @compiled
-def _report(state: Record, gate: Gate, head: np.ndarray, bench: _Bench, time: float) -> None:
-    sampled, azimuth, azimuth_speed = plant.report(head[0], time)
-    _, pitch, pitch_speed = plant.report(head[1], time)
+def _report(state: Record, gate: Gate, head: Plant, bench: _Bench, time: float) -> None:
+    sampled, azimuth, azimuth_speed = head.axes[0].report(time)
+    _, pitch, pitch_speed = head.axes[1].report(time)
     if not bench.reports_position:
         azimuth = pitch = math.nan
     if not (bench.reports_position and bench.reports_speed):
@@ -217,9 +241,9 @@ def _report(state: Record, gate: Gate, head: np.ndarray, bench: _Bench, time: fl
 
 
 @compiled
-def _send(state: Record, gate: Gate, head: np.ndarray, bench: _Bench, time: float) -> None:
+def _send(state: Record, gate: Gate, head: Plant, bench: _Bench, time: float) -> None:
     speeds = state.output.speeds[0], state.output.speeds[1]
     speeds = gate.admit(speeds[0], speeds[1], time) if bench.gated else speeds
     for axis in range(2):
-        plant.command(head[axis], time, speeds[axis])
+        head.axes[axis].command(time, speeds[axis])
     core.commanded(state, time, speeds[0], speeds[1])

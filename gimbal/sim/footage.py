@@ -12,9 +12,9 @@ from drivers.video_file import VideoReader
 from gimbal.errors import InputError
 from gimbal.geometry import Optics, angles, camera_axes, unproject
 from gimbal.rig import Pair, Rig
-from gimbal.sim import plant
 from gimbal.sim.clock import Clock
 from gimbal.sim.head import Machine, SimHead
+from gimbal.sim.plant import Plant
 from gimbal.storage.boxes import read_boxes, require_inside
 from tracker.boxes import Box
 
@@ -68,7 +68,7 @@ class Footage:
         self._optics = Optics.of(rig.camera)
         x, y, w, h = box
         start = angles(unproject(self._optics, 0.0, 0.0, x + (w - video.width) / 2, y + (h - video.height) / 2))
-        self._machine = Machine(plant.new_plant(rig, *start))
+        self._machine = Machine(Plant(rig, *start))
         self.make_head = partial(SimHead, self._machine, rig.sim, clock)
         self._video_to_rays = np.linalg.inv(self._rays_to_image(0.0, 0.0, video.width, video.height))
         self.first_box = _in_window(box, self._homography(clock.now()))
@@ -132,7 +132,7 @@ class Footage:
         return lens @ np.array(camera_axes(self._optics, azimuth, pitch))
 
     def _homography(self, time: float) -> np.ndarray:
-        azimuth, pitch = (plant.motion(axis, float(time))[2] for axis in self._machine.axes)
+        azimuth, pitch = (axis.motion(float(time))[2] for axis in self._machine.axes)
         return self._rays_to_image(azimuth, pitch, self._spec.width, self._spec.height) @ self._video_to_rays
 
 

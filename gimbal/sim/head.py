@@ -6,8 +6,8 @@ import numpy as np
 
 from drivers.protocols import DeviceError, HeadCommand, HeadState
 from gimbal.platform.shared_memory import SharedBlock
-from gimbal.sim import plant
 from gimbal.sim.clock import Clock
+from gimbal.sim.plant import Axis, Plant
 from gimbal.sim_table import SimSettings
 
 _SIGNALS = np.dtype([("link_cut_until", "f8"), ("trigger", "i8"), ("fault", "S240")])
@@ -16,9 +16,9 @@ _SIGNALS = np.dtype([("link_cut_until", "f8"), ("trigger", "i8"), ("fault", "S24
 class Machine:
     """The plant and the signals around it. A pickled copy is the same machine."""
 
-    def __init__(self, axes: np.ndarray) -> None:
-        self.__setstate__(SharedBlock(_SIGNALS.itemsize + axes.nbytes))
-        self.axes[:] = axes
+    def __init__(self, plant: Plant) -> None:
+        self.__setstate__(SharedBlock(_SIGNALS.itemsize + Plant.layout.itemsize))
+        self.axes[:] = plant.axes
         self.signals["link_cut_until"] = -math.inf
 
     def __getstate__(self) -> SharedBlock:
@@ -27,7 +27,7 @@ class Machine:
     def __setstate__(self, block: SharedBlock) -> None:
         self._block = block
         self.signals = np.ndarray((), _SIGNALS, block.buffer)
-        self.axes = np.frombuffer(block.buffer, offset=_SIGNALS.itemsize).reshape(2, -1)
+        self.axes = np.frombuffer(block.buffer, Axis.layout, offset=_SIGNALS.itemsize)
 
 
 class SimHead:
@@ -41,7 +41,7 @@ class SimHead:
     def open(self) -> None:
         self._reach()
         self.disable()
-        plant.report(self._azimuth, self._clock.now())  # loads the compiled code before time matters
+        self._azimuth.report(self._clock.now())  # loads the compiled code before time matters
 
     def close(self) -> None:
         self.disable()
@@ -64,8 +64,8 @@ class SimHead:
         self._enabled = self._enabled and not fault
         self._machine.signals["trigger"] = command.trigger
         now = self._send(command if self._enabled else HeadCommand())
-        sampled, azimuth, azimuth_speed = plant.report(self._azimuth, now)
-        _, pitch, pitch_speed = plant.report(self._pitch, now)
+        sampled, azimuth, azimuth_speed = self._azimuth.report(now)
+        _, pitch, pitch_speed = self._pitch.report(now)
         positions = self._settings.reports_position
         speeds = positions and self._settings.reports_speed
         return HeadState(
@@ -84,8 +84,8 @@ class SimHead:
 
     def _send(self, command: HeadCommand) -> float:
         now = float(self._clock.now())
-        plant.command(self._azimuth, now, float(command.azimuth_speed))
-        plant.command(self._pitch, now, float(command.pitch_speed))
+        self._azimuth.command(now, float(command.azimuth_speed))
+        self._pitch.command(now, float(command.pitch_speed))
         return now
 
     def _linked(self) -> bool:

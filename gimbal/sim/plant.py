@@ -1,145 +1,200 @@
 """The true dynamics of the simulated head, in the drive's own signs.
 
-An axis is one flat array: its constants, its speed table, and a ring of knots. A knot is the state at the moment
-when a new set speed reaches the drive. Between knots the motion has a closed form, so there is no time step, and
-any process that can see the array can ask where the axis is at any recent or future time.
+A set speed passes a delay, friction, ripple and a speed loop with an acceleration limit, to the motor and its encoder.
+The gears' play and a mount that bends in the wind lie beyond, where only the camera feels them.
+
+An axis keeps a ring of knots, each the whole state at a moment. Any time is integrated from the knot before it, so
+any process that can see the memory can ask where the axis is, was or will be.
 """
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from drivers import AxisSpec
 from gimbal.errors import InputError
+from gimbal.platform.structs import Struct, array
 from gimbal.rig import Rig
-from gimbal.sim_table import true_value
+from gimbal.sim_table import SimAxis, true_value
 from tracker.compiling import compiled
 
-DELAY, LAG, MAX_SPEED, MAX_ACCELERATION, SPEED_STEP, SPEED_SCALE, BACKLASH = range(7)
-ENCODER_STEP, ENCODER_SIGN, REPORT_PERIOD, STALLED, LEVELS, NEWEST, _TABLE = range(7, 14)
-_TIME, _MOTOR, _SPEED, _LOAD, _SET_SPEED, _KNOT = range(6)
 HISTORY = 4096  # knots: the longest delay and latency together, at a thousand commands a second
-_LONG_AGO = -1e9
+_STEP_S = 0.001
+_KNOT_S = 0.02  # an unchanged command leaves a knot this often, which keeps each integration short
+_SETTLED_S = 8.0  # of a longer stretch under one speed, only the beginning and the end are integrated
+_GUSTS, _GUST_STEP_S, _GUST_S = 8192, 0.008, 1.0  # samples, their spacing, and how long a gust lasts
+_FRICTION_S = 0.1  # for the speed loop's integrator to take friction up
+_RIPPLE_DEGREES = 1.5
+_MOST_LEVELS = 512
 
 
-def new_plant(rig: Rig, azimuth: float = 0.0, pitch: float = 0.0) -> np.ndarray:
-    """A head at rest at these angles. Row 0 is the azimuth axis and row 1 the pitch axis."""
-    head, sim = rig.head, rig.sim
-    most_levels = 1 + max(len(axis.speeds) for axis in (*head.axes, *sim.axes))
-    plant = np.zeros((2, _TABLE + 2 * most_levels + HISTORY * _KNOT))
-    for name, axis, spec, hidden in zip(("azimuth", "pitch"), plant, head.axes, sim.axes, strict=True):
+class State(NamedTuple):
+    motor: float
+    speed: float
+    camera: float
+
+
+class _Knot(Struct):
+    time: float
+    set_speed: float
+    motor: float
+    speed: float
+    acceleration: float
+    taken_up: float  # of friction, from -1 to 1
+    load: float  # beyond the gears
+    camera: float
+    camera_speed: float
+
+
+class Axis(Struct):
+    delay: float
+    lag: float
+    loop_damping: float  # 0 for a loop of first order
+    max_speed: float
+    max_acceleration: float
+    speed_step: float
+    speed_scale: float
+    friction: float
+    ripple: float
+    backlash: float
+    mount_rate: float  # rad/s; 0 for a rigid mount
+    mount_damping: float
+    encoder_step: float
+    encoder_sign: float
+    report_period: float
+    stalled: bool
+    levels: np.ndarray = array(float, _MOST_LEVELS, 2)  # stated and true
+    level_count: int
+    gusts: np.ndarray = array(np.float32, _GUSTS)  # degrees by which the wind would bend the mount
+    knots: Sequence[_Knot] = array(_Knot, HISTORY)
+    newest: int
+
+    def __init__(self, rig: Rig, name: str, angle: float, seed: int) -> None:
+        head, sim = rig.head, rig.sim
+        spec: AxisSpec = getattr(head, name)
+        hidden: SimAxis = getattr(sim, name)
         stated, true = spec.speeds or hidden.speeds, hidden.speeds or spec.speeds
         if len(stated) != len(true):
             raise InputError(f"sim.{name}.speeds has {len(true)} speeds, but head.{name}.speeds has {len(stated)}")
         levels = [(0.0, 0.0), *(pair for pair in zip(stated, true, strict=True) if pair[0] <= spec.max_speed)]
-        axis[DELAY] = true_value(sim.command_delay_ms, head.command_delay_ms) / 1000
-        axis[LAG] = true_value(sim.response_time_ms, head.response_time_ms) / 1000
-        axis[MAX_SPEED], axis[MAX_ACCELERATION] = spec.max_speed, spec.max_acceleration
-        axis[SPEED_STEP], axis[SPEED_SCALE], axis[BACKLASH] = head.speed_step, hidden.speed_scale, sim.backlash
-        axis[ENCODER_STEP], axis[ENCODER_SIGN] = sim.encoder_step, -1 if hidden.encoder_reversed else 1
-        axis[REPORT_PERIOD], axis[STALLED] = sim.report_period_ms / 1000, hidden.stalled
-        axis[LEVELS] = len(levels) if stated else 0
-        axis[_TABLE : _TABLE + 2 * len(levels)] = np.ravel(levels)
-    place(plant[0], float(azimuth))
-    place(plant[1], float(pitch))
-    return plant
+        self.level_count = min(len(levels), _MOST_LEVELS) if stated else 0
+        self.levels[: len(levels)] = levels[:_MOST_LEVELS]
+        self.delay = true_value(sim.command_delay_ms, head.command_delay_ms) / 1000
+        self.lag = true_value(sim.response_time_ms, head.response_time_ms) / 1000
+        self.max_speed, self.max_acceleration = spec.max_speed, true_value(sim.max_acceleration, spec.max_acceleration)
+        self.speed_step, self.speed_scale, self.stalled = head.speed_step, hidden.speed_scale, hidden.stalled
+        self.loop_damping, self.friction, self.ripple = sim.loop_damping or 0.0, sim.friction, sim.ripple
+        self.backlash, self.mount_damping = sim.backlash, sim.mount_damping
+        self.mount_rate = math.tau * (hidden.mount_hz or sim.mount_hz or 0.0)
+        self.encoder_step, self.encoder_sign = sim.encoder_step, -1 if hidden.encoder_reversed else 1
+        self.report_period = sim.report_period_ms / 1000
+        if sim.gust_deg:
+            spectrum = 1 / (1 + 1j * math.tau * _GUST_S * np.fft.rfftfreq(_GUSTS, _GUST_STEP_S))
+            gusts = np.fft.irfft(
+                spectrum * np.fft.rfft(np.random.default_rng([seed, *name.encode()]).normal(size=_GUSTS))
+            )
+            self.gusts = sim.gust_deg * (gusts - gusts.mean()) / gusts.std()
+        first = self.knots[0]
+        first.time, first.motor, first.load, first.camera = -1e9, angle, angle, angle
+
+    @compiled
+    def command(self, time: float, speed: float) -> None:
+        """Sends a speed at `time`, which must not be before the previous command's."""
+        last, knot = self.knots[self.newest % HISTORY], self.knots[(self.newest + 1) % HISTORY]
+        set_speed, arrival = self._true_speed(speed), time + self.delay
+        if set_speed != last.set_speed or arrival > last.time + _KNOT_S:
+            state = self._integrated(last, arrival)
+            knot.motor, knot.speed, knot.acceleration, knot.taken_up, knot.load, knot.camera, knot.camera_speed = state
+            knot.time, knot.set_speed = arrival, set_speed
+            self.newest += 1  # last, so that a reader in another process never sees half a knot
+
+    @compiled
+    def motion(self, time: float) -> State:
+        number = self.newest
+        oldest = max(number - HISTORY + 2, 0)
+        while number > oldest and self.knots[number % HISTORY].time > time:
+            number -= 1
+        state = self._integrated(self.knots[number % HISTORY], time)
+        return State(state[0], state[1], state[5])
+
+    @compiled
+    def report(self, time: float) -> tuple[float, float, float]:
+        """The newest report at `time`: when it was sampled, the encoder's angle, and the speed."""
+        # A hair early, so that a caller who is on the beat gets this report whichever way its time was rounded.
+        sampled = (math.floor(time / self.report_period + 1e-7) - 1e-7) * self.report_period
+        angle, speed, _ = self.motion(sampled)
+        if self.encoder_step > 0.0:
+            angle = np.rint(angle / self.encoder_step) * self.encoder_step
+        return sampled, self.encoder_sign * angle, self.encoder_sign * speed
+
+    @compiled
+    def _true_speed(self, wanted: float) -> float:
+        if self.stalled or math.isnan(wanted):
+            return 0.0
+        size = min(abs(wanted), self.max_speed)
+        if self.level_count:
+            nearest = 0
+            for n in range(self.level_count):
+                if abs(self.levels[n, 0] - size) < abs(self.levels[nearest, 0] - size):
+                    nearest = n
+            size = self.levels[nearest, 1]
+        elif self.speed_step:
+            size = self.speed_step * min(np.rint(size / self.speed_step), self.max_speed // (self.speed_step - 1e-12))
+        return math.copysign(size * self.speed_scale, wanted)
+
+    @compiled
+    def _integrated(self, knot: _Knot, until: float) -> tuple[float, float, float, float, float, float, float]:
+        motor, speed, acceleration, taken_up = knot.motor, knot.speed, knot.acceleration, knot.taken_up
+        time, load, camera, camera_speed = knot.time, knot.load, knot.camera, knot.camera_speed
+        way, settling = np.sign(knot.set_speed), -math.expm1(-_STEP_S / self.lag) / _STEP_S
+        second_order = self.loop_damping > 0 and self.lag > 4 * _STEP_S
+        loop_rate = 2 * self.loop_damping / self.lag  # so that its mean delay is the lag
+        resting = not (knot.set_speed or speed or camera_speed)
+        skip_at = time if resting else time + _SETTLED_S / 2
+        while time < until - 1e-9:
+            if time >= skip_at:
+                skipped, skip_at = max(until - time - (_SETTLED_S / 2 if self.gusts[0] else 0.0), 0.0), math.inf
+                moved = knot.set_speed * skipped
+                time, motor, load, camera = time + skipped, motor + moved, load + moved, camera + moved
+                continue
+            step = min(_STEP_S, until - time)
+            taken_up += (way - taken_up) * step / _FRICTION_S
+            wanted = way * max(abs(knot.set_speed) - self.friction * (1 - way * taken_up), 0.0)
+            if self.ripple:
+                wanted *= 1 + self.ripple * math.sin(math.tau * motor / _RIPPLE_DEGREES)
+            if second_order:
+                acceleration += loop_rate * (loop_rate * (wanted - speed) - 2 * self.loop_damping * acceleration) * step
+            else:
+                acceleration = (wanted - speed) * settling
+            acceleration = min(max(acceleration, -self.max_acceleration), self.max_acceleration)
+            motor += (speed + acceleration * step / 2) * step
+            speed += acceleration * step
+            before, load = load, min(max(load, motor - self.backlash / 2), motor + self.backlash / 2)
+            if self.mount_rate:
+                camera += camera_speed * step / 2
+                spring = self.mount_rate * ((before + load) / 2 + self._gust(time) - camera) * step
+                camera_speed += self.mount_rate * (
+                    spring + 2 * self.mount_damping * (load - before - camera_speed * step)
+                )
+                camera += camera_speed * step / 2
+            else:
+                camera = load
+            time += step
+        return motor, speed, acceleration, taken_up, load, camera, camera_speed
+
+    @compiled
+    def _gust(self, time: float) -> float:
+        place = time / _GUST_STEP_S
+        n = math.floor(place)
+        return self.gusts[n % _GUSTS] + (place - n) * (self.gusts[(n + 1) % _GUSTS] - self.gusts[n % _GUSTS])
 
 
-@compiled
-def place(axis: np.ndarray, angle: float) -> None:
-    """Forgets the past, and puts the axis at rest at this angle."""
-    _write_knot(axis, 0, _LONG_AGO, angle, 0.0, angle, 0.0)
+class Plant(Struct):
+    """A head at rest at these angles."""
 
+    axes: Sequence[Axis] = array(Axis, 2)
 
-@compiled
-def command(axis: np.ndarray, time: float, speed: float) -> None:
-    """Sends a speed at `time`, which must not be before the previous command's."""
-    newest = int(axis[NEWEST])
-    set_speed = _true_speed(axis, speed)
-    if set_speed != axis[_knot(axis, newest) + _SET_SPEED]:
-        arrival = time + axis[DELAY]
-        motor, actual, load = motion(axis, arrival)
-        _write_knot(axis, newest + 1, arrival, motor, actual, load, set_speed)
-
-
-@compiled
-def motion(axis: np.ndarray, time: float) -> tuple[float, float, float]:
-    """The motor's angle, its speed, and the camera's angle, which trails the motor by the backlash."""
-    number = int(axis[NEWEST])
-    oldest = max(number - HISTORY + 2, 0)
-    while number > oldest and axis[_knot(axis, number) + _TIME] > time:
-        number -= 1
-    at = _knot(axis, number)
-    motor, speed, load, set_speed = axis[at + _MOTOR], axis[at + _SPEED], axis[at + _LOAD], axis[at + _SET_SPEED]
-    elapsed, lag, limit = max(time - axis[at + _TIME], 0.0), axis[LAG], axis[MAX_ACCELERATION]
-    play = axis[BACKLASH] / 2
-    if play > 0.0 and speed * set_speed < 0.0:
-        turn = min(_time_to_reverse(speed, set_speed, lag, limit), elapsed)
-        farthest = motor + _slew(speed, set_speed, lag, limit, turn)[0]
-        load = min(max(load, farthest - play), farthest + play)
-    travel, speed = _slew(speed, set_speed, lag, limit, elapsed)
-    motor += travel
-    return motor, speed, min(max(load, motor - play), motor + play)
-
-
-@compiled
-def report(axis: np.ndarray, time: float) -> tuple[float, float, float]:
-    """The newest report at `time`: when it was sampled, the encoder's angle, and the speed."""
-    # A hair early, so that a caller who is on the beat gets this report whichever way its time was rounded.
-    sampled = (math.floor(time / axis[REPORT_PERIOD] + 1e-7) - 1e-7) * axis[REPORT_PERIOD]
-    angle, speed, _ = motion(axis, sampled)
-    if axis[ENCODER_STEP] > 0.0:
-        angle = np.rint(angle / axis[ENCODER_STEP]) * axis[ENCODER_STEP]
-    return sampled, axis[ENCODER_SIGN] * angle, axis[ENCODER_SIGN] * speed
-
-
-@compiled
-def _true_speed(axis: np.ndarray, wanted: float) -> float:
-    if axis[STALLED] or math.isnan(wanted):
-        return 0.0
-    size = min(abs(wanted), axis[MAX_SPEED])
-    if axis[LEVELS]:
-        nearest = _TABLE
-        for at in range(_TABLE, _TABLE + 2 * int(axis[LEVELS]), 2):
-            if abs(axis[at] - size) < abs(axis[nearest] - size):
-                nearest = at
-        size = axis[nearest + 1]
-    elif axis[SPEED_STEP]:
-        step = axis[SPEED_STEP]
-        size = step * min(np.rint(size / step), np.floor(axis[MAX_SPEED] / step + 1e-9))
-    return math.copysign(size * axis[SPEED_SCALE], wanted)
-
-
-@compiled
-def _slew(speed: float, set_speed: float, lag: float, limit: float, seconds: float) -> tuple[float, float]:
-    """Travel and final speed of a first-order speed loop, which ramps while it would exceed the acceleration limit."""
-    ramp = min(max(abs(set_speed - speed) / limit - lag, 0.0), seconds)
-    ramped = speed + math.copysign(limit * ramp, set_speed - speed)
-    travel, rest = (speed + ramped) / 2 * ramp, seconds - ramp
-    if rest <= 0.0:
-        return travel, ramped
-    left = math.exp(-rest / lag) if lag > 0.0 else 0.0
-    gap = ramped - set_speed
-    return travel + set_speed * rest + gap * lag * (1.0 - left), set_speed + gap * left
-
-
-@compiled
-def _time_to_reverse(speed: float, set_speed: float, lag: float, limit: float) -> float:
-    if abs(set_speed) >= limit * lag:
-        return abs(speed) / limit
-    gap = abs(set_speed - speed)
-    return max(gap / limit - lag, 0.0) + lag * math.log(min(gap, limit * lag) / abs(set_speed))
-
-
-@compiled
-def _knot(axis: np.ndarray, number: int) -> int:
-    return len(axis) - (HISTORY - number % HISTORY) * _KNOT
-
-
-@compiled
-def _write_knot(
-    axis: np.ndarray, number: int, time: float, motor: float, speed: float, load: float, set_speed: float
-) -> None:
-    at = _knot(axis, number)
-    axis[at + _TIME], axis[at + _MOTOR], axis[at + _SPEED] = time, motor, speed
-    axis[at + _LOAD], axis[at + _SET_SPEED] = load, set_speed
-    axis[NEWEST] = number  # last, so that a reader in another process never sees half a knot
+    def __init__(self, rig: Rig, azimuth: float = 0.0, pitch: float = 0.0, seed: int = 0) -> None:
+        self.axes = [Axis(rig, "azimuth", azimuth, seed), Axis(rig, "pitch", pitch, seed)]

@@ -1,7 +1,7 @@
 """One camera's picture of a scenario, given the time and the way that the camera faces."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -9,10 +9,12 @@ import numpy as np
 
 from drivers.specs import CameraSpec
 from gimbal.sim import raster
+from gimbal.sim.flaws import Flaws
 from gimbal.sim.landscape import clouds, landscape
 from gimbal.sim.models import posed
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.sprites import Sprite
+from gimbal.sim_table import SimSettings
 
 _FULL_DETAIL_PIXELS = 1_100_000  # larger frames, and mosaics, get their background at half resolution
 _NOISE_LENGTH, _NOISE_UNIT = 1 << 18, 24
@@ -31,11 +33,29 @@ class Exposure:
     brightness: float = 1.0
     noise: float = 0.0  # grey levels RMS
     index: int = 0
+    readout: float = 0.0  # exposures from the top row's to the bottom row's
+
+    def at_row(self, share: float) -> "Exposure":
+        """For the row that is this share of the height below the middle."""
+        later = share * self.readout
+        turn = 2 * later * (self.closing_axes - self.axes)
+        return replace(
+            self,
+            time=self.time + later * self.seconds,
+            axes=self.axes + turn,
+            closing_axes=self.closing_axes + turn,
+            readout=0.0,
+        )
 
 
 class Renderer:
-    def __init__(self, scenario: Scenario, spec: CameraSpec, focal_px: float, blur_px: float, seed: int) -> None:
-        self._scenario, self._spec, self._blur, self._seed = scenario, spec, blur_px, seed
+    def __init__(self, scenario: Scenario, spec: CameraSpec, focal_px: float, sim: SimSettings, seed: int) -> None:
+        self._flaws, self._cloud_drift = Flaws(spec, sim, seed), sim.cloud_drift
+        # A mosaic cannot be warped, so then it is taken from a colour picture.
+        warped = (sim.shimmer_px or sim.distortion) and spec.pixel_format not in ("bgr", "mono")
+        self._late_mosaic = spec.pixel_format if warped else ""
+        spec = spec.model_copy(update={"pixel_format": "bgr"}) if warped else spec
+        self._scenario, self._spec, self._blur, self._seed = scenario, spec, sim.blur_px, seed
         self._lens = np.array([[focal_px, 0, spec.width / 2], [0, focal_px, spec.height / 2], [0, 0, 1]])
         self._bayer = spec.pixel_format not in ("bgr", "mono")
         self._shrink = 2 if self._bayer or spec.width * spec.height > _FULL_DETAIL_PIXELS else 1
@@ -66,10 +86,16 @@ class Renderer:
         for sprite, smear, behind_trees in sorted(filter(None, seen), key=lambda entry: -entry[0].distance):
             cover = self._canvas if behind_trees else _NO_COVER
             sprite.draw(image.reshape(*self._shape, -1), self._response, self._blur, smear, cover)
+        image = self._flaws.through_optics(image)
+        if self._late_mosaic:
+            colours, image = image, np.empty(self._shape, np.uint8)
+            for n, colour in enumerate(self._late_mosaic):
+                image[n // 2 :: 2, n % 2 :: 2] = colours[n // 2 :: 2, n % 2 :: 2, "bgr".index(colour)]
+        brightness = exposure.brightness * self._flaws.gain_for(image, exposure.brightness)
         starts = np.random.default_rng((self._seed, exposure.index)).integers(_NOISE_LENGTH, size=len(image))
-        gain, noise_gain = round(256 * exposure.brightness), round(256 * exposure.noise / _NOISE_UNIT)
+        gain, noise_gain = round(256 * brightness), round(256 * exposure.noise / _NOISE_UNIT)
         raster.read_out(image.reshape(len(image), -1), _noise(), starts, gain, noise_gain)
-        return image
+        return self._flaws.delivered(image)
 
     def sprite(self, name: str, time: float, axes: np.ndarray) -> Sprite | None:
         """None for what is behind the camera."""
@@ -102,13 +128,20 @@ class Renderer:
         thing = self._scenario.objects[name]
         velocity, acceleration = (after - before) / (2 * _SETTLING), (after - 2 * middle + before) / _SETTLING**2
         sprite = Sprite.of(posed(thing, exposure.time, velocity, acceleration), position, self._lens @ exposure.axes)
+        if exposure.readout:
+            row = min(max(sprite.centre[1] / self._spec.height - 0.5, -0.5), 0.5)
+            return self._moving_sprite(name, exposure.at_row(row), even_if_carried)
         x, y, depth = (self._lens @ exposure.closing_axes @ closing).tolist()
         return sprite, (2 * (x / depth - sprite.centre[0]), 2 * (y / depth - sprite.centre[1])), thing.behind_trees
 
     def _paint_background(self, exposure: Exposure) -> None:
         rays = exposure.axes.T @ self._from_canvas
-        canvas = _channels(self._canvas)
-        raster.paint_sky(self._sky, rays, self._clouds, self._cloud_threshold, self._cloud_shift)
+        if exposure.readout:  # each row looks where the camera had turned to by then
+            turn = (exposure.at_row(1.0).axes - exposure.axes)[2]
+            rays = rays + np.outer(turn, (0, self._shrink / self._spec.height, -0.5))
+        canvas, drift = _channels(self._canvas), math.radians(self._cloud_drift * exposure.time)
+        windward = np.array([[math.cos(drift), -math.sin(drift), 0], [math.sin(drift), math.cos(drift), 0], [0, 0, 1]])
+        raster.paint_sky(self._sky, windward @ rays, self._clouds, self._cloud_threshold, self._cloud_shift)
         cv2.resize(_channels(self._sky), self._canvas.shape[::-1], dst=canvas)
         if land := self._land:
             raster.paint_land(self._canvas, rays, land.texels, land.skyline, land.scale, land.top, land.tile)

@@ -10,13 +10,13 @@ import numpy as np
 
 from drivers.protocols import Frame, Head
 from drivers.specs import CameraSpec
-from gimbal.geometry import Optics, project, separation
+from gimbal.geometry import Optics, distorted, project, separation
 from gimbal.rig import Rig
-from gimbal.sim import plant
 from gimbal.sim.camera import LiveSimCamera, SimCamera
 from gimbal.sim.clock import Clock, SteppedClock
 from gimbal.sim.head import Machine, SimHead
 from gimbal.sim.mount import Mount
+from gimbal.sim.plant import Plant
 from gimbal.sim.renderer import Renderer
 from gimbal.sim.scenario import Scenario
 from gimbal.sim_table import true_value
@@ -50,21 +50,22 @@ class Simulation:
         lowest, highest = np.transpose([axis.travel for axis in rig.head.axes])
         azimuth, pitch = np.clip(aim * self.mount.signs * stated, lowest, highest).tolist()
         self.start_angles = (azimuth, pitch)  # as the station counts them
-        self._machine = Machine(plant.new_plant(rig, *stated * self.start_angles))
+        self._machine = Machine(Plant(rig, stated[0] * azimuth, stated[1] * pitch, self._seed))
         self.make_head: Callable[[], Head] = partial(SimHead, self._machine, rig.sim, clock)
 
-        self._renderer = Renderer(scenario, rig.camera, self.mount.optics.focal_px, rig.sim.blur_px, self._seed)
+        self._renderer = Renderer(scenario, rig.camera, self.mount.optics.focal_px, rig.sim, self._seed)
         latency_ms = true_value(rig.sim.latency_ms, rig.camera.latency_ms)
         self.camera = self._camera(rig.camera, latency_ms, self._renderer, self.mount.tracking_axes)
         self.second_camera: SimCamera | None = None
         if rig.recording_camera and (spec := rig.recording_camera.camera):
             focal_px = spec.width / 2 / math.tan(math.radians(min(rig.recording_camera.field[0], 170) / 2))
-            renderer = Renderer(scenario, spec, focal_px, rig.sim.blur_px, self._seed)
+            renderer = Renderer(scenario, spec, focal_px, rig.sim, self._seed)
             self.second_camera = self._camera(spec, spec.latency_ms, renderer, self.mount.recording_axes)
             self.second_camera.buffered = math.ceil(0.1 * spec.fps)
         # Compiles what `truth` calls now, so that no frame waits for it.
         project(Optics(self.mount.optics.focal_px), 0.0, 0.0, (0.0, 1.0, 0.0))
         separation((0.0, 0.0, 1.0), (0.0, 0.0, 1.0))
+        distorted(0.0, 0.0, 0.0, 1.0)
 
     def start(self, time: float) -> None:
         """Begins the scenario, or begins it again, at this time on the clock. The head stays where it is."""
@@ -81,11 +82,11 @@ class Simulation:
     def true_angles(self, time: float) -> tuple[float, float]:
         """Where the camera really points."""
         (azimuth, pitch), signs = self._machine.axes, self.mount.signs
-        return signs[0] * plant.motion(azimuth, float(time))[2], signs[1] * plant.motion(pitch, float(time))[2]
+        return signs[0] * azimuth.motion(float(time))[2], signs[1] * pitch.motion(float(time))[2]
 
     def true_speeds(self, time: float) -> tuple[float, float]:
         (azimuth, pitch), signs = self._machine.axes, self.mount.signs
-        return signs[0] * plant.motion(azimuth, float(time))[1], signs[1] * plant.motion(pitch, float(time))[1]
+        return signs[0] * azimuth.motion(float(time))[1], signs[1] * pitch.motion(float(time))[1]
 
     @property
     def trigger(self) -> bool:
@@ -99,6 +100,7 @@ class Simulation:
         axes, camera = self.mount.tracking_axes(azimuth, pitch), self.rig.camera
         right, down, ahead = (axes @ self.scenario.positions(time, name)[0]).tolist()
         dx, dy = project(Optics(self.mount.optics.focal_px), 0.0, 0.0, (right, ahead, -down))
+        dx, dy = distorted(dx, dy, float(self.rig.sim.distortion), math.hypot(camera.width, camera.height) / 2)
         x, y = dx + camera.width / 2, dy + camera.height / 2
         sprite = self._renderer.sprite(name, time, axes)
         across, high = sprite.reach().tolist() if sprite else (1.0, 1.0)
@@ -132,7 +134,7 @@ class Simulation:
 
     def stall(self, axis: Literal["azimuth", "pitch"], stalled: bool = True) -> None:
         """From its next command on, the axis stands still and reports no fault."""
-        self._machine.axes[("azimuth", "pitch").index(axis), plant.STALLED] = stalled
+        self._machine.axes[("azimuth", "pitch").index(axis)].stalled = stalled
 
     def _camera(
         self, spec: CameraSpec, latency_ms: float, renderer: Renderer, axes_at: Callable[[float, float], np.ndarray]

@@ -6,7 +6,7 @@ import pytest
 
 from gimbal import Follower, Frame, HeadState, InputError, Rig
 from gimbal.geometry import Optics, direction, project
-from gimbal.sim import plant
+from gimbal.sim.plant import Plant
 
 RIG = Rig.load("paper").changed({"camera.width": 320, "camera.height": 240, "camera.focal_length_mm": 8})
 CENTRE = np.array([160, 120])
@@ -16,12 +16,12 @@ class Shot:
     """Dark spots on a plain sky, seen from the simulated head."""
 
     def __init__(self, *spots, **options):
-        self.spots, self.follower, self.head = list(spots), Follower(RIG, **options), plant.new_plant(RIG, 0, 10)
+        self.spots, self.follower, self.head = list(spots), Follower(RIG, **options), Plant(RIG, 0, 10).axes
         self.time, self.zoom, self.format, self.frames = 0.0, None, None, deque(maxlen=300)
         self.frame()
 
     def place(self, spot=0):
-        camera = (plant.motion(axis, self.time)[2] for axis in self.head)
+        camera = (axis.motion(self.time)[2] for axis in self.head)
         return CENTRE + project(Optics.of(RIG.camera, self.zoom), *camera, direction(*self.spots[spot](self.time)))
 
     def box(self, spot=0):
@@ -40,7 +40,7 @@ class Shot:
                 pixel_format=self.format,
             )
         )
-        (sampled, azimuth, _), (_, pitch, _) = (plant.report(axis, self.time + 0.02) for axis in self.head)
+        (sampled, azimuth, _), (_, pitch, _) = (axis.report(self.time + 0.02) for axis in self.head)
         self.follower.observe(HeadState(time=sampled, azimuth=azimuth, pitch=pitch))
         return self.frames[-1]
 
@@ -51,7 +51,7 @@ class Shot:
             steps.append(self.follower.step(self.frame(), self.time + 0.02))
             speeds = jog or (steps[-1].azimuth_speed, steps[-1].pitch_speed)
             for axis, speed in zip(self.head, speeds, strict=True):
-                plant.command(axis, self.time + 0.02, speed)
+                axis.command(self.time + 0.02, speed)
             self.follower.commanded(self.time + 0.02, *speeds)
         return steps
 

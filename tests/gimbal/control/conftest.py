@@ -6,7 +6,8 @@ import pytest
 from gimbal import HeadState, Rig
 from gimbal.control.controller import Controller
 from gimbal.geometry import Optics, direction, project
-from gimbal.sim import fast, plant
+from gimbal.sim import fast
+from gimbal.sim.plant import Plant
 
 
 @pytest.fixture(scope="session")
@@ -57,7 +58,7 @@ class Loop:
 
     def __init__(self, rig, target, **options):
         self.rig, self.target, self.controller = rig, target, Controller(rig, **options)
-        self.head = plant.new_plant(rig, *target(0.0))
+        self.head = Plant(rig, *target(0.0)).axes
         self.exposed, self.focal_length_mm = 0.0, None
         self._report(0.0)
         self.controller.select(0.0, self.offset())
@@ -67,7 +68,7 @@ class Loop:
         return self.exposed + self.rig.camera.latency_ms / 1000
 
     def offset(self):
-        camera = (plant.motion(axis, self.exposed)[2] for axis in self.head)
+        camera = (axis.motion(self.exposed)[2] for axis in self.head)
         optics = Optics.of(self.rig.camera, self.focal_length_mm)
         return project(optics, *camera, direction(*map(float, self.target(self.exposed))))
 
@@ -85,12 +86,12 @@ class Loop:
 
     def send(self, speeds, tell=True):
         for axis, speed in zip(self.head, speeds, strict=True):
-            plant.command(axis, self.now, float(speed))
+            axis.command(self.now, float(speed))
         if tell:
             self.controller.commanded(self.now, *speeds)
 
     def _report(self, time):
-        (sampled, azimuth, _), (_, pitch, _) = (plant.report(axis, time) for axis in self.head)
+        (sampled, azimuth, _), (_, pitch, _) = (axis.report(time) for axis in self.head)
         self.controller.observe(HeadState(time=sampled, azimuth=azimuth, pitch=pitch))
 
 

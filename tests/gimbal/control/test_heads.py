@@ -7,7 +7,7 @@ import pytest
 
 from gimbal import HeadState
 from gimbal.control.controller import Controller
-from gimbal.sim import plant
+from gimbal.sim.plant import Plant
 
 SPEEDS = [round(0.5 * 1.235**n, 2) for n in range(24)]
 SILENT = {"sim.reports_position": False, "head.azimuth.limits": "continuous", "head.pitch.limits": "continuous"}
@@ -92,23 +92,23 @@ def test_a_slow_line_says_what_it_carried(servo):
 
 
 def test_the_heads_angles_are_known_between_reports_from_six_seconds_ago_to_the_near_future(ptz):
-    controller, head = Controller(ptz), plant.new_plant(ptz, 30, 5)
+    controller, head = Controller(ptz), Plant(ptz, 30, 5).axes
     for now in np.arange(0, 10, 0.01):
-        (sampled, azimuth, _), (_, pitch, _) = (plant.report(axis, now) for axis in head)
+        (sampled, azimuth, _), (_, pitch, _) = (axis.report(now) for axis in head)
         controller.observe(HeadState(time=sampled, azimuth=azimuth, pitch=pitch))
         speeds = round(20 * math.sin(2 * now)) / 1.0, -3.0 * (now % 2 < 1)
         controller.commanded(now, *speeds)
         for axis, speed in zip(head, speeds, strict=True):
-            plant.command(axis, now, speed)
+            axis.command(now, speed)
     for time in np.arange(4, 10.04, 0.013):
-        assert controller.head_at(time) == pytest.approx([plant.motion(axis, time)[0] for axis in head], abs=0.01)
+        assert controller.head_at(time) == pytest.approx([axis.motion(time)[0] for axis in head], abs=0.01)
 
 
 def test_a_stalled_axis_is_believed_and_the_shot_goes_on_once_it_is_freed(servo, loop):
     shot = loop(servo, lambda t: (t, 10.0))
     shot.run(2)
-    shot.head[0, plant.STALLED] = True
+    shot.head[0].stalled = True
     shot.run(1.5)
     assert shot.controller.head_at(shot.now - 0.1)[0] == pytest.approx(2, abs=0.3)
-    shot.head[0, plant.STALLED] = False
+    shot.head[0].stalled = False
     assert shot.run(4)[-50:].max() < 1

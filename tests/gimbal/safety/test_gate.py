@@ -9,7 +9,7 @@ from gimbal import Rig, geometry
 from gimbal.messages.orders import COMMAND_LIFETIME_S
 from gimbal.safety.cones import Cone, keep_outs
 from gimbal.safety.gate import Gate
-from gimbal.sim import plant
+from gimbal.sim.plant import Plant
 
 UNEVEN = [0.5, 0.9, 2.0, 3.7, 7.4, 14, 27, 52]
 
@@ -20,18 +20,18 @@ def rig_with(**changes):
 
 def drive(rig, start, wishes, period=0.01, crash=True):
     """Flies the true plant through the gate. Ends as a crash would: the last command stands for its lifetime."""
-    gate, axes, now = Gate(rig), plant.new_plant(rig, *start), 0.0
+    gate, axes, now = Gate(rig), Plant(rig, *start).axes, 0.0
     track, sent = [], []
 
     def tick(speeds):
         for axis, speed in zip(axes, speeds, strict=True):
-            plant.command(axis, now, speed)
-        track.append([plant.motion(axis, now)[2] for axis in axes])
+            axis.command(now, speed)
+        track.append([axis.motion(now)[2] for axis in axes])
 
     for wanted, seconds in wishes:
         for _ in range(max(round(seconds / period), 1)):
             now += period
-            (time, azimuth, _), (_, pitch, _) = (plant.report(axis, now) for axis in axes)
+            (time, azimuth, _), (_, pitch, _) = (axis.report(now) for axis in axes)
             gate.observe(time, azimuth, pitch)
             sent.append(gate.admit(*map(float, wanted), now))
             tick(sent[-1])

@@ -9,6 +9,7 @@ from drivers import CameraSpec
 from gimbal import InputError
 from gimbal.sim.renderer import Exposure, Renderer
 from gimbal.sim.scenario import Scenario
+from gimbal.sim_table import SimSettings
 from gimbal.storage.files import shipped_names
 from tracker.bayer import to_bgr
 
@@ -25,7 +26,7 @@ def picture(scene, axes, focal_px, pixel_format="mono", size=(480, 360), ball=OU
     scenario = Scenario(seconds=1, scene=scene, objects={"ball": ball})
     spec = CameraSpec(width=size[0], height=size[1], fps=50, pixel_format=pixel_format)
     exposure = {"time": 0.0, "seconds": 0.0, "axes": axes, "closing_axes": axes} | exposure
-    return Renderer(scenario, spec, focal_px, 0.6, 0).render(Exposure(**exposure))
+    return Renderer(scenario, spec, focal_px, SimSettings(), 0).render(Exposure(**exposure))
 
 
 def centroid(weights):
@@ -118,7 +119,7 @@ def test_the_true_box_holds_what_is_drawn(name):
     for time in np.array([0.35, 0.7, 0.95]) * scenario.seconds:
         followed = scenario.followed(time)
         axes = facing(*scenario.angles(time)[0])
-        renderer = Renderer(scenario, spec, 6000, 0.6, 0)
+        renderer = Renderer(scenario, spec, 6000, SimSettings(), 0)
         across, high = renderer.sprite(followed, time, axes).reach()
         drawn = np.abs(
             renderer.render(Exposure(time, 0, axes, axes))

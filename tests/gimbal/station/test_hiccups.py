@@ -18,9 +18,9 @@ DEADLINE_S = 0.25
 
 def told_to_stop_by(op, time):
     """The drive's set speed is zero, allowing for its own delay."""
-    axis = op.sim._machine.axes[0].copy()
-    plant.command(axis, time, 0.0)
-    return (axis == op.sim._machine.axes[0]).all()
+    axis = op.sim._machine.axes[0]
+    last = axis.knots[axis.newest % plant.HISTORY]
+    return last.set_speed == 0 and last.time - axis.delay <= time
 
 
 def stall(op, seconds):
