@@ -33,6 +33,10 @@ class Capture:
 Captures = Generator[Capture | None, None, None]
 
 
+class AbsentError(DeviceError):
+    """Nothing answers, as while a camera boots."""
+
+
 class LiveCamera(ABC):
     clock_window: ClassVar[float] = 2.0
 
@@ -45,6 +49,7 @@ class LiveCamera(ABC):
         self._unread: Frame | None = None
         self._last: tuple[Capture, Frame] | None = None
         self._first_exposure: float | None = None
+        self._absent = False
         self.problem: str | None = None  # why no frames are coming
 
     @abstractmethod
@@ -61,7 +66,7 @@ class LiveCamera(ABC):
         self._thread = threading.Thread(target=self._run, args=(self._closing,), name=self._name, daemon=True)
         self._thread.start()
         with self._changed:
-            self._changed.wait_for(lambda: self._unread or self.problem, self._start_s)
+            self._changed.wait_for(lambda: self._unread or (self.problem and not self._absent), self._start_s)
             problem = None if self._unread else self.problem or f"{self._name}: no frame came in {self._start_s:g} s"
         if not problem and (refusal := self._refusal(*self._wanted)):
             problem = f"{self._name}: {refusal}; take exposure_ms or gain_db out of the rig file"
@@ -97,6 +102,7 @@ class LiveCamera(ABC):
                 unforeseen = f"{self._name}: failed with {type(error).__name__}"  # its text could hold a password
                 with self._changed:
                     self.problem = str(error) if isinstance(error, DeviceError) else unforeseen
+                    self._absent = isinstance(error, AbsentError)
                     self._changed.notify_all()
             closing_now.wait(RETRY_S)
 

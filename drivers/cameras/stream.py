@@ -1,12 +1,14 @@
 """A network camera: RTSP, MJPEG over HTTP, and the other streams that FFmpeg reads."""
 
+import errno
 import time
 from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, SecretStr, field_validator
 
-from drivers.cameras.live import Capture, Captures, LiveCamera
+from drivers.cameras.live import AbsentError, Capture, Captures, LiveCamera
+from drivers.protocols import DeviceError
 from drivers.specs import CameraSpec, Settings
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "srt", "tcp", "udp", "rtp")
@@ -82,5 +84,6 @@ class StreamCamera(LiveCamera):
         except av.ExitError:
             raise self._error("it does not answer; check the URL and the cable") from None
         except av.FFmpegError as error:  # its own text has the whole URL in it
-            raise self._error(f"{error.strerror}; check the URL, the password and the cable") from None
+            kind = AbsentError if error.errno in (errno.ECONNREFUSED, errno.EHOSTUNREACH) else DeviceError
+            raise kind(f"{self._name}: {error.strerror}; check the URL, the password and the cable") from None
         raise self._error("the stream ended")

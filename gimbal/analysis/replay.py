@@ -137,6 +137,8 @@ class _Run:
         acquired = [event.time for event in recording.events if event.kind == "acquired"]
         self._acquired_rows = set(np.searchsorted(recording.telemetry["sent"], acquired).tolist())
         self._trouble, self._homed = self._supervisor.trouble, True
+        # It may have begun in a hiccup or an override, which only the next change of mode shows.
+        self._first_mode: Mode | None = self._supervisor.mode
         self._position: int | None = None  # of the row that this cycle tracked
 
     def reports(self) -> _Due:
@@ -158,7 +160,7 @@ class _Run:
                 yield event.time, 2, self._set_trouble, None
 
     def commands(self) -> _Due:
-        columns = (self._recording.commands[name].tolist() for name in ("time", "azimuth_speed", "pitch_speed"))
+        columns = (self._recording.commands[name].tolist() for name in ("time", "azimuth_speed", "pitch_speed", "mode"))
         # A Stop's own command goes out between two cycles.
         stops = Counter(event.time for event in self._recording.events if isinstance(event.request, r.Stop))
         for time, group in groupby(zip(*columns, strict=True), key=lambda command: command[0]):
@@ -195,14 +197,18 @@ class _Run:
     def _set_trouble(self, trouble: Trouble | None) -> None:
         self._trouble = trouble
 
-    def _command(self, command: tuple[float, float, float]) -> None:
+    def _command(self, command: tuple[float, float, float, str]) -> None:
         now, position, self._position = command[0], self._position, None
         if position is None:
             self._pursuit.idle(now)
         self._supervisor.head_is(self._trouble, self._homed, now)
+        if self._first_mode not in (None, mode := Mode(command[3])):
+            if self._first_mode in (Mode.FAULT, Mode.MANUAL) and mode != self._supervisor.mode:
+                self._supervisor.adopt(mode, has_target=self._supervisor.has_target)
+            self._first_mode = None
         self._supervisor.intent(now)
         self._settle(now)
-        self._follower.commanded(*command)
+        self._follower.commanded(*command[:3])
         if position is not None:
             self.result.modes[position] = self._supervisor.mode.value
 
@@ -217,6 +223,7 @@ class _Run:
             self._adopt = isinstance(request, r.Select)
         else:
             self._adopt &= not isinstance(request, r.Select)
+        self._adopt |= isinstance(request, r.Resume) and not self._supervisor.has_target
         self._told_to_acquire |= isinstance(request, r.Acquire)
         if isinstance(request, r.Stop):
             self._follower.commanded(event.time, 0.0, 0.0)

@@ -13,6 +13,7 @@ from tracker.boxes import Box
 SETTLE_S = 0.5  # the head starts at rest, so its first moments are not counted in the error
 LOST_AFTER_S = 2.0  # in plain view, yet not locked
 _ENDING_S = 0.5
+_OUTAGE_S = 0.25  # the frames of a longer gap in the video count as not locked
 
 
 class Truth(Protocol):
@@ -32,7 +33,7 @@ class Score:
         self._start: float | None = None
         self.seconds = self._locked_at = 0.0
         self.waiting = False  # for acquisition; nothing is judged until it has locked on
-        self._first_frame = self._last_frame = 0
+        self._first_frame = self._last_frame = self._blind_frames = 0
         self._step_ms, self._errors = array("f"), array("f")
         self._early_errors = array("f")
         self._judged_at, self._locked = array("d"), array("b")
@@ -42,8 +43,10 @@ class Score:
     def add(self, row: Row, truth: Truth | None) -> None:
         if self._start is None:
             self._start, self._first_frame = row.time, row.frame
-        self._last_frame = row.frame
         elapsed, self.seconds = row.time - self._start - self.seconds, row.time - self._start
+        if elapsed > _OUTAGE_S and not self.waiting:
+            self._blind_frames += row.frame - self._last_frame - 1
+        self._last_frame = row.frame
         self._step_ms.append(row.step_ms)
         tracking = row.status == "tracking"
         if self.waiting:
@@ -75,7 +78,7 @@ class Score:
     def summary(self) -> dict[str, Any]:
         errors = np.array(self._errors or self._early_errors, dtype=float)
         degrees = np.degrees(np.arctan(errors / self._focal_px))
-        locked = float(np.mean(self._locked)) if self._locked else 0.0
+        locked = sum(self._locked) / max(len(self._locked) + self._blind_frames, 1)
         prefix = "" if self._has_truth else "residual_"
         result: dict[str, Any] = {"frames": len(self._step_ms), "seconds": self.seconds}
         result["dropped_frames"] = self._last_frame - self._first_frame + bool(self._step_ms) - len(self._step_ms)

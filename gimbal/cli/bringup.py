@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from gimbal.cli.console import announce_compiling, print_table, progress, say
+from gimbal.cli.console import announce_compiling, print_table, progress, say, typed_line
 from gimbal.cli.run import Protocol
-from gimbal.errors import InputError
+from gimbal.errors import Cancelled, InputError
 
 if TYPE_CHECKING:
     from gimbal.station.readiness import Check
@@ -109,7 +109,12 @@ def commission(
             say(said := text)
 
     def ask(question: str) -> bool:
-        return typer.confirm(question, default=None, err=True)
+        while True:
+            typer.echo(f"{question} [y/n]: ", nl=False, err=True)
+            if not (line := typed_line()):
+                raise Cancelled
+            if (answer := line.strip().lower()) in ("y", "yes", "n", "no"):
+                return answer.startswith("y")
 
     with open_station(setup) as station:
         proofs = [only] if only else commissioning.PROOFS

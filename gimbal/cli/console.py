@@ -106,3 +106,8 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]], title:
     if title:
         console.print(title)
     console.print(table)
+
+
+def typed_line() -> str:
+    """Not through sys.stdin, whose lock aborts a program that ends while another thread waits for a line."""
+    return os.read(0, 1000).decode(errors="replace")

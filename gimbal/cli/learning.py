@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from gimbal.cli.console import announce_compiling, print_table, progress, say
+from gimbal.cli.console import announce_compiling, print_table, progress, say, typed_line
 from gimbal.errors import InputError
 
 if TYPE_CHECKING:
@@ -219,5 +218,5 @@ def _numbers(option: str, text: str) -> tuple[float, ...]:
 
 def _ask(text: str) -> None:
     say(text)
-    if not sys.stdin.readline():
+    if not typed_line():
         raise InputError("a sweep on a flown target asks before each run, so it needs a terminal; see --landmark")

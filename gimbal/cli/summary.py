@@ -32,6 +32,7 @@ def run_and_summarise(shot: Shot, as_json: bool) -> int:
             say("Interrupted. The head was told to stop.")
             code = INTERRUPTED
     except Cancelled:
+        say(shot.station.message or "Interrupted.")
         code = INTERRUPTED
     except DeviceError as error:
         if not shot.score.seconds:
@@ -51,6 +52,8 @@ def _in_words(summary: dict[str, Any]) -> str:
     if summary[f"{key}rms_px"] is not None:
         rms, worst = (f"{summary[f'{key}{k}_px']:.2f} px ({summary[f'{key}{k}_deg']:.4f}°)" for k in ("rms", "max"))
         lines[name] = f"RMS {rms}, worst {worst}"
+    if summary["locked_after_s"]:
+        lines["First lock"] = f"after {summary['locked_after_s']:.1f} s; the rest is judged from then"
     if judged:
         lines["Locked"] = f"{summary['locked_fraction']:.1%} of the time in view"
     else:

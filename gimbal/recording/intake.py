@@ -21,6 +21,7 @@ class Intake:
         self._fresh: deque[Frame] = deque(maxlen=ring.slots if ring else 1)
         self._newest, self._index_offset = -1, 0
         self._rejected: str | None = None
+        self.misfit = False  # the frames are not as the rig file says, which waiting will not mend
         self._failure: Exception | None = None
         self._arrived, self._closing = threading.Condition(), threading.Event()
         self._thread = None if lockstep else threading.Thread(target=self._run, name="intake", daemon=True)
@@ -69,10 +70,11 @@ class Intake:
                 f"it gives {width}×{height} {'colour' if frame.image.ndim == 3 else 'raw'} frames, "
                 f"but the rig file says {spec.width}×{spec.height} {spec.pixel_format}"
             )
+            self.misfit = True
             return False
         if frame.index + self._index_offset <= self._newest:  # it reconnected
             self._index_offset = self._newest + 1 - frame.index
-        self._newest, self._rejected = frame.index + self._index_offset, None
+        self._newest, self._rejected, self.misfit = frame.index + self._index_offset, None, False
         frame = replace(frame, index=self._newest, focal_length_mm=frame.focal_length_mm or self.focal_length_mm)
         if self.ring:
             self.ring.write(frame)

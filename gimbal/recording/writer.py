@@ -21,7 +21,7 @@ from gimbal.rig import Rig
 from gimbal.station.requests import SetLaw
 
 _REPORT_S = 0.1  # also the longest that rows wait to be written
-_COMPRESS_BELOW_S = 60.0  # of room for raw frames
+_LEAST_ROOM_S, _ENOUGH_ROOM_S = 10.0, 60.0  # for raw frames; between the two, a recording may go on as long again
 
 
 class Brief(NamedTuple):
@@ -89,12 +89,10 @@ class Writer:
                 if unusable:
                     self._end(f"Recording has ended. {unusable}", failed=True)
         take = self._take
-        if (
-            take
-            and not self._rig.recording.jpeg_quality
-            and free_mb < _COMPRESS_BELOW_S * disk.needed_mb_per_s(self._rig)
-        ):
-            take.compress()
+        if take and not self._rig.recording.jpeg_quality:
+            wanted_s = min(max(_status(take).seconds, _LEAST_ROOM_S), _ENOUGH_ROOM_S)
+            if free_mb < wanted_s * disk.needed_mb_per_s(self._rig):
+                take.compress()
         status = _status(take) if take else self._outcome
         minutes_left = free_mb / disk.needed_mb_per_s(self._rig, compressed=bool(take and take.compressed)) / 60
         return status._replace(problem=status.problem or unusable, minutes_left=minutes_left)

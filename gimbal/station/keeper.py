@@ -53,6 +53,8 @@ class Keeper:
         self._turns = Turns(recipe.address) if recipe.address and recipe.loses_turns else None
         # Stands until the Station has disarmed, so that nothing moves again unless it arms anew.
         self._problem: str | None = None
+        # Stands until a reset: an emergency stop may be the cause, and its release must not start the head.
+        self._refusal: str | None = None
 
     def must_stop(self, order: Order) -> bool:
         return self._enabled and (not order.enabled or self._now() >= order.expires)
@@ -77,7 +79,7 @@ class Keeper:
             return False
         self._head = self._head or self._recipe.make()
         self._head.open()
-        self._connected, self._resets = True, order.resets
+        self._connected, self._resets = True, self._resets if self._refusal else order.resets
         return True
 
     def _obey(self, order: Order) -> HeadState:
@@ -95,10 +97,10 @@ class Keeper:
             self._problem = None
         known, self._resets = self._resets, order.resets
         if known not in (None, order.resets):
+            self._refusal = None
             head.reset()
-        if order.enabled and not self._enabled and not self._problem and self._now() < order.expires:
-            self._enabled, self._stops_due = True, 0
-            head.enable()
+        if order.enabled and not (self._enabled or self._problem or self._refusal) and self._now() < order.expires:
+            self._enable(head)
             order = order._replace(command=HeadCommand())  # enabling can take longer than the order lasts
         speeds = (order.command.azimuth_speed, order.command.pitch_speed) if self._enabled else (0.0, 0.0)
         command = HeadCommand(
@@ -113,7 +115,15 @@ class Keeper:
             state = replace(state, fault=None)
         if self._turns and state.azimuth is not None:
             state = replace(state, azimuth=self._turns.counted(state.azimuth))
-        return self._in_our_signs(state)
+        return self._in_our_signs(replace(state, fault=state.fault or self._refusal))
+
+    def _enable(self, head: Head) -> None:
+        self._enabled, self._stops_due = True, 0
+        try:
+            head.enable()
+        except DeviceError as error:
+            self._refusal = str(error)
+            raise
 
     def _in_our_signs(self, state: HeadState) -> HeadState:
         for axis, sign in zip(("azimuth", "pitch"), self._signs, strict=True):

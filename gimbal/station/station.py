@@ -2,11 +2,12 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import astuple, replace
 from typing import Any
 
 from drivers import DeviceError, Frame, HeadState
-from gimbal.errors import InputError
+from gimbal.errors import Cancelled, InputError
 from gimbal.follower import Follower
 from gimbal.messages.modes import Mode
 from gimbal.messages.steps import Step
@@ -49,7 +50,7 @@ class Station:
         self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
         self._move: Move | None = None
         self._recording = RecordingStatus()  # as the operator last heard of it
-        self._own_recording = self._tracked = False
+        self._own_recording = self._tracked = self._video_lost = False
 
     @property
     def mode(self) -> Mode:
@@ -107,14 +108,18 @@ class Station:
         for _ in self.ready(video=video):
             self.cycle()
 
-    def ready(self, *, video: bool = True) -> Routine[None]:
+    def ready(self, *, video: bool = True, cancelled: Callable[[], bool] = bool) -> Routine[None]:
         began = well_at = self.clock.now()
         while not self.head or self.supervisor.trouble or (video and self.feed.problem):
             yield None
+            if cancelled():
+                raise Cancelled
             now, trouble = self.clock.now(), self.supervisor.trouble
             well_at = well_at if trouble else now
             if trouble and (not trouble.passing or now - well_at > self.rig.head.resume_within_s):
                 raise DeviceError(trouble.text)
+            if video and self.devices.intake.misfit:
+                raise DeviceError(self.feed.problem)
             if now - began > (_VIDEO_READY_S if self.head else _HEAD_READY_S):
                 raise DeviceError(self.feed.problem if self.head else "The head does not answer.")
 
@@ -139,6 +144,7 @@ class Station:
         step_ms = 1000 * (time.perf_counter() - began)
         self._act()
         sent = self._send()
+        self._tell_of_video()
         self._tell_of_recording()
 
         events, self.supervisor.events = self.supervisor.events, []
@@ -194,9 +200,9 @@ class Station:
         match request:
             case r.Arm() if not self.head:
                 raise DeviceError("The head has not answered yet.")
-            case r.Select(frame=None):
-                if not self.feed.newest:
-                    raise DeviceError("There is no video to select a target in.")
+            case r.Select() | r.Resume() if self.feed.problem:
+                raise DeviceError(self.feed.problem)
+            case r.Select(frame=None) if self.feed.newest:
                 request = replace(request, frame=self.feed.newest.index)
             case r.Reset() if self.mode == Mode.FAULT:
                 self.drive.reset()
@@ -228,8 +234,9 @@ class Station:
         self._act()
         if isinstance(request, r.SetLaw):
             self.law = request
-        elif isinstance(request, r.Arm) and self._recording.problem:
-            self.note("notice", self._recording.problem)
+        elif isinstance(request, r.Arm) and self.recorder:
+            if (status := self.recorder.status).problem and not status.minutes_left > 0:
+                self.note("notice", status.problem)
         elif isinstance(request, r.Stop):
             self._send()
 
@@ -320,6 +327,12 @@ class Station:
                 self.note("notice", str(error))
             else:
                 self.note("trigger", occasion)
+
+    def _tell_of_video(self) -> None:
+        problem, stalled = self.feed.problem, self.supervisor.trouble and not self._video_lost
+        if self.feed.newest and bool(problem) != self._video_lost and not stalled:
+            self._video_lost = bool(problem)
+            self.note("notice", problem or "The video is back.")
 
     def _tell_of_recording(self) -> None:
         before, self._recording = self._recording, self.recorder.status if self.recorder else self._recording

@@ -197,6 +197,16 @@ def test_a_stream_that_is_slow_to_start_is_waited_for(server):
         assert camera.read(WAIT)
 
 
+def test_a_stream_that_is_not_yet_listening_is_waited_for():
+    with ThreadingHTTPServer(("127.0.0.1", 0), NetworkCamera, bind_and_activate=False) as server:
+        server.connections = 0
+        server.server_bind()
+        threading.Timer(0.7, lambda: server.server_activate() or server.serve_forever(0.01)).start()
+        with opened("stream", url=f"http://admin:hunter2@127.0.0.1:{server.server_port}/mjpeg") as camera:
+            assert camera.read(WAIT)
+        server.shutdown()
+
+
 def test_passwords_never_appear(server, capfd):
     with socket.create_server(("127.0.0.1", 0)) as deaf:
         texts, host = [], f"127.0.0.1:{server.server_port}"

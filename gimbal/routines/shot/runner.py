@@ -9,6 +9,7 @@ from typing import Any
 
 from drivers import DeviceError, Frame
 from gimbal.analysis.score import Score, Truth
+from gimbal.errors import Cancelled
 from gimbal.messages.telemetry import Cycle
 from gimbal.recording import disk
 from gimbal.routines.shot.film import Film
@@ -55,6 +56,9 @@ class Shot:
         """Until the plan's end, or until a real head stops following. A fault raises DeviceError."""
         try:
             self.station.run(self._fly(on_cycle, cancelled))
+        except Cancelled:
+            self._problems.append("The shot was stopped early.")
+            raise
         finally:
             on_cycle(self.station.cycle())
             if self.station.recorder:
@@ -87,7 +91,7 @@ class Shot:
 
     def _fly(self, on_cycle: Callable[[Cycle], None], cancelled: Callable[[], bool]) -> Routine[None]:
         station, failure = self.station, None
-        yield from self._begin()
+        yield from self._begin(cancelled)
         try:
             yield from self._follow(on_cycle, cancelled)
         except DeviceError as error:
@@ -103,11 +107,11 @@ class Shot:
         if failure:
             raise failure
 
-    def _begin(self) -> Routine[None]:
+    def _begin(self, cancelled: Callable[[], bool]) -> Routine[None]:
         station, plan = self.station, self._plan
         if self._records:
             yield partial(disk.free_mb, full_path(plan.record) if plan.record else disk.default_folder(station.rig))
-        yield from station.ready()
+        yield from station.ready(cancelled=cancelled)
         if plan.record:
             yield r.Record(folder=plan.record)
         box = self._footage.first_box if self._footage else plan.box or (None if plan.acquire else self._true_box())
@@ -116,7 +120,7 @@ class Shot:
             yield r.Select(box)
             while station.supervisor.selecting:
                 self._note((yield None))
-        yield from station.ready(video=False)
+        yield from station.ready(cancelled=cancelled)
         self.score.waiting = not box
         if plan.acquire or not box or self._drop_is_coming:
             yield r.Acquire()
@@ -150,6 +154,8 @@ class Shot:
                 self.score.waiting = False
                 if self._drop_is_coming:
                     yield r.Acquire()
+            elif self.score.waiting and not (self._armed or supervisor.acquiring or supervisor.trouble or self.crashed):
+                yield r.Acquire()  # a hiccup has ended it
             if cycle.frame and cycle.row:
                 frame_at, truth = cycle.time, self._truth(cycle.frame) if self._truth else None
                 self.score.add(cycle.row, truth)
@@ -158,7 +164,8 @@ class Shot:
             on_cycle(cycle)
             trouble, blind_s = supervisor.trouble.text if supervisor.trouble else trouble, cycle.time - frame_at
             self._held = (cycle.mode.following or not self._armed) and blind_s < _STALE_S + station.rig.camera.period
-            busy = supervisor.engaged if self._armed else supervisor.acquiring or self._seen
+            watching = supervisor.acquiring or self._seen or (self.score.waiting and supervisor.trouble)
+            busy = supervisor.engaged if self._armed else watching
             standing = supervisor.trouble and not supervisor.trouble.passing
             if standing or (self._armed and not (busy or cycle.mode.armed)):
                 raise DeviceError(trouble)

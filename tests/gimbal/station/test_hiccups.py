@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from drivers import HeadCommand
+from drivers import DeviceError, HeadCommand
 from drivers.emulators.plc_program import PlcProgram
 from drivers.plc import layout
 from gimbal.messages.modes import Mode
 from gimbal.sim import plant
 from gimbal.station import drive
-from gimbal.station.requests import Acquire, Arm, GoTo, Jog, Release, Restart, Resume, Stop
+from gimbal.station.requests import Acquire, Arm, GoTo, Jog, Release, Reset, Restart, Resume, Select, Stop
 
 DEADLINE_S = 0.25
 
@@ -158,3 +158,27 @@ def test_without_video_the_head_coasts_but_does_not_search(op):
     op.wait(10)
     assert op.angles == pytest.approx(rested, abs=0.01)
     assert (op.station.mode, "no video" in op.station.message) == (Mode.MANUAL, True)
+
+
+def test_a_drive_that_refuses_to_switch_on_is_a_fault_that_outlasts_its_cause(op, monkeypatch):
+    def refuse():
+        raise DeviceError("it does not switch on")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(op.station.devices.link._keeper._head, "enable", refuse)
+        stall(op, 0.3)
+        op.wait(0.5)
+    assert waits_for_the_operator(op)
+    assert (op.station.mode, "does not switch on" in op.station.message) == (Mode.FAULT, True)
+    op.station.require(Reset())
+    op.wait(0.1)
+    assert op.station.mode == Mode.DISARMED
+
+
+def test_an_outage_is_named_and_nothing_is_followed_blind(op):
+    op.sim.lose_video(12)
+    op.wait(11)
+    for request in (Resume(), Select((100, 100, 20, 20), op.station.feed.newest.index)):
+        assert op.station.request(request) == "No video is arriving."
+    op.wait(1.5)
+    assert {"No video is arriving.", "The video is back."} <= set(op.events("notice"))

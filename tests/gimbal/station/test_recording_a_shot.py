@@ -85,6 +85,18 @@ def test_a_release_ends_acquisition_in_a_replay_too(start):
     assert replay(recorded(op)).summary()["tracked_now"] == 0
 
 
+@pytest.mark.parametrize("begun_in", ["an override", "a hiccup"])
+def test_a_recording_that_begins_in_mid_state_replays_in_the_same_modes(operate, tmp_path, begun_in):
+    op = operate(TINY | {"recording.folder": tmp_path, "recording.preroll_s": 0.2}, recordable=True, scenario="still")
+    op.track(1)
+    op.sim.cut_link(1.0 * (begun_in == "a hiccup"))
+    op.wait(0.8, holding=r.Jog(0.1, 0) if begun_in == "an override" else None)
+    op.station.require(r.Record())
+    op.wait(2)
+    result = replay(recording := recorded(op))
+    assert result.modes[-20:].tolist() == recording.telemetry["mode"][-20:].tolist() == ["tracking"] * 20
+
+
 def test_frames_that_the_camera_dropped_are_counted(start):
     op = start()
     op.station.require(r.Record())
@@ -122,7 +134,7 @@ class TestRecordingAtLock:
 
     def test_a_disk_that_runs_low_gets_jpeg_and_then_a_notice(self, op, monkeypatch):
         op.track(0.5)
-        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=220e6))
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=203e6))
         op.wait(0.5)
         assert "JPEG" in op.station.message
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100e6))

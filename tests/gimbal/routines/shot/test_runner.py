@@ -11,6 +11,7 @@ import pytest
 from drivers import DeviceError
 from gimbal import InputError
 from gimbal.cli.summary import run_and_summarise
+from gimbal.errors import Cancelled
 from gimbal.recording.reader import Recording
 from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.scenario import Scenario
@@ -55,6 +56,24 @@ class TestOnARealRig:
         shot = self.shot(op, arm=False, seconds=3)
         shot.run(at(0.2, shot, op.station.follower.release))
         assert shot.score.seconds < 1
+
+    def test_waiting_to_acquire_without_arming_outlives_a_hiccup(self, op):
+        shot = Shot(op.station, Plan(acquire=True, seconds=2))
+        shot.run(at(0.5, shot, lambda: op.sim.cut_link(0.3)))
+        assert shot.score.seconds > 1.8
+
+    def test_an_outage_counts_against_the_share_that_was_tracked(self, op):
+        shot = self.shot(op, seconds=3)
+        shot.run(at(0.5, shot, lambda: op.sim.lose_video(1)))
+        assert shot.summary()["tracking_fraction"] == pytest.approx(2 / 3, abs=0.06)
+
+    def test_the_wait_for_video_can_be_interrupted(self, op):
+        op.sim.lose_video()
+        op.wait(1)
+        began = op.station.clock.now()
+        with pytest.raises(Cancelled):
+            self.shot(op).run(cancelled=lambda: True)
+        assert op.station.clock.now() - began < 0.1
 
     def test_losing_the_home_is_a_device_failure(self, op, monkeypatch):
         shot, observe = self.shot(op, seconds=3), op.station.drive._observe
