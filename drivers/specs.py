@@ -66,6 +66,8 @@ class AxisSpec(Settings):
     max_acceleration: float = Field(gt=0, le=100_000)
     speeds: tuple[Positive, ...] = ()  # deg/s of each speed code, slowest first
     reversed: bool = False  # the drive counts leftwards or downwards
+    resonance_hz: float | None = Field(default=None, ge=1, le=100)  # at which the camera rings on its mount
+    resonance_damping: float = Field(default=0.05, ge=0.005, le=0.5)
 
     @field_validator("limits", mode="before")
     @classmethod

@@ -108,11 +108,15 @@ class Follower:
         return bool(self._selecting or self._unwatched)
 
     def work(self) -> bool:
-        """Does a few milliseconds of acquiring and selecting. True if that took a new target."""
+        """Does a few milliseconds of acquiring and selecting. True if that took a new target.
+
+        Raises InputError if there was nothing to follow where the target was selected.
+        """
         self._watch()
         selecting, self._selecting = self._selecting, None
         try:
-            next(selecting or iter(()))
+            with _as_input_error():
+                next(selecting or iter(()))
         except StopIteration as end:
             return bool(end.value)
         self._selecting = selecting
@@ -160,7 +164,7 @@ class Follower:
             raise InputError(f"the frame's time ({frame.time:g} s) and now ({now:g} s) must be on the same clock")
         acquired = False
         if self._stamp is None or frame.time > self._stamp:
-            self._box = None if self.controller.status == "lost" else self._track(frame)
+            self._box = self._track(frame) if self.controller.looks(frame.time) else None
             if self._selecting:
                 self._backlog.append(lambda: frame)
             self._unwatched = (frame, self._shift(frame), self._box) if self._acquirer else None
@@ -169,6 +173,9 @@ class Follower:
                 acquired = self.work()
         offset = self._offset(self._box) if self._box else None
         decision = self.controller.step(frame.time, now, offset, self._tracker.noise_px)
+        if self._box and decision.status != "tracking" and (blemish := self.controller.take_blemish()):
+            self._tracker.disregard(np.add(self._centre, blemish))
+            self._reason = "what was followed is fixed in the picture"
         return self._result(decision, self._box, self._reason or "no new frame", acquired)
 
     def coast(self, now: float) -> Step:
@@ -182,7 +189,7 @@ class Follower:
             **{name: getattr(decision, name) for name in _DECIDED},
             box=box,
             confidence=0.0 if decision.status == "lost" else float(self._tracker.confidence),
-            reason="" if box else reason,
+            reason="" if box else self.controller.cause or reason,
             acquired=acquired,
         )
 
@@ -225,7 +232,10 @@ class Follower:
         if not (box := (yield from measuring)):
             return False
         tracker = ParticleTracker(self._seed)
-        yield from self._adopt(frame, tracker, tracker.starting(frame.image, box, bayer=frame.bayer))
+        try:
+            yield from self._adopt(frame, tracker, tracker.starting(frame.image, box, bayer=frame.bayer))
+        except ValueError:  # too faint to follow
+            return False
         self._acquirer = None
         return True
 

@@ -10,7 +10,7 @@ from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.canopy import CanopyWatch
 from tracker.particles import Particles
-from tracker.selection import box_at, tighten
+from tracker.selection import box_at, is_blank, tighten
 from tracker.slices import Slices, finish
 from tracker.track import Track
 from tracker.view import View
@@ -54,6 +54,8 @@ class ParticleTracker:
 
     def _start(self, view: View, where: Box | np.ndarray) -> Slices[Box]:
         box = where if isinstance(where, Box) else (yield from box_at(view, where))
+        if is_blank(view, box):
+            raise ValueError("there is nothing to follow there: the picture is blank")
         self._track, self._canopy = (yield from self._new_track(view, box)), CanopyWatch()
         self._glide, self._gliding = np.zeros(2), 0
         self._widening: Slices[None] | None = None
@@ -70,6 +72,11 @@ class ParticleTracker:
         """Changes over to the load and its canopy, in a slice a frame."""
         self._track, self._canopy = (yield from self._new_track(view, whole)), CanopyWatch()
         self._glide, self._gliding, self._widening = np.subtract(load.centre, whole.centre), _GLIDE_FRAMES, None
+
+    def disregard(self, point: Sequence[float] | np.ndarray) -> None:
+        """Lets go of what is at this place in the picture, such as dust, and takes nothing there for the target."""
+        if self._track:
+            self._track.disregard(numbers(point, "the point", "x, y"))
 
     def update(
         self,

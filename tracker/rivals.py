@@ -22,6 +22,10 @@ class _Rival:
 class Rivals:
     def __init__(self) -> None:
         self._rivals: list[_Rival] = []
+        self.blemishes: list[np.ndarray] = []  # fixed in the picture
+
+    def forget(self) -> None:
+        self._rivals = []
 
     def predict(self) -> None:
         for rival in self._rivals:
@@ -31,8 +35,8 @@ class Rivals:
 
     def claims(self, sighting: Sighting, target: np.ndarray, span: float) -> bool:
         """Whether this is much more like a known look-alike's place than the target's."""
-        rival = self._nearest(sighting.centre - target, span)
-        return rival is not None
+        blemished = any(np.hypot(*(sighting.centre - each)) < 0.5 * span + 2 for each in self.blemishes)
+        return blemished or self._nearest(sighting.centre - target, span) is not None
 
     def note(self, others: list[Sighting], target: np.ndarray, span: float) -> None:
         """Follow the `others` that a frame showed besides the target."""

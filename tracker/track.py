@@ -96,6 +96,11 @@ class Track:
         self.box = self._extent.box(belief.centre)
         return belief
 
+    def disregard(self, point: np.ndarray) -> None:
+        self._rivals.blemishes.append(point)
+        self._rigid.locked, self._missed = False, 1
+        self._rigid.doubt()
+
     def _patrol(self, view: View, point: np.ndarray) -> None:
         """Note a look-alike that is near, but beyond the net's window."""
         size, span = self._extent.size, self._extent.span
@@ -188,7 +193,8 @@ class Track:
             self._rigid.doubt()
             self._extent.size = seen.size
         self._particles.restart(seen.centre)
-        self._surprise, self._rivals = 0.3 * self._extent.span, Rivals()
+        self._surprise = 0.3 * self._extent.span
+        self._rivals.forget()
         return [seen]
 
     def _inside(self, view: View, point: np.ndarray) -> np.ndarray:

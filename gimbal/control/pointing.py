@@ -2,15 +2,10 @@
 
 import math
 
-from gimbal.control.records import Record, clip
+from gimbal.control.arithmetic import clip
 from gimbal.geometry import Vector, angles, wrap
 from gimbal.rig import Pair
 from tracker.compiling import compiled
-
-ZENITH_PX = 1.5  # this close to the zenith, azimuth has nothing to gain by turning
-LEAD_HEIGHT = math.sin(math.radians(45))
-LEAD_SPEED = 0.9  # of the top speed
-SLOWEST_PASS_PX = 30.0  # px/s; a slower target near the zenith may be hovering
 
 
 @compiled
@@ -25,37 +20,13 @@ def goal(towards: Vector, aim: Vector, azimuth: float, over_the_top: bool) -> Pa
 
 
 @compiled
-def way_round(axis: Record, azimuth: float, reach: float) -> float:
+def way_round(low: float, high: float, azimuth: float, reach: float) -> float:
     """Whole turns to add to an azimuth that lies more than `reach` beyond a limit, if that brings it within travel."""
-    if azimuth > axis.high + reach and azimuth - 360.0 >= axis.low:
+    if azimuth > high + reach and azimuth - 360.0 >= low:
         return -360.0
-    if azimuth < axis.low - reach and azimuth + 360.0 <= axis.high:
+    if azimuth < low - reach and azimuth + 360.0 <= high:
         return 360.0
     return 0.0
-
-
-@compiled
-def zenith_lead(state: Record, towards: Vector, later: Vector, seconds: float) -> float:
-    """Degrees by which azimuth should run ahead of a target that will pass the zenith faster than it can turn.
-
-    The head then reaches the azimuth of the closest approach together with the target, which leaves a third of the
-    error of waiting for it. The side, once chosen, is kept, so that a pass dead overhead turns the head only once.
-    """
-    axis, (x, y, z) = state.axes[0], towards
-    speed_x, speed_y = (later[0] - x) / seconds, (later[1] - y) / seconds
-    speed = math.hypot(speed_x, speed_y) + 1e-12
-    to_go, miss = -(x * speed_x + y * speed_y) / speed, (y * speed_x - x * speed_y) / speed
-    if z < LEAD_HEIGHT or to_go <= 0.0 or speed < SLOWEST_PASS_PX / state.focal_px:
-        state.lead_side = 0.0
-        return 0.0
-    side = state.lead_side if state.lead_side else math.copysign(1.0, miss)
-    end = state.output.head[0] + side * (math.degrees(math.atan2(to_go, abs(miss))) + 90.0)
-    barred = not axis.low < end < axis.high and axis.low < end - 360.0 * side < axis.high
-    if barred and not state.lead_side and abs(miss) < state.frame_size[1] / state.focal_px / 3:
-        side = -side  # the other way round still keeps the target in the frame
-    lead = max(math.degrees(math.atan2(to_go, side * miss)) - LEAD_SPEED * axis.max_speed * to_go / speed, 0.0)
-    state.lead_side = side if lead else 0.0
-    return side * lead
 
 
 @compiled

@@ -10,8 +10,8 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 
 from gimbal import weights
-from gimbal.control.records import Record, layout
 from gimbal.errors import InputError
+from gimbal.platform.structs import Struct, array
 from gimbal.storage.files import shipped
 from tracker.compiling import compiled, compiled_with
 
@@ -20,13 +20,6 @@ HIDDEN = 100
 SIZES = (3, HIDDEN, HIDDEN, HIDDEN, len(GAMMAS))
 KIND = "q-net"
 Scaling = Literal["rig", "degrees"]
-
-NET = layout(
-    scaled=bool,
-    matrices=(np.float32, (4, HIDDEN, HIDDEN)),  # layer, input, output
-    biases=(np.float32, (4, HIDDEN)),
-    values=(np.float32, (5, HIDDEN)),  # scratch: each layer's input, then the Q-values
-)
 
 
 @compiled
@@ -47,25 +40,31 @@ def scaled_inputs(states: np.ndarray, pixel: float, pace: float) -> np.ndarray:
     return result
 
 
-@compiled_with(fastmath=True)
-def choose(net: Record, theta: float, omega: float, alpha: float, pixel: float, pace: float) -> float:
-    values = net.values
-    state = inputs(theta, omega, alpha, pixel, pace) if net.scaled else (theta, omega, alpha)
-    values[0, 0], values[0, 1], values[0, 2] = state
-    for layer in range(4):
-        matrix, result = net.matrices[layer], values[layer + 1]
-        for n in range(HIDDEN):
-            result[n] = net.biases[layer, n]
-        for source in range(SIZES[layer]):
-            value = values[layer, source]
-            if value > 0 or layer == 0:  # ReLU
-                for n in range(HIDDEN):
-                    result[n] += value * matrix[source, n]
-    best = 0
-    for action in range(len(GAMMAS)):
-        if values[4, action] > values[4, best]:
-            best = action
-    return GAMMAS[best]
+class LoadedNet(Struct):
+    scaled: bool
+    matrices: np.ndarray = array(np.float32, 4, HIDDEN, HIDDEN)  # layer, input, output
+    biases: np.ndarray = array(np.float32, 4, HIDDEN)
+    values: np.ndarray = array(np.float32, 5, HIDDEN)  # scratch: each layer's input, then the Q-values
+
+    @compiled_with(fastmath=True)
+    def choose(self, theta: float, omega: float, alpha: float, pixel: float, pace: float) -> float:
+        values = self.values
+        state = inputs(theta, omega, alpha, pixel, pace) if self.scaled else (theta, omega, alpha)
+        values[0, 0], values[0, 1], values[0, 2] = state
+        for layer in range(4):
+            matrix, result = self.matrices[layer], values[layer + 1]
+            for n in range(HIDDEN):
+                result[n] = self.biases[layer, n]
+            for source in range(SIZES[layer]):
+                value = values[layer, source]
+                if value > 0 or layer == 0:  # ReLU
+                    for n in range(HIDDEN):
+                        result[n] += value * matrix[source, n]
+        best = 0
+        for action in range(len(GAMMAS)):
+            if values[4, action] > values[4, best]:
+                best = action
+        return GAMMAS[best]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +102,11 @@ class QNet:
             tensors |= {f"weight{n}": weight.astype(np.float32), f"bias{n}": bias.astype(np.float32)}
         weights.save(path, KIND, tensors, self.details | {"law": self.law, "scaling": self.scaling})
 
-    def install(self, net: Record) -> None:
-        net["scaled"] = self.scaling == "rig"
+    def install(self, net: LoadedNet) -> None:
+        net.scaled = self.scaling == "rig"
         for n, (weight, bias) in enumerate(self.layers):
-            net["matrices"][n, : weight.shape[1], : weight.shape[0]] = weight.T
-            net["biases"][n, : len(bias)] = bias
+            net.matrices[n, : weight.shape[1], : weight.shape[0]] = weight.T
+            net.biases[n, : len(bias)] = bias
 
 
 @lru_cache

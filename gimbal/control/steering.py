@@ -1,149 +1,169 @@
-"""Chooses both speeds: the state (θ, ω, α), then γ, then the law, then what the axis can do."""
+"""Chooses one axis's speed: the state (θ, ω, α), then γ, then the law, then what the axis can do."""
 
+import cmath
 import math
 
-from gimbal.control import laws, qnet
-from gimbal.control.estimator import direction_at
-from gimbal.control.head_model import DELAY, LAG, Motion, motion_at
-from gimbal.control.mismatch import VIDEO_DELAY
-from gimbal.control.pointing import LEAD_SPEED, ZENITH_PX, goal, pitch_meanwhile, way_round, zenith_lead
-from gimbal.control.records import Record, bound
-from gimbal.control.sighting import ray
-from gimbal.control.state import SEARCHING, TRACKING
-from gimbal.geometry import direction
+from gimbal.control.arithmetic import bound, clip
+from gimbal.control.cadence import Cadence
+from gimbal.control.deviation import Deviation
+from gimbal.control.drive_model import DELAY, GAIN, LAG, Motion
+from gimbal.control.estimator import Estimator
+from gimbal.control.guidance import Goal
+from gimbal.control.head_model import HeadModel
+from gimbal.control.laws.paper import PaperLaw
+from gimbal.control.laws.pid import PidLaw
+from gimbal.control.laws.predictive import Lead, PredictiveLaw
+from gimbal.control.limits import Limits
+from gimbal.control.output import BRAKING, NONE, RINGING, SPEED_LIMIT, TRACKING, TRAVEL_LIMIT, UNSEEN, Output
+from gimbal.control.qnet import LoadedNet
+from gimbal.control.ringing import Ringing
+from gimbal.control.scales import LITERAL, PID, PREDICTIVE, paced
+from gimbal.control.tuning import Tuning
+from gimbal.platform.structs import Struct
 from gimbal.rig import Pair
 from tracker.compiling import compiled
 
-COAST_SECONDS = 2.5
-SEARCH_SECONDS = 5.0
-SEARCH_TURNS = 2.0
-SEARCH_REACH = 0.75  # frames from the predicted path
 UNSEEN_GAMMA = 0.2
-CREEP_PX = 3.0  # px/s; from this speed the gears are kept pressed together
 INDIFFERENCE_PX = 0.4  # a stepped head does not stir for a smaller gain
+DAMPED_BELOW, UNDAMPED_ABOVE = 1.2, 2.2  # radians that the mount rings by while a command stands
 
 
-@compiled
-def steer(state: Record, now: float) -> None:
-    output, period = state.output, _hold(state)
-    sent = now + state.dispatch
-    delays = state.axes[0].drive[DELAY], state.axes[1].drive[DELAY]
-    heads = motion_at(state.axes[0], sent + delays[0]), motion_at(state.axes[1], sent + delays[1])
-    time = sent + (delays[0] + delays[1]) / 2
-    # Looking ahead along the head's own motion settles which way round is shorter, once it has begun to turn.
-    middle = _goal_at(state, time, now, heads[0].angle + 0.3 * heads[0].speed)
-    before, after = _goal_at(state, time - period, now, middle[0]), _goal_at(state, time + period, now, middle[0])
-    level = abs(math.cos(math.radians(middle[1])))
-    reach = min(math.degrees(state.frame_size[0] / 2 / state.focal_px) / max(level, 1e-6), 30.0)
-    turns = 0.0 if output.status == SEARCHING else way_round(state.axes[0], middle[0], reach)
-    azimuth_error, lead = middle[0] + turns - heads[0].angle, 0.0
-    if state.law == laws.PREDICTIVE and output.status != SEARCHING and not state.over_the_top:
-        lead = zenith_lead(state, direction(*middle), direction(*after), period)
-    for axis in range(2):
-        limits, head, on_sky = state.axes[axis], heads[axis], 1.0 if axis else level
-        angle, earlier, later = middle[axis], before[axis], after[axis]
-        if axis and not state.over_the_top:
-            angle, earlier = pitch_meanwhile(angle, azimuth_error), pitch_meanwhile(earlier, azimuth_error)
-            later = pitch_meanwhile(later, azimuth_error)
-        speed = bound((later - earlier) / (2 * period), limits.max_speed)
-        acceleration = bound((later - 2 * angle + earlier) / period**2, limits.max_acceleration / 2)
-        angle += speed * (sent + delays[axis] - time) + (0.0 if axis else turns)
-        if lead and not axis:
-            angle, speed, acceleration = angle + lead, math.copysign(LEAD_SPEED * limits.max_speed, lead), 0.0
-        elif on_sky < ZENITH_PX / state.focal_px:
-            angle, speed, acceleration = head.angle, 0.0, 0.0
-        output.override[axis] = laws.NONE
-        if state.law == laws.PREDICTIVE or output.status != TRACKING or turns != 0.0:
-            wanted, resting = _predictive(state, axis, head, angle, speed, acceleration, on_sky)
+class Steering(Struct):
+    axis: int
+    law: int
+    gamma: float  # NaN asks the net
+    predictive: PredictiveLaw
+    paper: PaperLaw
+    pid: PidLaw
+    ringing: Ringing
+
+    def __init__(self, axis: int, stepped: bool, tuning: Tuning) -> None:
+        self.axis, self.pid, self.ringing = axis, PidLaw(), Ringing(tuning)
+        self.predictive.lag_reach = tuning.stepped_lag_reach if stepped else tuning.lag_reach
+        self.predictive.inertia_reach = tuning.inertia_reach
+        self.predictive.patience = tuning.stepped_patience
+
+    @compiled
+    def set_times(self, cadence: Cadence, head: HeadModel, dead_time: float) -> None:
+        self.paper.pace = self.predictive.pace = paced(self.law, cadence.frames.seconds, dead_time)
+        self.predictive.hold = cadence.hold()
+        # Behind a safety gate a command can lead the drive by only one frame's acceleration, so braking starts late.
+        self.predictive.late = max(head.drive.values[LAG] - cadence.steps.seconds, 0.0) if cadence.told > 0.5 else 0.0
+
+    @compiled
+    def predict(
+        self, estimator: Estimator, limits: Limits, net: LoadedNet, goal: Goal, time: float, sent: float, output: Output
+    ) -> float:
+        """The predictive law's speed, for the goal at `time`."""
+        axis, law, pixel = self.axis, self.predictive, estimator.model.pixel()
+        head = estimator.model.heads[axis]
+        acts_at, motion = sent + head.drive.values[DELAY], head.when_answering(sent)
+        # The motor must be across the gears' play, on the side that pushes the camera the way it has to go.
+        play = bound(goal.speed * estimator.tuning.take_up_s, head.drive.backlash / 2)
+        theta = goal.angle + goal.speed * (acts_at - time) + play - motion.angle
+        gamma = self._choose(net, theta * goal.on_sky, (goal.speed - motion.speed) * goal.on_sky, pixel, output)
+        if output.status != TRACKING:
+            gamma, output.override[axis] = UNSEEN_GAMMA, UNSEEN
+        elif gamma > self.ringing.calm() + 0.05:
+            gamma, output.override[axis] = self.ringing.calm(), RINGING
+        omega, alpha = goal.speed - motion.speed, goal.acceleration - motion.acceleration
+        feed_forward = goal.speed + goal.acceleration * (head.drive.values[LAG] + law.hold / 2)
+        give, rate = self._damping(estimator, goal, acts_at), estimator.model.mounts[axis].pole
+        if give != 0:
+            theta, omega, alpha = theta + (give / rate).real, omega + give.real, alpha + (give * rate).real
+            feed_forward += self._to_give(head, give, rate)
+        lead = Lead(theta, omega, alpha, goal.acceleration, feed_forward)
+        wanted = law.command(head, limits, lead, gamma)
+        if law.braking:
+            output.override[axis] = max(output.override[axis], BRAKING)
+        resting = wanted if law.braking else law.resting_command(head, lead)
+        indifference = INDIFFERENCE_PX * pixel / max(goal.on_sky, 0.1) / law.hold / law.patience
+        return self._feasible(head, limits, motion, (wanted, resting), indifference * (self.law == PREDICTIVE), output)
+
+    @compiled
+    def react(
+        self,
+        estimator: Estimator,
+        limits: Limits,
+        net: LoadedNet,
+        seen: Deviation,
+        on_sky: float,
+        sent: float,
+        output: Output,
+    ) -> float:
+        """The speed of a law that acts on the frame as it is."""
+        axis, head, calm = self.axis, estimator.model.heads[self.axis], self.ringing.calm()
+        theta, omega, head_speed = seen.theta[axis], seen.omega[axis], seen.head_speed[axis]
+        gamma = self._choose(net, theta * on_sky, omega * on_sky, estimator.model.pixel(), output)
+        if self.law == PID:
+            dead_time = estimator.dead_time()
+            output.gamma[axis] = self.pid.kp * calm / dead_time * estimator.period
+            # The loop must not fight the shaft's giving way to the mount, so that is taken out of what it sees.
+            rate, steady = estimator.model.mounts[axis].pole, Goal(0.0, 0.0, 0.0, on_sky)
+            gave, given = self._damping(estimator, steady, estimator.model.exposure(seen.stamp)), 0.0
+            if gave != 0:
+                theta, given = theta + (gave / rate).real, (gave * cmath.exp(-rate * seen.gap / 2)).real
+            wanted = self.pid.command(limits, head_speed - given, theta, omega + given, seen.gap, dead_time, calm)
+            wanted += self._to_give(head, self._damping(estimator, steady, sent + head.drive.values[DELAY]), rate)
         else:
-            wanted = resting = _reactive(state, axis, now, on_sky)
-        output.speeds[axis] = _feasible(state, axis, head, wanted, resting, on_sky)
+            axis_speed = head.motion_at(sent).speed if self.law == LITERAL else head_speed
+            wanted = self.paper.command(axis_speed, theta, omega, gamma)
+        return self._feasible(head, limits, head.when_answering(sent), (wanted, wanted), 0.0, output)
 
+    @compiled
+    def hold(self, head: HeadModel, limits: Limits, sent: float, speed: float, output: Output) -> float:
+        """Runs at `speed` or, if that is NaN, keeps the speed that the axis will have by then."""
+        motion = head.when_answering(sent)
+        speed = (motion.speed if math.isnan(speed) else speed) / head.drive.values[GAIN]
+        return self._feasible(head, limits, motion, (speed, speed), 0.0, output)
 
-@compiled
-def _goal_at(state: Record, time: float, now: float, azimuth: float) -> Pair:
-    x, y = state.aim[0] + state.aim_speed[0] * (time - now), state.aim[1] + state.aim_speed[1] * (time - now)
-    if state.output.status == SEARCHING:
-        progress = max(state.unseen_for + time - now - COAST_SECONDS, 0.0) / SEARCH_SECONDS
-        phase = 2 * math.pi * SEARCH_TURNS
-        gentle = math.radians(min(state.axes[0].max_speed, state.axes[1].max_speed)) * SEARCH_SECONDS / phase / 3
-        x += progress * math.sin(progress * phase) * min(SEARCH_REACH * state.frame_size[0], gentle * state.focal_px)
-        y += progress * math.cos(progress * phase) * min(SEARCH_REACH * state.frame_size[1], gentle * state.focal_px)
-    towards = direction_at(state.target, time + state.leaks[VIDEO_DELAY].value)
-    return goal(towards, ray(state, x, y), azimuth, state.over_the_top)
+    @compiled
+    def _choose(self, net: LoadedNet, theta: float, omega: float, pixel: float, output: Output) -> float:
+        """Records the state, which is in degrees on the sky, and picks γ for it."""
+        axis, gamma = self.axis, self.gamma
+        output.alpha[axis] = (omega - output.omega[axis]) / self.predictive.hold
+        output.theta[axis], output.omega[axis], output.override[axis] = theta, omega, NONE
+        if math.isnan(gamma):
+            gamma = net.choose(theta, omega, output.alpha[axis], pixel, self.paper.pace)
+        output.gamma[axis] = gamma
+        return gamma
 
+    @compiled
+    def _damping(self, estimator: Estimator, goal: Goal, time: float) -> complex:
+        """The speed, as a phasor, at which the shaft gives way to a ringing mount, and so damps it."""
+        model, hold = estimator.model, self.predictive.hold
+        mount = model.mounts[self.axis]
+        rate = abs(mount.pole)
+        share = clip((UNDAMPED_ABOVE - rate * hold) / (UNDAMPED_ABOVE - DAMPED_BELOW), 0.0, 1.0)
+        if rate == 0.0 or share == 0.0 or abs(mount.gain) < 0.3 or goal.on_sky < 0.2:
+            return 0j
+        since = time - model.exposure(estimator.target.time)
+        missed = estimator.target.axes[self.axis].ring() * cmath.exp(mount.pole * since)
+        mode = mount.mode_at(model.heads[self.axis], time) + goal.acceleration / rate**2
+        mode -= missed / mount.gain / model.on_sky(self.axis, estimator.target.pitch)
+        return 2 * estimator.tuning.damping * rate * share * mode
 
-@compiled
-def _gamma(state: Record, axis: int, theta: float, omega: float) -> float:
-    """Records the state, which is in degrees on the sky, and picks γ for it."""
-    output = state.output
-    output.alpha[axis] = (omega - output.omega[axis]) / state.period
-    output.theta[axis], output.omega[axis] = theta, omega
-    gamma = state.gamma[axis]
-    if math.isnan(gamma):
-        gamma = qnet.choose(state.net, theta, omega, output.alpha[axis], state.target.pixel, state.pace)
-    output.gamma[axis] = gamma
-    return gamma
+    @compiled
+    def _to_give(self, head: HeadModel, give: complex, rate: complex) -> float:
+        return (give * head.drive.command_for(rate) * cmath.exp(rate * self.predictive.hold / 2)).real
 
-
-@compiled
-def _predictive(
-    state: Record, axis: int, head: Motion, angle: float, speed: float, acceleration: float, on_sky: float
-) -> Pair:
-    """The paper's equation, on what is predicted for the time when the command will act.
-
-    Returns the command, and the one after which the axis would drift to rest on its goal.
-    """
-    limits, override, period = state.axes[axis], state.output.override, _hold(state)
-    # The motor must be across the gears' play, on the side that pushes the camera the way it has to go.
-    play = limits.backlash / 2 * bound(speed * on_sky / state.target.pixel / CREEP_PX, 1.0)
-    theta, omega = angle + play - head.angle, speed - head.speed
-    gamma, calm = _gamma(state, axis, theta * on_sky, omega * on_sky), 0.7 ** state.swings[axis].caution
-    if state.output.status != TRACKING:
-        gamma, override[axis] = UNSEEN_GAMMA, laws.UNSEEN
-    elif gamma > calm + 0.05:
-        gamma, override[axis] = calm, laws.RINGING
-    closing = laws.closing_speed(theta, gamma, max(state.pace, period))
-    # Behind a safety gate a command can lead the drive by only one frame's acceleration, so braking starts late.
-    late = max(limits.drive[LAG] - state.period, 0.0) if state.told > 0.5 else 0.0
-    braked = laws.brakeable(limits, closing, theta, omega, acceleration, period, late)
-    wanted = laws.setpoint_for(limits, head.speed, speed + acceleration * period + braked, period)
-    if braked != closing:
-        override[axis] = max(override[axis], laws.BRAKING)
-        return wanted, wanted
-    return wanted, laws.resting_setpoint(limits, theta, omega, speed, acceleration, period)
-
-
-@compiled
-def _reactive(state: Record, axis: int, now: float, on_sky: float) -> float:
-    """The laws that act on the frame as it is."""
-    theta, omega, limits = state.error[axis], state.error_speed[axis], state.axes[axis]
-    gamma = _gamma(state, axis, theta * on_sky, omega * on_sky)
-    if state.law == laws.PID:
-        state.output.gamma[axis] = state.loops[axis].kp * state.period
-        return laws.pid(state.loops[axis], limits, state.head_speed[axis] + omega, theta, omega, state.sighting_gap)
-    axis_speed = motion_at(limits, now).speed if state.law == laws.LITERAL else state.head_speed[axis]
-    return laws.paper(axis_speed, theta, omega, gamma, state.pace)
-
-
-@compiled
-def _feasible(state: Record, axis: int, head: Motion, wanted: float, resting: float, on_sky: float) -> float:
-    limits, override = state.axes[axis], state.output.override
-    if not math.isfinite(wanted):
-        return 0.0
-    speed = bound(wanted, limits.max_speed)
-    if speed != wanted:
-        override[axis] = max(override[axis], laws.SPEED_LIMIT)
-    allowed = laws.within_travel(limits, head.angle, head.speed, speed, _hold(state))
-    if allowed != speed:
-        override[axis] = max(override[axis], laws.TRAVEL_LIMIT)
-    indifference = INDIFFERENCE_PX * state.target.pixel / max(on_sky, 0.1) / state.period
-    return laws.on_level(
-        limits, allowed, resting if allowed == speed else allowed, indifference * (state.law == laws.PREDICTIVE)
-    )
-
-
-@compiled
-def _hold(state: Record) -> float:
-    """Seconds for which a command will stand."""
-    return max(state.period, state.line_period)
+    @compiled
+    def _feasible(
+        self, head: HeadModel, limits: Limits, motion: Motion, speeds: Pair, indifference: float, output: Output
+    ) -> float:
+        """`speeds` are what the law wants, and what would leave the least error at rest."""
+        (wanted, ideal), axis, levels = speeds, self.axis, limits.levels
+        if not math.isfinite(wanted):
+            return 0.0
+        speed = bound(wanted, limits.max_speed)
+        if speed != wanted:
+            output.override[axis] = max(output.override[axis], SPEED_LIMIT)
+        allowed = bound(limits.within_travel(head, motion, speed, self.predictive.hold), limits.max_speed)
+        if allowed != speed:
+            output.override[axis], ideal = max(output.override[axis], TRAVEL_LIMIT), allowed
+        if not levels.slowest:
+            return allowed
+        if head.drive.last_command() == 0.0 and 2 * abs(ideal) < levels.slowest + indifference:
+            return 0.0
+        slower, faster = levels.around(allowed)
+        return levels.nearest(allowed + bound(ideal - allowed, abs(faster - slower)))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from gimbal.control.controller import Controller
+from gimbal.control.laws.pid import PidLaw
 from gimbal.control.qnet import GAMMAS, SIZES, QNet
 from gimbal.learning import scoring
 from gimbal.learning.scoring import Course
@@ -44,13 +45,14 @@ def tuned_two_level(on: Sequence[Course], law: str) -> TwoLevel:
 
 def tuned_pid(on: Course, evaluations: int = 120) -> Callable[[Rig], Controller]:
     """The pid law, which has anti-windup and rate feed-forward, with its gains searched for the least error."""
-    start = np.log([Controller(on.rig, "pid").state["loops"][name][0] for name in PID_GAINS])
+    start = np.log([getattr(PidLaw(), name) for name in PID_GAINS])
 
     def with_gains(logs: np.ndarray) -> Callable[[Rig], Controller]:
         def make(rig: Rig) -> Controller:
             controller = Controller(rig, "pid")
             for name, value in zip(PID_GAINS, np.exp(logs), strict=True):
-                controller.state["loops"][name] = value
+                for steering in controller.loop.axes:
+                    setattr(steering.pid, name, value)
             return controller
 
         return make

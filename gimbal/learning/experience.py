@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gimbal.control.qnet import GAMMAS, scaled_inputs
-from gimbal.control.state import dead_time, pace, pixel
+from gimbal.control.scales import dead_time, pace, pixel
 from gimbal.learning.logs import Log
 
 LONGEST_GAP = 3.5  # frame periods; no transition spans a longer one

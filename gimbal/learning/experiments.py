@@ -7,7 +7,7 @@ import numpy as np
 
 from gimbal.control.controller import Controller
 from gimbal.control.qnet import GAMMAS
-from gimbal.control.state import pixel
+from gimbal.control.scales import pixel
 from gimbal.learning import spread
 from gimbal.learning.plan import LAWS, SPEEDS
 from gimbal.messages.progress import Progress, unreported

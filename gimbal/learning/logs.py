@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gimbal.control.laws import OVERRIDES
+from gimbal.control.output import OVERRIDES, TRACKING
 from gimbal.control.qnet import GAMMAS, QNet, scaled_inputs
-from gimbal.control.state import TRACKING, pace, pixel
+from gimbal.control.scales import pace, pixel
 from gimbal.errors import InputError
 from gimbal.learning.plan import LAWS, Ending, Run, action_of
 from gimbal.rig import Rig
@@ -57,7 +57,7 @@ class Flown:
     rig: Rig
     time: np.ndarray
     drawn: np.ndarray
-    outputs: np.ndarray  # of the controller: see `control.state.OUTPUT`
+    outputs: np.ndarray  # of the controller: see `control.state.Output.layout`
     ended: Ending
     twin: np.ndarray | None = None  # the outputs of the same run without its draws
 

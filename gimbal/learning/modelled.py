@@ -3,7 +3,7 @@
 import numpy as np
 
 from gimbal.control.controller import Controller
-from gimbal.control.state import pixel
+from gimbal.control.scales import pixel
 from gimbal.learning import spread
 from gimbal.learning.logs import Flown
 from gimbal.learning.plan import Run, ending

@@ -9,8 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from gimbal.control.output import TRACKING
 from gimbal.control.qnet import GAMMAS, QNet, shipped_net
-from gimbal.control.state import TRACKING, pace, pixel
+from gimbal.control.scales import pace, pixel
 from gimbal.errors import InputError
 from gimbal.learning import spread
 from gimbal.rig import Pair, Rig

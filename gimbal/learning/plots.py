@@ -10,8 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gimbal.control import qnet
-from gimbal.control.qnet import GAMMAS, QNet
+from gimbal.control.qnet import GAMMAS, LoadedNet, QNet
 from gimbal.learning.experiments import FAST, NAMES, SLOW, SMALL_GAMMA, Results
 from gimbal.learning.plan import LAWS, SPEEDS
 from gimbal.sim.fast import Flight
@@ -25,10 +24,10 @@ def gamma_map(nets: Sequence[QNet]) -> Figure:
     """γ over θ and ω, at α = 0."""
     figure, panels = _panels(len(nets), 3.8)
     thetas, omegas = np.linspace(0, np.arcsinh(300), 120), np.linspace(-np.arcsinh(30), np.arcsinh(30), 121)
-    record = np.zeros(1, qnet.NET)[0]
+    record = LoadedNet()
     for panel, net in zip(panels, nets, strict=True):
         net.install(record)
-        chosen = [[qnet.choose(record, t, w, 0.0, 1.0, 1.0) for t in np.sinh(thetas)] for w in np.sinh(omegas)]
+        chosen = [[record.choose(t, w, 0.0, 1.0, 1.0) for t in np.sinh(thetas)] for w in np.sinh(omegas)]
         colours = colormaps["viridis"].resampled(len(GAMMAS))
         mesh = panel.pcolormesh(thetas, omegas, chosen, cmap=colours, vmin=0.05, vmax=1.05)
         panel.set(title=NAMES[net.law], xlabel="|θ| (px)", ylabel="ω (px per T; below 0 is closing)")

@@ -10,7 +10,7 @@ import numpy as np
 
 from gimbal.control.controller import Controller
 from gimbal.control.qnet import QNet
-from gimbal.control.state import dead_time, pixel
+from gimbal.control.scales import dead_time, pixel
 from gimbal.learning import spread
 from gimbal.rig import Rig
 from gimbal.sim import fast

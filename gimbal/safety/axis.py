@@ -7,6 +7,7 @@ from gimbal.messages.orders import COMMAND_LIFETIME_S
 from gimbal.platform.structs import Struct
 from gimbal.rig import Pair, Rig
 from gimbal.safety.levels import SpeedLevels
+from gimbal.safety.speedometer import Speedometer
 from gimbal.safety.travel import Travel
 from tracker.compiling import compiled
 
@@ -21,6 +22,7 @@ class AxisGate(Struct):
     high: float
     levels: SpeedLevels
     travel: Travel
+    speedometer: Speedometer
     angle: float  # as last reported
     reported_at: float
     lag: float
@@ -31,11 +33,17 @@ class AxisGate(Struct):
         head = rig.head
         self.low, self.high = spec.travel
         self.levels, self.travel = SpeedLevels(head, spec), Travel(spec.max_acceleration)
-        self.angle = math.nan
+        self.angle, self.speedometer = math.nan, Speedometer()
         self.lag = (head.command_delay_ms + head.response_time_ms) / 1000
         self.hold = COMMAND_LIFETIME_S + (head.settings.period if head.settings else 0.0)
         # A frame's change of speed goes out whole; spreading it over the frame would add delay to the loop.
         self.lead = spec.max_acceleration * min(rig.camera.period, _LONGEST_LEAD_S)
+
+    @compiled
+    def observe(self, time: float, angle: float) -> None:
+        self.angle, self.reported_at = angle, time
+        self.travel.advance(time)  # after a pause of the loop, the report is newer than the last command
+        self.speedometer.take(time, angle, self.travel, self.lag)
 
     @compiled
     def shaped(self, wanted: float) -> float:
@@ -49,10 +57,10 @@ class AxisGate(Struct):
     @compiled
     def reach(self, speed: float) -> Pair:
         """The angles that the axis may pass through if `speed` is its last command."""
-        (low, high), moving = self._committed(), self.travel.speed
+        (low, high), speed = self._committed(), speed * self.speedometer.scale
         return (
-            low - self._stopping_distance(max(-speed, 0.0), max(-moving, 0.0)),
-            high + self._stopping_distance(max(speed, 0.0), max(moving, 0.0)),
+            low - self._stopping_distance(max(-speed, 0.0), self._moving(-1.0)),
+            high + self._stopping_distance(max(speed, 0.0), self._moving(1.0)),
         )
 
     @compiled
@@ -60,10 +68,10 @@ class AxisGate(Struct):
         """`speed`, or as much of it as can still be braked before the limit ahead."""
         low, high = self._committed()
         room = (self.high - high if speed > 0 else low - self.low) - MARGIN
-        moving = max(math.copysign(1.0, speed) * self.travel.speed, 0.0)
-        if self._stopping_distance(abs(speed), moving) <= room:
+        moving, scale = self._moving(math.copysign(1.0, speed)), self.speedometer.scale
+        if self._stopping_distance(abs(speed) * scale, moving) <= room:
             return speed
-        return self.levels.around(math.copysign(self.approach_speed(room, self.hold, moving), speed))[0]
+        return self.levels.around(math.copysign(self.approach_speed(room, self.hold, moving) / scale, speed))[0]
 
     @compiled
     def approach_speed(self, room: float, hold: float, moving: float) -> float:
@@ -82,7 +90,11 @@ class AxisGate(Struct):
     def _committed(self) -> Pair:
         """The angles that the commands already sent may take the axis through, before it starts to brake."""
         down, up = self.travel.between(self.reported_at - self.lag * _DELAY_ALLOWANCE, math.inf)
-        return self.angle + down, self.angle + up
+        return self.angle + down * self.speedometer.scale, self.angle + up * self.speedometer.scale
+
+    @compiled
+    def _moving(self, way: float) -> float:
+        return max(way * self.travel.speed * self.speedometer.scale, way * self.speedometer.excess, 0.0)
 
     @compiled
     def _stopping_distance(self, speed: float, moving: float) -> float:

@@ -1,7 +1,7 @@
 """Keep-out cones: the rig file's, and the sun's once the rig is aligned."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gimbal import geometry
 from gimbal.platform.structs import Struct
@@ -46,6 +46,12 @@ class Cone(Struct):
         # Past the zenith the camera looks backwards, where the cone has a second set of angles.
         behind = _distance(self.azimuth + 180, 180 - self.pitch, azimuths, pitches)
         return min(_distance(self.azimuth, self.pitch, azimuths, pitches), behind) - self.radius
+
+
+def place_cones(slots: Sequence[Cone], cones: Sequence[KeepOut]) -> int:
+    for slot, cone in zip(slots, cones, strict=False):
+        slot.azimuth, slot.pitch, slot.radius = cone.azimuth, cone.pitch, cone.radius
+    return len(cones)
 
 
 @compiled

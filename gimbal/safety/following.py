@@ -24,7 +24,6 @@ class FollowingCheck:
         self._last_move = None
 
     def problem(self, time: float, angle: float) -> str | None:
-        self._travel.advance(time)  # after a pause of the loop, the report is newer than the last command
         self._recent.append((time, angle))
         while time - self._recent[0][0] > _WINDOW_S:
             self._recent.popleft()

@@ -8,7 +8,7 @@ import numpy as np
 from gimbal.platform.structs import Struct, array
 from gimbal.rig import MOST_KEEP_OUTS, KeepOut, Pair, Rig
 from gimbal.safety.axis import MARGIN, AxisGate
-from gimbal.safety.cones import Cone
+from gimbal.safety.cones import Cone, place_cones
 from tracker.compiling import compiled
 
 AXES = ("azimuth", "pitch")
@@ -36,9 +36,7 @@ class Gate(Struct):
         self.keep_out(rig.keep_out)
 
     def keep_out(self, cones: Sequence[KeepOut]) -> None:
-        for slot, cone in zip(self.cones, cones, strict=False):
-            slot.azimuth, slot.pitch, slot.radius = cone.azimuth, cone.pitch, cone.radius
-        self.cone_count = len(cones)
+        self.cone_count = place_cones(self.cones, cones)
 
     def limited_by(self, cones: Sequence[KeepOut]) -> str:
         """What held the last command back, given the cones that are kept out."""
@@ -52,8 +50,8 @@ class Gate(Struct):
 
     @compiled
     def observe(self, time: float, azimuth: float, pitch: float) -> None:
-        self.axes[0].angle, self.axes[1].angle = azimuth, pitch
-        self.axes[0].reported_at = self.axes[1].reported_at = time
+        self.axes[0].observe(time, azimuth)
+        self.axes[1].observe(time, pitch)
 
     @compiled
     def admit(self, azimuth_speed: float, pitch_speed: float, now: float) -> Pair:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gimbal.control import core, sighting
 from gimbal.control.controller import Controller
-from gimbal.control.records import Record, layout
-from gimbal.control.state import OUTPUT, PAIR, TRACKING
+from gimbal.control.loop import Loop
+from gimbal.control.output import TRACKING, Output
 from gimbal.errors import InputError
 from gimbal.geometry import Optics, angles, distorted, project, separation, unproject
+from gimbal.platform.structs import Struct, array
 from gimbal.rig import Pair, Rig
 from gimbal.safety.gate import Gate
 from gimbal.sim.plant import Plant
@@ -23,21 +23,21 @@ Path = Callable[[np.ndarray], np.ndarray]  # times to metres right, ahead and up
 STEP_SECONDS = 0.002  # charged for the work on each frame
 CYCLE_SECONDS = 0.01  # the Station sends a command at least this often
 
-FRAME = layout(
-    time=float,  # of the exposure
-    stamp=float,
-    arrival=float,
-    target=(float, 3),
-    vision_error=PAIR,  # px; NaN if the target is hidden
-    aim=PAIR,  # as it stood at the exposure
-    asked_aim=PAIR,  # as set when the frame arrived
-    asked_gamma=PAIR,  # NaN leaves the controller's own setting
-    output=OUTPUT,
-    offset=PAIR,  # the truth: pixels right of and below the aim point
-    error=float,  # the truth: degrees from the aim point
-    angles=PAIR,  # the truth: where the camera looked
-    speeds=PAIR,
-)
+
+class Row(Struct):
+    time: float  # of the exposure
+    stamp: float
+    arrival: float
+    target: np.ndarray = array(float, 3)
+    vision_error: np.ndarray = array(float, 2)  # px; NaN if the target is hidden
+    aim: np.ndarray = array(float, 2)  # as it stood at the exposure
+    asked_aim: np.ndarray = array(float, 2)  # as set when the frame arrived
+    asked_gamma: np.ndarray = array(float, 2)  # NaN leaves the controller's own setting
+    output: Output
+    offset: np.ndarray = array(float, 2)  # the truth: pixels right of and below the aim point
+    error: float  # the truth: degrees from the aim point
+    angles: np.ndarray = array(float, 2)  # the truth: where the camera looked
+    speeds: np.ndarray = array(float, 2)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Vision:
 
 @dataclass(frozen=True)
 class Flight:
-    """One row of `frames` for each frame after the one that the target was selected in. See FRAME and OUTPUT."""
+    """One row of `frames` for each frame after the one that the target was selected in. See Row and Output."""
 
     rig: Rig
     frames: np.ndarray
@@ -85,6 +85,20 @@ class Flight:
         first = outside[-1] + 1 if len(outside) else 0
         return float(self.time[first]) if first < len(self.time) else math.inf
 
+    def rang_s(self, least_px: float = 10.0) -> float:
+        """The longest spell of four or more true swings in a row, each this large and quicker than a target's."""
+        from scipy.signal import find_peaks
+
+        rig, sim, longest = self.rig, self.rig.sim, 0.0
+        delays = (sim.latency_ms, rig.camera.latency_ms), (sim.command_delay_ms, rig.head.command_delay_ms)
+        delay = sum(true_value(*each) for each in (*delays, (sim.response_time_ms, rig.head.response_time_ms))) / 1000
+        for offsets in self.frames["offset"].T:
+            turns = np.sort(np.concatenate([find_peaks(way * offsets, prominence=least_px)[0] for way in (1, -1)]))
+            times = self.time[turns]
+            spells = np.split(times, 1 + np.flatnonzero(np.diff(times) > np.clip(2.5 * delay, 0.25, 0.6)))
+            longest = max([longest, *(float(np.ptp(spell)) for spell in spells if len(spell) > 4)])
+        return longest
+
     @property
     def held(self) -> bool:
         """The target never left the frame, and was being tracked at the end."""
@@ -98,6 +112,7 @@ class _Bench(NamedTuple):
     distortion: float
     half_frame: Pair
     gated: bool
+    noise_px: float
     report_period: float
     reports_position: bool
     reports_speed: bool
@@ -126,10 +141,10 @@ def fly(
     pass the Station's safety gate.
     """
     rig, sim, rng = controller.rig, controller.rig.sim, np.random.default_rng(seed)
-    if controller.state["axes"]["knot_count"].any():
+    if controller.loop.estimator.sightings.count:
         raise InputError("a flight needs a controller that has not flown yet")
     exposures = times if isinstance(times, np.ndarray) else frame_times(rig, times)
-    frames = np.zeros(len(exposures), FRAME)
+    frames = np.zeros(len(exposures), Row.layout)
     frames["time"], frames["target"] = exposures, path(exposures)
     latency = true_value(sim.latency_ms, rig.camera.latency_ms) / 1000
     jitter = np.maximum(rng.uniform(-1, 1, len(frames)) * sim.jitter_ms / 1000, -latency)
@@ -157,11 +172,12 @@ def fly(
         float(sim.distortion),
         (rig.camera.width / 2, rig.camera.height / 2),
         gated,
+        float(vision.noise_px),
         sim.report_period_ms / 1000,
         rig.reports_position,
         sim.reports_speed,
     )
-    _run(controller.state, Gate(rig), head, frames, bench)
+    _run(controller.loop, Gate(rig), head, frames, bench)
     return Flight(rig, frames[1:])
 
 
@@ -185,8 +201,8 @@ def _shimmer(times: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _run(state: Record, gate: Gate, head: Plant, frames: np.ndarray, bench: _Bench) -> None:
-    own_gamma = state.gamma[0], state.gamma[1]
+def _run(loop: Loop, gate: Gate, head: Plant, frames: np.ndarray, bench: _Bench) -> None:
+    own_gamma = loop.axes[0].gamma, loop.axes[1].gamma
     reported = sent_at = frames[0].time - bench.report_period - 0.1
     for index in range(len(frames)):
         frame = frames[index]
@@ -195,26 +211,27 @@ def _run(state: Record, gate: Gate, head: Plant, frames: np.ndarray, bench: _Ben
             idle = bench.gated and sent_at + CYCLE_SECONDS < now
             while reported + bench.report_period <= (sent_at + CYCLE_SECONDS if idle else now):
                 reported += bench.report_period
-                _report(state, gate, head, bench, reported)
+                _report(loop, gate, head, bench, reported)
             if not idle:
                 break
             sent_at += CYCLE_SECONDS
-            _send(state, gate, head, bench, sent_at)
-        dx, dy = _look(state, head, bench, frame)
+            _send(loop, gate, head, bench, sent_at)
+        dx, dy = _look(head, bench, frame)
         for axis in range(2):
             asked = frame.asked_gamma[axis]
-            state.gamma[axis], state.aim[axis] = own_gamma[axis] if math.isnan(asked) else asked, frame.asked_aim[axis]
+            loop.axes[axis].gamma = own_gamma[axis] if math.isnan(asked) else asked
+            loop.guidance.aim.offset[axis] = frame.asked_aim[axis]
         if index == 0:
-            sighting.select(state, frame.stamp, frame.offset[0] + frame.aim[0], frame.offset[1] + frame.aim[1])
+            loop.select(frame.stamp, frame.offset[0] + frame.aim[0], frame.offset[1] + frame.aim[1])
             continue
-        core.step(state, frame.stamp, now, dx, dy, 0.0)
-        frame.output = state.output
-        _send(state, gate, head, bench, now + STEP_SECONDS)
+        loop.step(frame.stamp, now, dx, dy, bench.noise_px)
+        frame.output = loop.output
+        _send(loop, gate, head, bench, now + STEP_SECONDS)
         sent_at = now + STEP_SECONDS
 
 
 @compiled
-def _look(state: Record, head: Plant, bench: _Bench, frame: Record) -> Pair:
+def _look(head: Plant, bench: _Bench, frame: Row) -> Pair:
     """Notes the truth of a frame, and returns what a tracker would make of it."""
     for axis in range(2):
         _, frame.speeds[axis], frame.angles[axis] = head.axes[axis].motion(frame.time)
@@ -229,7 +246,7 @@ def _look(state: Record, head: Plant, bench: _Bench, frame: Record) -> Pair:
 
 
 @compiled
-def _report(state: Record, gate: Gate, head: Plant, bench: _Bench, time: float) -> None:
+def _report(loop: Loop, gate: Gate, head: Plant, bench: _Bench, time: float) -> None:
     sampled, azimuth, azimuth_speed = head.axes[0].report(time)
     _, pitch, pitch_speed = head.axes[1].report(time)
     if not bench.reports_position:
@@ -237,13 +254,13 @@ def _report(state: Record, gate: Gate, head: Plant, bench: _Bench, time: float) 
     if not (bench.reports_position and bench.reports_speed):
         azimuth_speed = pitch_speed = math.nan
     gate.observe(sampled, azimuth, pitch)
-    core.observe(state, sampled, azimuth, pitch, azimuth_speed, pitch_speed)
+    loop.observe(sampled, azimuth, pitch, azimuth_speed, pitch_speed)
 
 
 @compiled
-def _send(state: Record, gate: Gate, head: Plant, bench: _Bench, time: float) -> None:
-    speeds = state.output.speeds[0], state.output.speeds[1]
+def _send(loop: Loop, gate: Gate, head: Plant, bench: _Bench, time: float) -> None:
+    speeds = loop.output.speeds[0], loop.output.speeds[1]
     speeds = gate.admit(speeds[0], speeds[1], time) if bench.gated else speeds
     for axis in range(2):
         head.axes[axis].command(time, speeds[axis])
-    core.commanded(state, time, speeds[0], speeds[1])
+    loop.commanded(time, speeds[0], speeds[1])

@@ -9,6 +9,7 @@ from gimbal.messages.orders import COMMAND_LIFETIME_S, Order
 from gimbal.platform.clocks import asleep_s
 from gimbal.rig import KeepOut, Pair, Rig
 from gimbal.safety.cones import holding, keep_outs
+from gimbal.safety.detour import Detour
 from gimbal.safety.following import FollowingCheck
 from gimbal.safety.gate import AXES, Gate
 from gimbal.station.keeper import LAPSED
@@ -24,7 +25,7 @@ _AT_REST_S, _AT_REST = 0.04, 0.05  # a head that turns less than these degrees i
 class Drive:
     def __init__(self, rig: Rig, link: Link) -> None:
         self._rig, self._link = rig, link
-        self.gate, self.cones = Gate(rig), rig.keep_out
+        self.gate, self.detour, self.cones = Gate(rig), Detour(rig), rig.keep_out
         self._checks = [FollowingCheck(name, axis) for name, axis in zip(AXES, self.gate.axes, strict=True)]
         self.state: HeadState | None = None  # None while the link is down
         self.command, self.limited_by = HeadCommand(), ""
@@ -87,6 +88,7 @@ class Drive:
             # The wall clock each time: ours stands still while the computer sleeps.
             self.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
             self.gate.keep_out(self.cones)
+            self.detour.keep_out(self.cones)
         across, up = wanted if wanted and self._running else (math.nan, math.nan)
         across, up = self.gate.admit(float(across), float(up), float(now))
         self.command = HeadCommand(azimuth_speed=across, pitch_speed=up, trigger=trigger)
@@ -128,6 +130,7 @@ def _warm_up(rig: Rig) -> None:
     gate.observe(0.0, 0.0, 0.0)
     gate.admit(0.0, 0.0, 0.0)
     gate.resting_angles()
+    Detour(rig).towards((0.0, 0.0), (0.0, 0.0))
     gate.axes[0].approach_speed(1.0, 1.0, 0.0)
     FollowingCheck("", gate.axes[0]).problem(0.0, 0.0)
     holding([KeepOut(azimuth=0, pitch=0, radius=1)], geometry.wrap(0.0), 0.0)

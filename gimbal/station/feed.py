@@ -21,14 +21,14 @@ class Feed:
     ) -> None:
         self._spec, self._intake, self._now, self._head_at = spec, intake, now, head_at
         self.newest: Frame | None = None
-        self._newest_at = -math.inf
+        self._newest_at, self.period = -math.inf, spec.period
         self._changed_pose: Pair = (0.0, 0.0)
         self._dropped, self._frozen = 0, False
         self._timings: deque[tuple[float, float]] = deque(maxlen=max(round(spec.fps), 5))
 
     @property
     def problem(self) -> str | None:
-        if self._now() - self._newest_at <= max(0.25, 5 * self._spec.period):
+        if self._now() - self._newest_at <= max(0.25, 5 * self.period):
             return None
         if cause := self._intake.problem:
             return f"No video is arriving ({cause})."

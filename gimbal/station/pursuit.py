@@ -44,7 +44,7 @@ class Pursuit:
 
     def track(self, frame: Frame, now: float) -> Step | None:
         """None if tracking failed."""
-        self.newest, self._due = frame.index, now + _OVERDUE * self.follower.rig.camera.period
+        self.newest, self._due = frame.index, now + _OVERDUE * self.follower.controller.frame_period
         return self._step(partial(self.follower.step, frame, now, defer=True), now, blind=False)
 
     def idle(self, now: float) -> None:
@@ -53,10 +53,12 @@ class Pursuit:
             if self.follower.work():
                 self.step = None
                 self.supervisor.target_taken(now)
+        except InputError as refusal:
+            self.supervisor.selection_failed(str(refusal), now, "refused")
         except Exception:
             self.supervisor.selection_failed(internal_error("Selecting"), now)
         if now >= self._due and self.supervisor.has_target:
-            self._due = max(self._due + self.follower.rig.camera.period, now)
+            self._due = max(self._due + self.follower.controller.frame_period, now)
             self._step(partial(self.follower.coast, now), now, blind=True)
 
     def act(self, now: float) -> list[Action]:
@@ -83,5 +85,5 @@ class Pursuit:
             self._failing = True
         else:
             self._failing = False
-            self.supervisor.tracker_says(self.step.status, now, blind=blind)
+            self.supervisor.tracker_says(self.step.status, now, blind=blind, cause=self.follower.controller.cause)
         return self.step

@@ -247,7 +247,7 @@ class Station:
             raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is outside the travel limits.")
         if names := holding(self.drive.cones, *goal):
             raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is inside the keep-out for {names[0]}.")
-        return Move(self.drive.gate, goal, self.clock.now())
+        return Move(self.drive.gate, self.drive.detour, goal, self.clock.now())
 
     def _restart(self, held: bool) -> None:
         if not self.simulation:
@@ -270,6 +270,7 @@ class Station:
 
     def _track(self, frame: Frame, now: float) -> Step | None:
         self.drive.zoom(frame.focal_length_mm)
+        self.feed.period = self.follower.controller.frame_period
         self.follower.aim = self.aim.at(now, frame.focal_length_mm)
         return self.pursuit.track(frame, now)
 
@@ -298,7 +299,10 @@ class Station:
         except DeviceError as error:
             trigger = False
             self.note("notice", str(error))
+        cones = self.drive.cones
         self.drive.send(self._wanted(intent, now), armed=self.mode.armed, trigger=trigger, now=now)
+        if self.drive.cones is not cones:
+            self.follower.controller.keep_out(self.drive.cones)
         self.follower.commanded(now, self.drive.command.azimuth_speed, self.drive.command.pitch_speed)
         return now
 
@@ -313,7 +317,7 @@ class Station:
             return jog_speeds(self.drive.gate, self.manual.jog)
         speeds = self._move.speeds(now)
         if any(speeds) and self._move.blocked(now):
-            self.note("notice", f"The move was stopped by the {self.drive.limited_by or 'head'}. Jog round it.")
+            self.note("notice", f"The move was stopped by the {self.drive.limited_by or 'head'}, with no way round.")
             speeds = 0.0, 0.0
         if not any(speeds):
             self.supervisor.end_move()

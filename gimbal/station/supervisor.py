@@ -146,15 +146,18 @@ class Supervisor:
         if before and not trouble:
             self._recover(before, now)
 
-    def tracker_says(self, status: str, now: float, *, blind: bool = False) -> None:
-        """`blind` if the status is for want of a frame."""
-        self._status, self._blind = status, blind
+    def tracker_says(self, status: str, now: float, *, blind: bool = False, cause: str = "") -> None:
+        """`blind` if the status is for want of a frame. A `cause` is why the controller itself gave up."""
+        before, self._status, self._blind = self._status, status, blind
         if self.selecting:
             return
         if status == "lost" and (self.mode.following or self._resume_following):
             self._halt(now)
-            cause = "There has been no video for too long" if blind else "The target is lost"
-            self.note(now, "notice", f"{cause}. Select the target again, or resume to search once more.")
+            lost = "There has been no video for too long" if blind else "The target is lost"
+            advice = "Select the target again, or resume to search once more."
+            self.note(now, "notice", f"The head has stopped: {cause}." if cause else f"{lost}. {advice}")
+        elif (before, status) == ("lost", "tracking") and self._kept and not self.engaged:
+            self.note(now, "notice", "The target is back in view. Resume to follow it.")
         elif self.mode.following:
             self._enter(Mode(status), now)
             if status == "tracking" and not blind:
@@ -169,7 +172,7 @@ class Supervisor:
             self.note(now, "acquired", "Locked on automatically.")
             self._follow(now)
 
-    def selection_failed(self, why: str, now: float) -> None:
+    def selection_failed(self, why: str, now: float, kind: EventKind = "error") -> None:
         """Any old target is kept, and is followed only if it was before."""
         asked, self.selecting = self.selecting, False
         if not asked:
@@ -177,7 +180,7 @@ class Supervisor:
             self._resume_by = self._resume_by if self._resume_following else None
         elif not self._old_target_stands:
             self._halt(now)
-        self.note(now, "error", why)
+        self.note(now, kind, why)
         self._said = why
 
     def tracking_failed(self, why: str, now: float) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tracker import Box, ParticleTracker
+from tracker.selection import is_blank
 
 
 def weave(n):
@@ -262,7 +263,7 @@ def test_other_refusals():
         tracker.update(IMAGE)
     with pytest.raises(ValueError, match="outside"):
         tracker.init_at(IMAGE, (99, 5))
-    tracker.init(IMAGE, (5, 5, 9, 9))
+    tracker.init(cv2.circle(IMAGE.copy(), (9, 9), 3, (255, 255, 255), -1), (5, 5, 9, 9))
     with pytest.raises(ValueError, match="finite"):
         tracker.update(IMAGE, (math.nan, 3))
     with pytest.raises(ValueError, match="uncertainty"):
@@ -271,7 +272,8 @@ def test_other_refusals():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(30))
-def test_odd_boxes_and_pictures_give_finite_answers(seed):
+def test_odd_boxes_and_pictures_give_finite_answers(seed, monkeypatch):
+    monkeypatch.setattr("tracker.particle_tracker.is_blank", lambda *where: is_blank(*where) and False)
     rng = np.random.default_rng(seed)
     size = rng.choice([4, 5, 33, 300], 2)
     images = [rng.integers(0, rng.choice([1, 256]), size[::-1], np.uint8) for _ in range(8)]
@@ -314,3 +316,15 @@ assert state() == before, (before[0], state()[0], state()[1] - before[1])
 assert not {"torch", "gimbal", "drivers"} & before[1]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("noise", [0, 2, 8])
+@pytest.mark.parametrize("where", [(200, 100), (150, 80, 12, 8), (100, 40, 150, 120)])
+def test_a_selection_with_nothing_in_it_is_refused_and_a_faint_speck_is_not(noise, where):
+    sky = np.linspace(150, 190, 240)[:, None, None] + np.random.default_rng(0).normal(0, noise, (240, 320, 3))
+    tracker, click = ParticleTracker(), len(where) == 2
+    with pytest.raises(ValueError, match="nothing to follow"):
+        (tracker.init_at if click else tracker.init)(sky.astype(np.uint8), where)
+    sky[82:86, 154:158] -= 8 + 4 * noise
+    tracker.init(sky.astype(np.uint8), (150, 80, 12, 8))
+    assert tracker.confidence > 0

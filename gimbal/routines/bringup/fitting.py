@@ -32,6 +32,7 @@ class ResponseFit(NamedTuple):
     acceleration: float
     backlash: float
     misfit: float
+    shaft: Series  # beyond the gears, as modelled, in the frames' stamps
 
 
 def fit_encoder(picture: Series, encoder: Series) -> EncoderFit:
@@ -71,26 +72,30 @@ def fit_response(picture: Series, commands: Series, speeds: tuple[float, float],
         modelled = np.interp(picture.times - delay, grid, angles)
         return modelled[stride:] - modelled[:-stride]
 
+    def shaft(guess: np.ndarray) -> np.ndarray:
+        _, lag, slow_gain, fast_gain, stiffer, backlash, inertia = guess
+        motor = _through_speed_loop(travel(slow_gain, fast_gain), lag, inertia, acceleration * math.exp(stiffer))
+        return _through_backlash(motor, backlash)
+
     def residuals(guess: np.ndarray) -> np.ndarray:
-        delay, lag, slow_gain, fast_gain, stiffer, backlash = guess
-        motor = _through_speed_loop(travel(slow_gain, fast_gain), lag, acceleration * math.exp(stiffer))
         # Gentle moves say nothing of the limit, which then stays as stated.
-        return np.append((differences(_through_backlash(motor, backlash), delay) - moved) / size, 0.003 * stiffer)
+        return np.append((differences(shaft(guess), guess[0]) - moved) / size, 0.003 * guess[[4, 6]])
 
     ideal, trials = travel(1, 1), np.arange(-_LONGEST_ERROR_S, 2 * _LONGEST_ERROR_S, 0.02)
     total = trials[np.argmax([differences(ideal, trial) @ moved for trial in trials])]
     gain = np.linalg.norm(moved) / np.linalg.norm(differences(ideal, total))
-    bounds = ([-np.inf, 0, 0, 0, -3, 0], [np.inf, 2, np.inf, np.inf, 4, np.inf])
+    bounds = ([-np.inf, 0, 0, 0, -3, 0, 0], [np.inf, 2, np.inf, np.inf, 4, np.inf, 1])
     fits = [
         least_squares(
-            residuals, [total - lag, lag, gain, gain, 0, 0.002 * size],
-            bounds=bounds, x_scale=[0.02, 0.02, 0.1, 0.1, 1, 0.1 * size], loss="soft_l1", f_scale=0.02, max_nfev=40,
+            residuals, [total - lag, lag, gain, gain, 0, 0.002 * size, inertia], bounds=bounds,
+            x_scale=[0.02, 0.02, 0.1, 0.1, 1, 0.1 * size, 0.3], loss="soft_l1", f_scale=0.02, max_nfev=40,
         )
-        for lag in (0.015, 0.08)
+        for lag, inertia in ((0.015, 0.01), (0.08, 0.01), (0.04, 0.5))
     ]  # fmt: skip
     fit = min(fits, key=lambda fit: fit.cost)
-    delay, lag, _, gain, stiffer, backlash = fit.x.tolist()
-    return ResponseFit(delay, lag, gain, acceleration * math.exp(stiffer), backlash, _rms(fit.fun) * size / _rms(moved))
+    delay, lag, _, gain, stiffer, backlash, _ = fit.x.tolist()
+    misfit, modelled = _rms(fit.fun) * size / _rms(moved), Series(grid + delay, shaft(fit.x))
+    return ResponseFit(delay, lag, gain, acceleration * math.exp(stiffer), backlash, misfit, modelled)
 
 
 def _rms(values: np.ndarray) -> float:
@@ -98,12 +103,14 @@ def _rms(values: np.ndarray) -> float:
 
 
 @compiled
-def _through_speed_loop(travel: np.ndarray, lag: float, acceleration: float) -> np.ndarray:
-    angles, speed, most = np.zeros(len(travel)), 0.0, acceleration * _STEP
+def _through_speed_loop(travel: np.ndarray, lag: float, inertia: float, acceleration: float) -> np.ndarray:
+    """As in the controller's model of the head, an inertia above 1/4 overshoots."""
+    angles, speed, change, most = np.zeros(len(travel)), 0.0, 0.0, acceleration * _STEP
     for n in range(1, len(travel)):
         # This share gives a mean delay of exactly `lag`, down to zero.
-        change = ((travel[n] - travel[n - 1]) / _STEP - speed) * _STEP / (lag + _STEP)
-        speed += min(max(change, -most), most)
+        wanted = ((travel[n] - travel[n - 1]) / _STEP - speed) * _STEP / (lag + _STEP)
+        change = min(max(change + (wanted - change) * _STEP / (inertia * lag + _STEP), -most), most)
+        speed += change
         angles[n] = angles[n - 1] + speed * _STEP
     return angles
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from functools import partial, reduce
 from typing import Any
 
+from gimbal.learning.plots import save
 from gimbal.messages.progress import Progress
 from gimbal.rig import Rig
 from gimbal.routines.bringup import calibration
@@ -31,6 +32,9 @@ def calibrate(station: Station, report: Progress, **options: Any) -> Routine[str
     if file:
         stamp = {"calibrated": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")}
         backup = yield partial(toml_file.update, file, result.values | stamp | _pinned_truth(rig, result.values), Rig)
+        picture = file.with_name(f"{backup.stem}.response.png")
+        yield lambda: save(result.plot(), picture)
+        lines.append(f"The mount's response is plotted in {picture}.")
         outcome = f"Wrote {file}; the old file is {backup.name}. The new values apply when the rig is next opened."
     else:
         outcome = "No file was changed."
@@ -50,7 +54,7 @@ def _pinned_truth(rig: Rig, values: dict[str, Any]) -> dict[str, Any]:
 def _change(key: str, old: Any, new: Any) -> str | None:
     if isinstance(new, dict) or (isinstance(new, bool) and new == old):
         return None
-    return f"{key}: {_shown(new)} (was {_shown(old)})"
+    return f"{key}: {_shown(new)} (was {'not set' if old is None else _shown(old)})"
 
 
 def _shown(value: Any) -> str:

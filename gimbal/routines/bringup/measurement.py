@@ -1,7 +1,9 @@
 """Turns the log of a calibration's moves into optics and delays, or says why it cannot be trusted."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from gimbal.geometry import Optics
 from gimbal.routines.bringup.fitting import EncoderFit, ResponseFit, Series, fit_encoder, fit_response
 from gimbal.routines.bringup.motion import Mover
 from gimbal.routines.bringup.orientation import Orientation
+from gimbal.routines.bringup.resonance import fit_resonance, plot
 from gimbal.routines.bringup.scene_lock import SceneLock
 from gimbal.safety.gate import AXES
 
@@ -22,7 +25,8 @@ _WORST_MISFIT = 0.15
 @dataclass
 class Calibration:
     values: dict[str, Any]  # by dotted key of the rig file
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str]
+    plot: Callable[[], Any]  # draws the mount's response, as a matplotlib Figure
 
 
 class Sweep(NamedTuple):
@@ -40,12 +44,20 @@ class Measurement:
         self._times = np.array(lock.times)
         self.focal_px = self._rig.camera.focal_px
         self.encoders: list[EncoderFit] = []
+        self._fit(lock, [0.0, 0.0])
+        if any(each.hz for each in self.resonances):  # the ringing would bias the delays
+            self._fit(lock, [each.bend for each in self.resonances])
+        self._check()
+
+    def _fit(self, lock: SceneLock, bends: Sequence[np.ndarray | float]) -> None:
+        mover, sweeps = self._mover, self._sweeps
         # Without positions or a trusted speed there is no degree to measure by, so the stated lens is the unit.
         measurable = mover.home or not any(axis.speeds for axis in self._rig.head.axes)
         for _ in range(5):
             self._orient(lock)
             angles = self.angles(lock, self.pitch)
-            pictures = [Series(self._times[s.frames], angles[s.frames, axis]) for axis, s in enumerate(sweeps)]
+            seen = [Series(self._times[s.frames], angles[s.frames, axis]) for axis, s in enumerate(sweeps)]
+            pictures = [Series(times, values - bend) for (times, values), bend in zip(seen, bends, strict=True)]
             if mover.home:
                 self.encoders = [fit_encoder(picture, self._encoder(axis)) for axis, picture in enumerate(pictures)]
                 scale = float(np.mean([fit.scale for fit in self.encoders]))
@@ -55,7 +67,8 @@ class Measurement:
                 break
             self.focal_px /= scale
         self.responses = [self._response(axis, picture) for axis, picture in enumerate(pictures)]
-        self._check()
+        pixel = math.degrees(1 / self.focal_px)
+        self.resonances = [fit_resonance(a, fit.shaft, pixel) for a, fit in zip(seen, self.responses, strict=True)]
 
     def angles(self, lock: SceneLock, pitch: float) -> np.ndarray:
         """The head's angles in each of the lock's frames, given the pitch in its first."""
@@ -103,7 +116,13 @@ class Measurement:
             "head.command_delay_ms": round(pure - latency, 1),
             "head.response_time_ms": round(lag, 1),
         }
-        return Calibration(values, remarks)
+        for name, spec, each in zip(AXES, head.axes, self.resonances, strict=True):
+            if each.hz:
+                values[f"head.{name}.resonance_hz"] = float(f"{each.hz:.3g}")
+                values[f"head.{name}.resonance_damping"] = round(each.damping, 3)
+            elif spec.resonance_hz:
+                remarks.append(f"The {name} axis was not seen to ring. If its mount has changed, delete resonance_hz.")
+        return Calibration(values, remarks, partial(plot, self.resonances, math.degrees(1 / self.focal_px)))
 
     def _orient(self, lock: SceneLock) -> None:
         offsets, twists = lock.turns(self.focal_px)

@@ -5,7 +5,7 @@ import numpy as np
 from gimbal.learning.scoring import SETTLING_SECONDS, Trial
 from gimbal.rig import Rig
 from gimbal.routines.sweep.runner import following
-from gimbal.sim.fast import FRAME, Flight
+from gimbal.sim.fast import Flight, Row
 from gimbal.station.opening import open_station
 from gimbal.station.requests import Restart, SetLaw
 from gimbal.station.routine import Routine
@@ -33,7 +33,7 @@ def _scored(station: Station, law: SetLaw, seconds: float) -> Routine[tuple[floa
             if truth.time > SETTLING_SECONDS:
                 times.append(truth.time)
                 offsets.append(np.subtract(truth.centre, centre))
-    frames = np.zeros(len(times), FRAME)
+    frames = np.zeros(len(times), Row.layout)
     frames["time"], frames["offset"] = times, offsets
     flight = Flight(rig, frames)
     return flight.rms_px(), flight.shake()

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from drivers import DeviceError
-from gimbal.control.state import OUTPUT, dead_time, pixel
+from gimbal.control.output import Output
+from gimbal.control.scales import dead_time, pixel
 from gimbal.errors import InputError
 from gimbal.learning.logs import GATE, Flown
 from gimbal.learning.plan import Ending, Run, ending, patience
@@ -58,7 +59,7 @@ class Runner:
         station, rig = self._station, self._rig()
         frames, recent = round(run.sweep.seconds * rig.camera.fps), patience(rig)
         gammas, drawn = run.gammas(rig, frames)
-        times, outputs, count = np.zeros(frames), np.zeros(frames, OUTPUT), 0
+        times, outputs, count = np.zeros(frames), np.zeros(frames, Output.layout), 0
         aims = run.aims(rig, np.arange(frames) * rig.camera.period).tolist()
         ended: Ending = "complete"
         began, tick = None, 0  # the tick counts frames that were dropped too
@@ -71,7 +72,7 @@ class Runner:
             cycle = yield from self._next_frame()
             assert cycle.frame
             began = cycle.frame.time if began is None else began
-            times[count], outputs[count] = cycle.frame.time - began, station.follower.controller.state["output"]
+            times[count], outputs[count] = cycle.frame.time - began, station.follower.controller.loop.output
             if cycle.limited_by:
                 outputs["override"][count][outputs["override"][count] == 0] = GATE
             tick = max(tick, round(times[count] * rig.camera.fps)) + 1

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gimbal import HeadState, InputError, Rig
 from gimbal.control.controller import Controller
-from gimbal.control.laws import LAWS
+from gimbal.control.scales import LAWS
 from gimbal.sim.fast import Vision
 from gimbal.sim.scenario import Scenario
 
@@ -98,7 +98,7 @@ def test_a_failed_change_of_law_changes_nothing(servo):
     controller = Controller(servo, "paper", 0.3)
     with pytest.raises(InputError):
         controller.set_law("predictive", 7)
-    assert (controller.law, *controller.state["gamma"]) == ("paper", 0.3, 0.3)
+    assert (controller.law, *(axis.gamma for axis in controller.loop.axes)) == ("paper", 0.3, 0.3)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gimbal.control.laws import OVERRIDES
+from gimbal.control.output import OVERRIDES
 from gimbal.control.pointing import goal
-from gimbal.control.state import dead_time
+from gimbal.control.scales import dead_time
 from gimbal.geometry import Optics, direction, project, unproject
 from gimbal.safety.axis import MARGIN
 from gimbal.sim.fast import frame_times

@@ -7,7 +7,7 @@ from gimbal import InputError, weights
 from gimbal.control import qnet
 from gimbal.control.controller import Controller
 from gimbal.control.qnet import GAMMAS, SIZES, QNet
-from gimbal.control.state import pace, pixel
+from gimbal.control.scales import pace, pixel
 from gimbal.sim import fast
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from gimbal.control.laws import OVERRIDES
+from gimbal.control.output import OVERRIDES
 
 
 def with_field(rig, degrees):

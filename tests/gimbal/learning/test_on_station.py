@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from drivers import DeviceError
-from gimbal.control.state import pixel
+from gimbal.control.scales import pixel
 from gimbal.errors import Cancelled, InputError
 from gimbal.learning import spread
 from gimbal.learning.logs import GATE, read_log

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gimbal.control.state import COASTING, OUTPUT, TRACKING, pixel
+from gimbal.control.output import COASTING, TRACKING, Output
+from gimbal.control.scales import pixel
 from gimbal.errors import InputError
 from gimbal.learning.logs import read_log
 from gimbal.learning.modelled import fly_modelled
@@ -54,7 +55,7 @@ def test_a_run_that_rings_ends_early(logs):
 
 
 def test_a_run_ends_when_the_target_is_gone_but_not_for_a_blink(rig):
-    outputs = np.zeros(100, OUTPUT)
+    outputs = np.zeros(100, Output.layout)
     outputs["status"] = TRACKING
     outputs["status"][10:15] = COASTING
     assert ending(outputs, rig) == (100, "complete")

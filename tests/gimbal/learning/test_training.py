@@ -7,7 +7,7 @@ import torch
 
 from gimbal.control import qnet
 from gimbal.control.qnet import QNet
-from gimbal.control.state import pixel
+from gimbal.control.scales import pixel
 from gimbal.errors import InputError
 from gimbal.learning import scoring
 from gimbal.learning.baselines import TwoLevel
@@ -28,8 +28,8 @@ def few_flights(monkeypatch):
 
 
 def chosen(net, theta):
-    net.install(record := np.zeros(1, qnet.NET)[0])
-    return qnet.choose(record, float(theta), 0.0, 0.0, 1.0, 1.0)
+    net.install(record := qnet.LoadedNet())
+    return record.choose(float(theta), 0.0, 0.0, 1.0, 1.0)
 
 
 def log_of(deviations, time=None, drawn=(), usual=0.1):

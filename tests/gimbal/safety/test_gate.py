@@ -145,3 +145,12 @@ def test_the_sun_is_kept_out_of_the_whole_field_by_day_only():
     (sun,) = keep_outs(rig, noon)
     assert (sun.azimuth, sun.pitch, sun.radius) == pytest.approx((24.34, 39.88, 9.05 + 5), abs=0.05)
     assert keep_outs(rig, noon + 12 * 3600) == ()
+
+
+@pytest.mark.parametrize("report_ms", [5, 100])
+@pytest.mark.parametrize("start", [0.0, 120.0])
+@pytest.mark.parametrize("scale", [1.2, 1.5, 2, 3])
+def test_an_axis_that_outruns_its_commands_is_braked_on_its_measured_speed(scale, start, report_ms):
+    rig = rig_with(sim__azimuth__speed_scale=scale, sim__report_period_ms=report_ms)
+    track, _ = drive(rig, (start, 0.0), [((60, 0), 12)], crash=False)
+    assert 169 < track[:, 0].max() < 170

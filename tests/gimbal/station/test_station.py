@@ -4,6 +4,7 @@ from itertools import pairwise
 import pytest
 
 from gimbal.messages.modes import Mode
+from gimbal.sim.scenario import Scenario
 from gimbal.station.requests import Aim, Arm, Fire, GoTo, Jog, Mark, Release, Reset, Resume, Select, SetLaw, Stop
 
 CONE = {"name": "mast", "azimuth": 20, "pitch": 10, "radius": 5}
@@ -82,9 +83,47 @@ def test_a_keep_out_binds_go_to(operate):
     assert "mast" in op.station.request(GoTo(21, 10))
     assert "travel limits" in op.station.request(GoTo(175, 10))
     op.station.require(GoTo(40, 10))
+    op.wait(6)
+    assert op.angles == pytest.approx((40, 10), abs=0.01)
+
+
+def test_a_go_to_with_no_way_round_says_so(operate):
+    op = operate({"keep_out": [CONE], "head.pitch.limits": [CONE["pitch"] - 4, CONE["pitch"] + 4], "presets": {}})
+    op.station.require(Arm())
+    op.station.require(GoTo(40, 10))
     op.wait(5)
-    assert op.angles[0] < 15
-    assert "keep-out: mast" in op.station.message
+    assert (op.angles[0] < 18, "keep-out: mast" in op.station.message) == (True, True)
+
+
+def test_a_click_on_blank_sky_is_refused_and_the_old_target_is_kept(operate):
+    op = operate(scenario=Scenario.load("weave").changed({"scene.clouds": 0, "scene.landscape": "none"}))
+    op.track(1)
+    op.station.require(Select((40, 30)))
+    op.wait(1)
+    assert op.events("refused") == ["there is nothing to follow there: the picture is blank"]
+    assert (op.station.mode, math.hypot(*op.offset) < 3) == (Mode.TRACKING, True)
+
+
+def test_a_lost_target_that_comes_back_is_offered_and_not_followed(operate, monkeypatch):
+    op = operate({"camera.fps": 10}, scenario="still")
+    op.track(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(op.station.follower, "_track", lambda _: None)
+        op.wait(12)
+    op.wait(3)
+    assert (op.station.mode, op.station.message) == (Mode.MANUAL, "The target is back in view. Resume to follow it.")
+    op.station.require(Resume())
+    op.wait(1)
+    assert op.station.mode == Mode.TRACKING
+
+
+def test_a_camera_that_slows_down_is_followed_at_its_new_rate(operate):
+    op = operate({"sim.dim_fps": 5, "sim.dim_from_s": 1}, scenario="weave")
+    op.track(3)
+    first = len(op.cycles)
+    op.wait(3)
+    assert {cycle.mode for cycle in op.cycles[first:]} == {Mode.TRACKING}
+    assert op.station.follower.timing.frame_rate == pytest.approx(5, rel=0.05)
 
 
 def test_jogging_works_without_video(operate):

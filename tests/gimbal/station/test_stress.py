@@ -1,9 +1,18 @@
 """Random rigs, faults and operator actions. `--stress-runs 1000` makes more of them."""
 
+import math
 import random
 
+import numpy as np
+
 from gimbal import geometry
+from gimbal.control.coasting import COAST_S, FURTHEST, LONGEST_WAIT_S
+from gimbal.control.controller import Controller
+from gimbal.control.scales import pixel
+from gimbal.control.search import LONGEST_S
+from gimbal.learning import spread
 from gimbal.messages.modes import Mode
+from gimbal.sim import fast
 from gimbal.sim.scenario import Scenario
 from gimbal.station import requests as r
 
@@ -23,6 +32,10 @@ def random_rig(dice, start):
     changes |= {"sim.command_delay_ms": delay * wrong, "sim.response_time_ms": lag * wrong}
     changes |= {"sim.report_period_ms": dice.choice([5, 20, 100]), "sim.backlash": dice.choice([0, 0.02])}
     changes |= {"sim.dropped_frames": dice.choice([0, 0.1]), "sim.encoder_step": dice.choice([0.0002, 0.01])}
+    if dice.random() < 0.6:
+        changes |= {"sim.mount_hz": dice.uniform(6, 40), "sim.gust_deg": 0.002, "sim.ripple": 0.01, "sim.friction": 0.1}
+        changes |= {"sim.loop_damping": dice.choice([0.7, 0.9]), "sim.shimmer_px": 0.2, "sim.dust": dice.choice([0, 3])}
+        changes |= {"sim.auto_exposure": True, "sim.rolling_shutter_ms": 10, "sim.cloud_drift": 0.2}
     for name, angle in (("azimuth", azimuth), ("pitch", pitch)):
         changes[f"head.{name}"] = {
             "limits": [angle - dice.uniform(1, 12), angle + dice.uniform(1, 12)],
@@ -84,3 +97,16 @@ def test_no_limit_is_crossed_and_nothing_moves_while_disarmed(operate, stress_se
     op.sim.lose_video()
     op.wait(braking + 0.05)
     assert not [text for text in op.events("fault") if "reversed" in text or "far more" in text]
+
+
+def test_the_head_travels_only_so_far_without_a_sighting(stress_seed):
+    rng = np.random.default_rng(stress_seed)
+    true = spread.random_rig(rng, "rig")
+    rig, hidden_at = spread.misdescribed(true, rng), spread.log_uniform(rng, 0.05, 5)
+    path, off = spread.darting_flight(true, rng).positions, rng.uniform(-100, 100, 2) * pixel(true)
+    vision = fast.Vision(spread.log_uniform(rng, 0.05, 2), hidden=((hidden_at, math.inf),))
+    flight = fast.fly(Controller(rig), path, 45, vision=vision, start_off=tuple(off), seed=stress_seed)
+    looked = [geometry.direction(*angles) for angles in flight.frames["angles"][flight.time > hidden_at].tolist()]
+    field = math.hypot(rig.camera.width, rig.camera.height) * max(pixel(rig), pixel(true))
+    assert max(geometry.separation(looked[0], each) for each in looked) < FURTHEST + 1.5 * field
+    assert not flight.output["speeds"][flight.time > hidden_at + LONGEST_WAIT_S + COAST_S + LONGEST_S + 1].any()

@@ -47,7 +47,7 @@ def test_a_servo_rig_is_measured_with_small_moves_in_under_a_minute(station_with
     delays = [values[key] for key in ("camera.latency_ms", "head.command_delay_ms", "head.response_time_ms")]
     assert delays == pytest.approx([33, 6, 22], abs=1)
     assert not (values["camera.mirrored"] or values["head.azimuth.reversed"] or values["head.pitch.reversed"])
-    assert result.remarks == []
+    assert (result.remarks, [key for key in values if "resonance" in key]) == ([], [])
     assert station.clock.now() < 60
     assert np.abs(np.subtract(visited, visited[0])).max() < REACH
     assert visited[-1] == pytest.approx(visited[0], abs=0.3)
@@ -147,3 +147,16 @@ def test_cancelling_stops_the_head(station_with, watch):
     with pytest.raises(Cancelled):
         calibrate(station, quiet)
     assert_at_rest(station)
+
+
+@pytest.mark.parametrize("hz", [4, 9, 17])
+def test_the_mounts_resonance_is_measured_and_does_not_spoil_the_delays(station_with, hz):
+    hidden = {"sim.mount_hz": hz, "sim.pitch.mount_hz": 0.9 * hz, "sim.mount_damping": 0.04, "sim.loop_damping": 0.65}
+    result = calibrate(station := station_with(hidden | {"sim.gust_deg": 0.001, "camera.fps": 25}), quiet)
+    values, rig = result.values, station.rig
+    found = values["head.azimuth.resonance_hz"], values["head.pitch.resonance_hz"]
+    assert found == pytest.approx((hz, 0.9 * hz), rel=0.03)
+    assert values["head.azimuth.resonance_damping"] == pytest.approx(0.04, abs=0.025)
+    stated = rig.camera.latency_ms + rig.head.command_delay_ms + rig.head.response_time_ms
+    assert total_delay(values) == pytest.approx(stated, abs=3)
+    assert f"rings at {found[0]:g} Hz" in result.plot().axes[0].get_title()
