@@ -78,8 +78,8 @@ def robustness(quick: bool = False) -> None:
         for gust_px in (0.3, 1.0, 3.0):
             ratios = np.array(list(pool.map(partial(against_parked, gust_px), numbers, few)))
             rows.append([f"{gust_px:g}", f"{np.median(ratios):.2f}", (ratios > 1.05).sum(), (ratios > 2).sum()])
-        heading = "Gusts (px)", "Error ÷ a parked head's", "Worse by over 5%", "Over twice"
-        print_table(heading, rows, f"A still target on {len(few)} rigs")
+        gusts = "Gusts (px)", "Error ÷ a parked head's", "Worse by over 5%", "Over twice"
+        print_table(gusts, rows, f"A still target on {len(few)} rigs")
 
 
 if __name__ == "__main__":

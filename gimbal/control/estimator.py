@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gimbal.control.biases import VIDEO_DELAY
+from gimbal.control.biases import SCALE, VIDEO_DELAY
 from gimbal.control.identification import CONTRADICTED, CORRECTED, RIG_FILE_PROOF, Identification
 from gimbal.control.imm import ACCELERATION, FIRST_SPEED_PX, SPEED, Disturbance, observed
 from gimbal.control.mount import passes_for_a_target
@@ -79,6 +79,12 @@ class Estimator(Struct):
             self._update(number, number > self.started + 2)
         if self.identification.is_due(number, self.noise.short[0] + self.noise.short[1]):
             self.check_model(False)
+
+    @compiled
+    def suspect_model(self, seconds: float) -> None:
+        self.identification.hurry(self.sightings.count)
+        for bias in (VIDEO_DELAY, SCALE, SCALE + 1):
+            self.model.biases.doubt(bias, self.tuning.doubt_rate * seconds)
 
     @compiled
     def check_model(self, last_chance: bool) -> None:

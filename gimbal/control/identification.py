@@ -44,6 +44,7 @@ class Identification(Struct):
     proofs: np.ndarray = array(float, 2)  # the hardest shaking that the model has stood, over the floor
     contradictions: int  # in a row
     roughness: float  # of the bearings, at the last look
+    unexplained: np.ndarray = array(float, 2)  # the share of the misfit that the last correction left
 
     @compiled
     def restart(self, number: int) -> None:
@@ -98,6 +99,7 @@ class Identification(Struct):
         for axis in range(2):
             if _is_new(held[axis], best[axis]):  # these were learned from the bending
                 model.biases.values[ROLL] = model.biases.values[BACKLASH + axis] = 0.0
+            self.unexplained[axis] = min(best[axis].cost / held[axis].cost, 1.0)
             mounts[axis].become(best[axis].pole, best[axis].gain)
         self.due, self.interval = sightings.count + 4, 4
         return CORRECTED

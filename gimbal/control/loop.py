@@ -36,7 +36,6 @@ WATCH_S = 60.0  # for which a lost target is still taken up if it shows itself
 LONG_SILENCE_S = 0.3  # without a report, as when the link is down
 LEAST_SWING_PX, SWING_SIGMAS = 6.0, 8.0
 RANG_LATELY_S = 1.0
-CAUTION_KEPT = 0.7  # when the model has been corrected
 
 
 class Loop(Struct):
@@ -167,8 +166,6 @@ class Loop(Struct):
             self.deviation.take(estimator, last - 1, self.guidance.aim, literal)
         self.deviation.take(estimator, last, self.guidance.aim, literal)
         self.output.deviation[0], self.output.deviation[1] = self.deviation.in_frame[0], self.deviation.in_frame[1]
-        for axis in range(2 * (estimator.replays != self.deviation.replays)):
-            self.axes[axis].ringing.caution *= CAUTION_KEPT
         self.deviation.replays = estimator.replays
         if last == estimator.started:
             self.stuck.restart(last)
@@ -187,11 +184,12 @@ class Loop(Struct):
                 ringing.watch(
                     stamp, seen.in_frame[axis], seen.frame_speed[axis], seen.head_speed[axis], least, dead_time
                 )
-            ringing.relax(seen.gap)
+            ringing.relax(seen.gap, estimator.identification.unexplained[axis])
+            estimator.identification.unexplained[axis] = 1.0
             self.output.ringing |= ringing.rings()
             estimator.calms[axis], estimator.swung[axis] = ringing.calm(), stamp - ringing.began < 2 * dead_time
-            if ringing.rings():
-                estimator.identification.hurry(estimator.sightings.count)
+            if ringing.count >= estimator.tuning.alarming_swings:
+                estimator.suspect_model(seen.gap)
             if ringing.hopeless(stamp):
                 self._give_up(RANG)
         if self.stuck.is_stuck(estimator, self.guidance.aim.at(stamp)):

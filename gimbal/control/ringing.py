@@ -21,6 +21,7 @@ HOPELESS_S = 1.0  # of ringing at the most caution
 class Ringing(Struct):
     growth: float
     recovery_s: float
+    forgiveness: float
     mount_known: bool
     backwards: bool  # which way the error is swinging
     began: float
@@ -35,7 +36,7 @@ class Ringing(Struct):
     rang_at: float
 
     def __init__(self, tuning: Tuning) -> None:
-        self.growth, self.recovery_s = 1 + tuning.growth, tuning.recovery_s
+        self.growth, self.recovery_s, self.forgiveness = 1 + tuning.growth, tuning.recovery_s, tuning.forgiveness
         self.rang_at, self.began, self.cornered_at = -math.inf, -math.inf, math.inf
 
     @compiled
@@ -82,5 +83,7 @@ class Ringing(Struct):
         return 0.7**self.caution
 
     @compiled
-    def relax(self, seconds: float) -> None:
+    def relax(self, seconds: float, unexplained: float) -> None:
+        """Caution wears off with time, and at once as far as a corrected model explains the swings."""
+        self.caution *= unexplained**self.forgiveness
         self.caution = self.caution * math.exp(-seconds / self.recovery_s) if self.caution > 0.05 else 0.0

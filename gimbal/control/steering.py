@@ -68,9 +68,11 @@ class Steering(Struct):
             gamma, output.override[axis] = self.ringing.calm(), RINGING
         omega, alpha = goal.speed - motion.speed, goal.acceleration - motion.acceleration
         feed_forward = goal.speed + goal.acceleration * (head.drive.values[LAG] + law.hold / 2)
-        give, rate = self._damping(estimator, goal, acts_at), estimator.model.mounts[axis].pole
+        give, rate = self._give(estimator, goal, acts_at), estimator.model.mounts[axis].pole
         if give != 0:
-            theta, omega, alpha = theta + (give / rate).real, omega + give.real, alpha + (give * rate).real
+            theta += (give / rate).real + self._give_s(estimator, goal) * omega
+            theta += estimator.tuning.sag_share * goal.acceleration / abs(rate) ** 2
+            omega, alpha = omega + give.real, alpha + (give * rate).real
             feed_forward += self._to_give(head, give, rate)
         lead = Lead(theta, omega, alpha, goal.acceleration, feed_forward)
         wanted = law.command(head, limits, lead, gamma)
@@ -100,11 +102,12 @@ class Steering(Struct):
             output.gamma[axis] = self.pid.kp * calm / dead_time * estimator.period
             # The loop must not fight the shaft's giving way to the mount, so that is taken out of what it sees.
             rate, steady = estimator.model.mounts[axis].pole, Goal(0.0, 0.0, 0.0, on_sky)
-            gave, given = self._damping(estimator, steady, estimator.model.exposure(seen.stamp)), 0.0
+            gave, given = self._give(estimator, steady, estimator.model.exposure(seen.stamp)), 0.0
             if gave != 0:
-                theta, given = theta + (gave / rate).real, (gave * cmath.exp(-rate * seen.gap / 2)).real
+                theta += (gave / rate).real + self._give_s(estimator, steady) * omega
+                given = (gave * cmath.exp(-rate * seen.gap / 2)).real
             wanted = self.pid.command(limits, head_speed - given, theta, omega + given, seen.gap, dead_time, calm)
-            wanted += self._to_give(head, self._damping(estimator, steady, sent + head.drive.values[DELAY]), rate)
+            wanted += self._to_give(head, self._give(estimator, steady, sent + head.drive.values[DELAY]), rate)
         else:
             axis_speed = head.motion_at(sent).speed if self.law == LITERAL else head_speed
             wanted = self.paper.command(axis_speed, theta, omega, gamma)
@@ -129,19 +132,27 @@ class Steering(Struct):
         return gamma
 
     @compiled
-    def _damping(self, estimator: Estimator, goal: Goal, time: float) -> complex:
-        """The speed, as a phasor, at which the shaft gives way to a ringing mount, and so damps it."""
-        model, hold = estimator.model, self.predictive.hold
-        mount = model.mounts[self.axis]
+    def _give_s(self, estimator: Estimator, goal: Goal) -> float:
+        """A shaft that stays behind by this time × the camera's excess speed adds half of ω × it to the damping."""
+        mount = estimator.model.mounts[self.axis]
         rate = abs(mount.pole)
-        share = clip((UNDAMPED_ABOVE - rate * hold) / (UNDAMPED_ABOVE - DAMPED_BELOW), 0.0, 1.0)
-        if rate == 0.0 or share == 0.0 or abs(mount.gain) < 0.3 or goal.on_sky < 0.2:
+        if rate == 0.0 or abs(mount.gain) < 0.3 or goal.on_sky < 0.2:
+            return 0.0
+        share = clip((UNDAMPED_ABOVE - rate * self.predictive.hold) / (UNDAMPED_ABOVE - DAMPED_BELOW), 0.0, 1.0)
+        return 2 * estimator.tuning.damping * share / rate
+
+    @compiled
+    def _give(self, estimator: Estimator, goal: Goal, time: float) -> complex:
+        """The speed, as a phasor, at which the shaft then gives way to a ringing mount."""
+        model, seconds = estimator.model, self._give_s(estimator, goal)
+        mount = model.mounts[self.axis]
+        if not seconds:
             return 0j
         since = time - model.exposure(estimator.target.time)
         missed = estimator.target.axes[self.axis].ring() * cmath.exp(mount.pole * since)
-        mode = mount.mode_at(model.heads[self.axis], time) + goal.acceleration / rate**2
+        mode = mount.mode_at(model.heads[self.axis], time) + goal.acceleration / abs(mount.pole) ** 2
         mode -= missed / mount.gain / model.on_sky(self.axis, estimator.target.pitch)
-        return 2 * estimator.tuning.damping * rate * share * mode
+        return seconds * abs(mount.pole) ** 2 * mode
 
     @compiled
     def _to_give(self, head: HeadModel, give: complex, rate: complex) -> float:

@@ -25,6 +25,7 @@ class Tuning(Struct):
     ring_doubt: float  # per second: the same, over the square of the ringing that was foreseen
     bias_patience: float  # sightings that count as one piece of evidence for a bias
     damping: float  # the damping ratio that the law adds to the mount's
+    sag_share: float  # of the bend that the target's acceleration causes, by which the shaft leads
     lag_reach: float  # the share of the drive's lag by which the law looks beyond the hold of a command
     stepped_lag_reach: float  # the same on a stepped head
     inertia_reach: float  # the same, of its inertia times its lag
@@ -40,6 +41,9 @@ class Tuning(Struct):
     mount_loyalty: float
     growth: float  # the share by which swings must grow to call for caution at once
     recovery_s: float  # in which caution wears off
+    forgiveness: float  # caution falls by this power of the share of the misfit that a corrected model leaves
+    alarming_swings: float  # after which the model is looked at again
+    doubt_rate: float  # per second of such swings: how fast the delay and the scale are doubted afresh
     bias_floor_px: float  # smaller innovations say little about a delay or a scale
     stepped_patience: float  # frames over which a stepped head makes up for the difference between two steps
 
@@ -68,7 +72,8 @@ TUNED: dict[str, Any] = {
     "ring_noise": 26.0,
     "ring_doubt": 4.3,
     "bias_patience": 19.0,
-    "damping": 0.15,
+    "damping": 0.2,
+    "sag_share": 0.7,
     "lag_reach": 0.3,
     "stepped_lag_reach": 0.9,
     "inertia_reach": 1.3,
@@ -86,4 +91,7 @@ TUNED: dict[str, Any] = {
     "mount_loyalty": 1.0,
     "growth": 0.5,
     "recovery_s": 5.0,
+    "forgiveness": 0.15,
+    "alarming_swings": 2.0,
+    "doubt_rate": 0.5,
 }
