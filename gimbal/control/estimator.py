@@ -37,7 +37,6 @@ class Estimator(Struct):
     swung: np.ndarray = array(np.uint8, 2)  # the target has just swung back, so a jump is likely the head's doing
     started: int  # the sighting that the filter began with
     replays: int
-    misplaced: bool  # the head went unreported for a while, so the last bearings rest on wrong angles
     contradicted: bool  # the picture answers the head in a way that no model can
 
     def __init__(self, rig: Rig, tuning: Tuning) -> None:
@@ -57,6 +56,13 @@ class Estimator(Struct):
         self.identification.restart(0)
 
     @compiled
+    def start_afresh(self) -> None:
+        """From the newest sighting alone."""
+        number = self.sightings.oldest = self.sightings.first = self.sightings.count - 1
+        self.model.resolve(self.sightings.newest())
+        self._start(number, self._head_speeds(number))
+
+    @compiled
     def predict(self, stamp: float, unseen: bool, slowing: bool) -> None:
         seconds = stamp - self.target.time
         self.target.predict(stamp, self._disturbances(), unseen, slowing)
@@ -68,10 +74,7 @@ class Estimator(Struct):
         sightings, fresh = self.sightings, stamp - self.seen_at() > max(FRESH_START_S, 4 * self.period)
         self._add(stamp, dx, dy, noise_px)
         number = sightings.count - 1
-        if self.misplaced and stamp - self.sightings.at(number - 1).stamp < FRESH_START_S:
-            sightings.oldest = sightings.first = number
-            self._start(number, self._head_speeds(number))
-        elif fresh:
+        if fresh:
             sightings.first = number
             self._start(number, self.target.speeds())
         else:
@@ -157,7 +160,7 @@ class Estimator(Struct):
 
     @compiled
     def _start(self, number: int, speeds: Pair) -> None:
-        sighting, self.started, self.misplaced = self.sightings.at(number), number, False
+        sighting, self.started = self.sightings.at(number), number
         self.noise.start(self.tuning.first_noise_px * self.model.pixel())
         self.target.start(sighting.stamp, sighting.bearing(), speeds, self._disturbances())
         self.model.set_slopes(sighting, self.target.pitch, (0.0, 0.0))

@@ -10,7 +10,6 @@ import numpy as np
 
 from gimbal.control.arithmetic import clip
 from gimbal.control.biases import BACKLASH, BIASES, ROLL, SCALE, VIDEO_DELAY
-from gimbal.control.mount import MEMORY_S
 from gimbal.control.pointing import goal
 from gimbal.control.response_fit import AGILITIES, MOST_SIGHTINGS, Fit, ResponseFitter
 from gimbal.control.rig_model import RigModel, turned
@@ -22,6 +21,7 @@ from tracker.compiling import compiled
 
 FEWEST_SIGHTINGS = 8
 WINDOW_S = 3.0
+LONGEST_INTERVAL = 160  # sightings between two looks
 HIGHEST_PITCH = 75.0  # nearer the zenith, angles do not add
 MOST_DELAYS = 32
 AGREES, CORRECTED, CONTRADICTED = range(3)
@@ -61,7 +61,7 @@ class Identification(Struct):
         if number < self.due and not (roughness > 2.5 * self.roughness and number >= self.due - self.interval + 3):
             self.roughness = min(self.roughness, 1.5 * roughness) if self.roughness < math.inf else math.inf
             return False
-        self.interval = 4 if number < self.due else min(self.interval * 3 // 2, MOST_SIGHTINGS)
+        self.interval = 4 if number < self.due else min(self.interval * 2, LONGEST_INTERVAL)
         self.alarmed |= number < self.due or (number < 3 * FEWEST_SIGHTINGS and roughness > self.roughness)
         self.due, self.roughness = number + self.interval, roughness
         return True
@@ -121,7 +121,7 @@ class Identification(Struct):
             for axis in range(2):
                 self.axes[axis].stamps[n], self.axes[axis].offsets[n] = sighting.stamp, angles[axis] - axis * pitch
         for axis in range(2):
-            fit, since = self.axes[axis], sightings.at(first).stamp - biases.most[VIDEO_DELAY] - MEMORY_S
+            fit, since = self.axes[axis], sightings.at(first).stamp - biases.most[VIDEO_DELAY]
             fit.count = sightings.count - first
             self.proofs[axis] *= math.exp(min(self.checked_at - last, 0.0) / PROOF_S)
             fit.sample(model.heads[axis], since, last - biases.least[VIDEO_DELAY])

@@ -59,13 +59,16 @@ class Loop(Struct):
     @compiled
     def observe(self, time: float, azimuth: float, pitch: float, azimuth_speed: float, pitch_speed: float) -> None:
         model = self.estimator.model
-        silence = time - self.cadence.reported_at
-        believed, self.cadence.reported_at = self.head_at(time) if silence > LONG_SILENCE_S else (0.0, 0.0), time
+        unreported_from = self.cadence.reported_at + LONG_SILENCE_S
+        blindly = self.output.status == TRACKING and self.estimator.seen_at() > unreported_from
+        believed, self.cadence.reported_at = self.head_at(time) if blindly else (0.0, 0.0), time
         model.heads[0].observe(time, azimuth, azimuth_speed)
         model.heads[1].observe(time, pitch, pitch_speed)
-        if silence > LONG_SILENCE_S:
+        if blindly:
             now = self.head_at(time)
-            self.estimator.misplaced |= math.hypot(now[0] - believed[0], now[1] - believed[1]) > 3 * model.pixel()
+            if math.hypot(now[0] - believed[0], now[1] - believed[1]) > 3 * model.pixel():
+                self.estimator.start_afresh()  # the last bearings rest on wrong angles
+                self._note_sighting()
 
     @compiled
     def commanded(self, time: float, azimuth_speed: float, pitch_speed: float) -> None:

@@ -16,13 +16,14 @@ import numpy as np
 
 from gimbal.control.arithmetic import clip
 from gimbal.control.head_model import HeadModel
-from gimbal.control.mount import STEP_S, passes_for_a_target, pole_of
+from gimbal.control.mount import MEMORY_S, STEP_S, passes_for_a_target, pole_of
 from gimbal.platform.structs import Struct, array
 from tracker.compiling import compiled, compiled_with
 
-MOST_SIGHTINGS = 128
+MOST_SIGHTINGS = 80
 MOST_STEPS = 4096
 FLOOR_PX = 0.04
+DECAYS = 3.5  # time constants after which a mount has forgotten a kick
 MOST_EVIDENCE = 40  # sightings; more than these are not independent
 LOWEST_HZ, HZ_STEP, FREQUENCIES = 2.6, 1.05, 60  # up to 47 Hz
 LEAST_DAMPING, USUAL_DAMPING, MOST_DAMPING = 0.015, 0.06, 0.25
@@ -52,6 +53,7 @@ class ResponseFitter(Struct):
     noise: float  # the variance that the priors are weighed against
     start: float  # of the grid
     steps: int
+    needed: int  # the first step that a sighting can fall on
     angles: np.ndarray = array(float, MOST_STEPS)
     speeds: np.ndarray = array(float, MOST_STEPS)
     geared_speeds: np.ndarray = array(float, MOST_STEPS)
@@ -62,6 +64,7 @@ class ResponseFitter(Struct):
     geared: bool
     period: float
     level: int  # of agility
+    scans: int
     gains: np.ndarray = array(float, MOST_SIGHTINGS, 4)  # of the whitening filter, and each innovation's weight
     filters: np.ndarray = array(float, 6, 8)  # scratch: its state and innovation, for each term
     products: np.ndarray = array(float, 5, 8)  # of the whitened terms
@@ -70,8 +73,9 @@ class ResponseFitter(Struct):
 
     @compiled
     def sample(self, head: HeadModel, start: float, end: float) -> None:
-        self.steps = min(math.ceil((end - start) / STEP_S) + 2, MOST_STEPS)
+        self.steps = min(math.ceil((end - start + MEMORY_S) / STEP_S) + 2, MOST_STEPS)
         self.start, self.pole = end - (self.steps - 2) * STEP_S, -1.0
+        self.needed = int((start - self.start) / STEP_S)
         self.backlash, self.pixel = head.drive.backlash, head.pixel
         for n in range(self.steps):
             motion = head.motion_at(self.start + n * STEP_S)
@@ -129,8 +133,12 @@ class ResponseFitter(Struct):
 
     @compiled
     def scan_mounts(self, delay: float, reach: float) -> Fit:
-        best = Fit(math.inf, 1.0, delay, pole_of(LOWEST_HZ, USUAL_DAMPING), 1 + 0j, 0.0, 0.0)
-        for n in range(FREQUENCIES):
+        """Every other frequency, by turns, so that no frame waits long."""
+        best, self.scans = (
+            Fit(math.inf, 1.0, delay, pole_of(LOWEST_HZ, USUAL_DAMPING), 1 + 0j, 0.0, 0.0),
+            self.scans + 1,
+        )
+        for n in range(self.scans % 2, FREQUENCIES, 2):
             trial = self.fit(delay, pole_of(LOWEST_HZ * HZ_STEP**n, USUAL_DAMPING), 1.0, reach, not reach, NOTCHES[1])
             best = trial if trial.cost < best.cost else best
         return best
@@ -212,12 +220,17 @@ class ResponseFitter(Struct):
 
     @compiled_with(fastmath=True)
     def _ring(self, pole: complex, geared: bool) -> None:
-        self.pole, self.geared, mode, speeds = pole, geared, 0j, self.geared_speeds if geared else self.speeds
+        self.pole, self.geared, speeds = pole, geared, self.geared_speeds if geared else self.speeds
         half = cmath.exp(pole * STEP_S / 2)
-        whole, kick = half * half, 1j * half / pole.imag if pole != 0 else 0j
-        self.modes[0] = mode
-        for n in range(1, self.steps):
-            self.modes[n] = mode = mode * whole + kick * (speeds[n] - speeds[n - 1])
+        whole, twice, kick = half * half, half**4, 1j * half / pole.imag if pole != 0 else 0j
+        first = max(self.needed - (int(DECAYS / -pole.real / STEP_S) if pole != 0 else 0), 0)
+        self.modes[first] = mode = 0j
+        for n in range(first + 1, self.steps - 1, 2):  # two steps at a time, which the processor overlaps
+            early, late = kick * (speeds[n] - speeds[n - 1]), kick * (speeds[n + 1] - speeds[n])
+            self.modes[n] = mode * whole + early
+            self.modes[n + 1] = mode = mode * twice + (early * whole + late)
+        last = self.steps - 1
+        self.modes[last] = self.modes[last - 1] * whole + kick * (speeds[last] - speeds[last - 1])
 
     @compiled_with(fastmath=True)
     def _multiply(self, delay: float, pole: complex, geared: bool, notch: float) -> None:
