@@ -14,6 +14,7 @@ class Aim(Struct):
     slope: np.ndarray = array(float, 2)  # px/s, over the last step
     speed: np.ndarray = array(float, 2)  # px/s, if it has been moving steadily
     time: float
+    shift: float  # px to the right, for a probe
 
     @compiled
     def step(self, now: float, period: float) -> None:
@@ -28,4 +29,4 @@ class Aim(Struct):
     @compiled
     def at(self, time: float) -> Pair:
         since = bound(time - self.time, 2.0)
-        return self.offset[0] + self.speed[0] * since, self.offset[1] + self.speed[1] * since
+        return self.offset[0] + self.shift + self.speed[0] * since, self.offset[1] + self.speed[1] * since

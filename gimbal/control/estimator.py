@@ -37,6 +37,7 @@ class Estimator(Struct):
     swung: np.ndarray = array(np.uint8, 2)  # the target has just swung back, so a jump is likely the head's doing
     started: int  # the sighting that the filter began with
     replays: int
+    unanswered: bool  # the target stays put in the picture, so the model is not checked
     contradicted: bool  # the picture answers the head in a way that no model can
 
     def __init__(self, rig: Rig, tuning: Tuning) -> None:
@@ -80,7 +81,7 @@ class Estimator(Struct):
         else:
             self.target.turn = 0.0
             self._update(number, number > self.started + 2)
-        if self.identification.is_due(number, self.noise.short[0] + self.noise.short[1]):
+        if not self.unanswered and self.identification.is_due(number, self.noise.short[0] + self.noise.short[1]):
             self.check_model(False)
 
     @compiled

@@ -36,6 +36,7 @@ COARSEST_ENCODER = 0.1
 WORST_REPORT_TIMING_S = 0.02
 MEMORY_S = 300.0
 LEAST_TELLING_SPEED = 0.3  # smaller speeds and steps show friction, and would teach the wrong parameters
+CLEAR_OF_FRICTION = 3.0  # times that speed, from which even gentle changes tell
 FACTORS = np.geomspace(1 / 3, 3, 9)
 REFIT_S, REFIT_SHARE, UNRULY_PX = 0.1, 0.3, 100.0
 
@@ -56,6 +57,7 @@ class HeadModel(Struct):
     misfit: float  # of the last reports, from 0 to 1
     refit_at: float
     briskness: float  # deg/s by which the commands have lately led the speed
+    held: np.ndarray = array(np.uint8, STATES)  # parameters that the present motion says nothing of (Schmidt, 1966)
     encoder_step: float  # the smallest change seen in the reports; 0 until there is one
     last_angle: float
     last_change: float
@@ -216,8 +218,9 @@ class HeadModel(Struct):
             value, nudge = values[n], 0.005 * self.sigma[n]
             values[n] += nudge
             nudged, values[n] = self._rolled(knot, time), value
-            if n >= DELAY and (abs(motion.speed) if n == GAIN else self.briskness) < LEAST_TELLING_SPEED:
-                nudged = motion
+            telling = abs(motion.speed) if n == GAIN else max(self.briskness, abs(motion.speed) / CLEAR_OF_FRICTION)
+            self.held[n] = n >= DELAY and telling < LEAST_TELLING_SPEED
+            nudged = motion if self.held[n] else nudged
             jacobian[ANGLE, n] = (nudged.angle - motion.angle) / nudge
             jacobian[SPEED, n] = (nudged.speed - motion.speed) / nudge
             jacobian[ACCELERATION, n] = (nudged.acceleration - motion.acceleration) / nudge
@@ -258,9 +261,10 @@ class HeadModel(Struct):
         for n in range(DELAY):
             knot[n] += column[n] / spread * error
         for n in range(DELAY, STATES):
-            self.drive.values[n] = clip(self.drive.values[n] + column[n] / spread * error, self.least[n], self.most[n])
+            change = 0.0 if self.held[n] else column[n] / spread * error
+            self.drive.values[n] = clip(self.drive.values[n] + change, self.least[n], self.most[n])
         for row in range(STATES):
             for n in range(STATES):
-                p[row, n] -= column[row] * column[n] / spread
+                p[row, n] -= 0.0 if self.held[row] and self.held[n] else column[row] * column[n] / spread
         rate = max(0.03, 1.0 / (self.reports + 4))
         return max(noise * (1.0 + rate * (error**2 / spread - 1.0)), least_noise)

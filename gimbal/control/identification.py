@@ -42,6 +42,7 @@ class Identification(Struct):
     blind: bool
     checked_at: float
     proofs: np.ndarray = array(float, 2)  # the hardest shaking that the model has stood, over the floor
+    trusts: np.ndarray = array(float, 2)  # the share of the way that a known mount goes towards a new fit
     contradictions: int  # in a row
     roughness: float  # of the bearings, at the last look
     unexplained: np.ndarray = array(float, 2)  # the share of the misfit that the last correction left
@@ -77,7 +78,9 @@ class Identification(Struct):
             self.axes[1].whiten_for(delay, mounts[1].pole, mounts[1].gain, period),
         )
         for axis in range(2):
-            self.proofs[axis] = max(self.proofs[axis], self.axes[axis].excitation())
+            excitation = self.axes[axis].excitation()
+            self.proofs[axis] = max(self.proofs[axis], excitation)
+            self.trusts[axis] = max(math.sqrt(excitation / (self.proofs[axis] + 1e-9)), self.tuning.least_trust)
         best, spare, retimed = self._best_model(model, held, period)
         if (spare > 0.0 or self.alarmed) and self.axes[0].level + self.axes[1].level:
             # A wrong model makes the target seem agile, and a filter for that hides what would put it right.
@@ -100,7 +103,9 @@ class Identification(Struct):
             if _is_new(held[axis], best[axis]):  # these were learned from the bending
                 model.biases.values[ROLL] = model.biases.values[BACKLASH + axis] = 0.0
             self.unexplained[axis] = min(best[axis].cost / held[axis].cost, 1.0)
-            mounts[axis].become(best[axis].pole, best[axis].gain)
+            old, new = held[axis], best[axis]
+            share = 1.0 if retimed or _is_new(old, new) else self.trusts[axis]
+            mounts[axis].become(old.pole + share * (new.pole - old.pole), old.gain + share * (new.gain - old.gain))
         self.due, self.interval = sightings.count + 4, 4
         return CORRECTED
 

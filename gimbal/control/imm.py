@@ -24,6 +24,7 @@ ORDER = 8  # one more than is used, which suits the processor's vectors
 JERK_FADE_S = 0.7
 LONGEST_CURVE_S = 0.8  # predictions run straight beyond
 FIRST_SPEED_PX = 1500.0  # a standard deviation
+RESTING_PX = 15.0  # a second; a slower target may be at rest
 
 
 class Disturbance(NamedTuple):
@@ -65,7 +66,7 @@ class Imm(Struct):
                 # The calmest moving model bets that the head was already following.
                 p[SPEED, SPEED] = (FIRST_SPEED_PX * self.pixel * (1.0 if model > 1 else 0.01)) ** 2
                 p[ACCELERATION, ACCELERATION] = (self.tuning.first_acceleration_px * self.pixel * (model - 1) / 2) ** 2
-            self.probabilities[model] = 1.0 if model or abs(speed) < 10 * self.pixel else 1e-6
+            self.probabilities[model] = 1.0 if model or abs(speed) < RESTING_PX * self.pixel else 1e-6
         total = self.probabilities[0] + MODELS - 1
         for model in range(MODELS):
             self.probabilities[model] /= total
@@ -171,20 +172,21 @@ class Imm(Struct):
         f[RING, RING] = f[RING_IMAGINARY, RING_IMAGINARY] = turn.real
         f[RING, RING_IMAGINARY], f[RING_IMAGINARY, RING] = -turn.imag, turn.imag
 
+    @compiled
+    def _switching(self, old: int, new: int) -> float:
+        """Per second. Only a slow target can come to rest, or every prediction would lose speed."""
+        moving = abs(self.states[old, SPEED]) > RESTING_PX * self.pixel
+        return 0.0 if moving and new == 0 else self.tuning.switches[old, new]
+
     @compiled_with(fastmath=True)
     def _mix(self, seconds: float) -> None:
         """Starts each model from what it may have switched from."""
-        weights, probabilities, switches, apart = (
-            self.weights[0],
-            self.weights[1],
-            self.tuning.switches,
-            self.product[0],
-        )
+        weights, probabilities, apart = self.weights[0], self.weights[1], self.product[0]
         for model in range(MODELS):
             leaving, total = 0.0, 0.0
             for other in range(MODELS):
-                weights[other] = switches[other, model] * seconds * self.probabilities[other]
-                leaving += switches[model, other] * seconds
+                weights[other] = self._switching(other, model) * seconds * self.probabilities[other]
+                leaving += self._switching(model, other) * seconds
             weights[model] = max(1.0 - leaving, 0.05) * self.probabilities[model] + 1e-200
             for other in range(MODELS):
                 total += weights[other]

@@ -86,7 +86,7 @@ class Loop(Struct):
     @compiled
     def select(self, stamp: float, dx: float, dy: float) -> None:
         self.estimator.select(stamp, dx, dy)
-        self.estimator.contradicted, self.guidance.zenith.side = False, 0.0
+        self.estimator.contradicted, self.estimator.unanswered, self.guidance.zenith.side = False, False, 0.0
         self.output.status, self.output.cause = TRACKING, NO_CAUSE
         self.coasting.reset()
         self._note_sighting()
@@ -199,6 +199,7 @@ class Loop(Struct):
             self._disown_sightings(stamp)
         elif self.stuck.since() == estimator.sightings.count - 1:
             estimator.model.mark()
+        estimator.unanswered = self.stuck.unanswered(estimator, self.guidance.aim.at(stamp))
 
     @compiled
     def _disown_sightings(self, stamp: float) -> None:
@@ -257,6 +258,7 @@ class Loop(Struct):
     @compiled
     def _steer(self, now: float) -> None:
         estimator, output, guidance, heads = self.estimator, self.output, self.guidance, self.estimator.model.heads
+        guidance.aim.shift = self.stuck.shift if self.stuck.probing() and output.status == TRACKING else 0.0
         sent, predictive = now + self.cadence.dispatch, self.axes[0].law == PREDICTIVE
         time = sent + (heads[0].drive.values[DELAY] + heads[1].drive.values[DELAY]) / 2
         goals = guidance.goals(
@@ -265,7 +267,7 @@ class Loop(Struct):
         for axis in range(2):
             steering, limits, goal = self.axes[axis], guidance.limits[axis], goals[axis]
             steering.set_times(self.cadence, heads[axis], self.estimator.dead_time())
-            if self.stuck.probing() and output.status == TRACKING:
+            if self.stuck.holding() and output.status == TRACKING:
                 output.speeds[axis] = steering.hold(heads[axis], limits, sent, self.stuck.speeds[axis], output)
             elif predictive or output.status != TRACKING or guidance.diverted:
                 output.speeds[axis] = steering.predict(estimator, limits, self.net, goal, time, sent, output)

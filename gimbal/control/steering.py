@@ -115,10 +115,8 @@ class Steering(Struct):
 
     @compiled
     def hold(self, head: HeadModel, limits: Limits, sent: float, speed: float, output: Output) -> float:
-        """Runs at `speed` or, if that is NaN, keeps the speed that the axis will have by then."""
-        motion = head.when_answering(sent)
-        speed = (motion.speed if math.isnan(speed) else speed) / head.drive.values[GAIN]
-        return self._feasible(head, limits, motion, (speed, speed), 0.0, output)
+        speed /= head.drive.values[GAIN]
+        return self._feasible(head, limits, head.when_answering(sent), (speed, speed), 0.0, output)
 
     @compiled
     def _choose(self, net: LoadedNet, theta: float, omega: float, pixel: float, output: Output) -> float:

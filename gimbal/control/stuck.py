@@ -1,7 +1,8 @@
 """Notices a target that turns with the camera: dust, a hot pixel or a caption.
 
 Its offset stays as it is however the head tries to close it. So does a real target's, if it gathers speed steadily
-or if the video is later than stated. The head therefore holds a steady speed for a moment, in which a real one moves.
+or if the video is later than stated. So there is a probe, in which a real one moves: after a sudden appearance the head
+goes back to an earlier speed, and otherwise the aim point shifts a little.
 """
 
 import math
@@ -19,6 +20,7 @@ LEAST_OFFSET_PX = 0.25
 SWERVE_PX, SWERVE_PLAYS = 40.0, 12.0  # by which the head must have left a steady course
 SUDDEN_SHARE = 0.25  # of that, after a sudden appearance
 CLEAR_OFFSET_PX = 5.0  # with less, it must have left it by so much the more
+SHIFT_PLAYS, SHIFT_DEAD_TIMES = 6.0, 2.5
 SETTLING = 3  # sightings in which the tracker may still shift its box
 TRUCE_S = 3.0  # after a false alarm
 
@@ -28,8 +30,9 @@ class StuckCheck(Struct):
     appeared: int  # the last that came after a gap, or leapt from the aim point
     mean: np.ndarray = array(float, 2)  # px
     squares: float
-    verdict_at: float  # while the head holds its speed, the stamp by which a real target will have moved; else 0
-    speeds: np.ndarray = array(float, 2)  # to hold meanwhile; NaN for those that the head has
+    verdict_at: float  # during a probe, the stamp by which a real target will have moved; else 0
+    speeds: np.ndarray = array(float, 2)  # to hold meanwhile, if there is no shift
+    shift: float  # px, of the aim point
     truce_until: float
 
     @compiled
@@ -39,6 +42,17 @@ class StuckCheck(Struct):
     @compiled
     def probing(self) -> bool:
         return self.verdict_at != 0.0
+
+    @compiled
+    def holding(self) -> bool:
+        return self.probing() and not self.shift
+
+    @compiled
+    def unanswered(self, estimator: Estimator, aim: Pair) -> bool:
+        """The offset is large and has not changed lately, which no model of the rig should be bent to explain."""
+        offset = math.hypot(self.mean[0] - aim[0], self.mean[1] - aim[1])
+        seconds = estimator.seen_at() - estimator.sightings.at(self.first).stamp
+        return seconds > 1.5 * estimator.dead_time() and offset > CLEAR_OFFSET_PX
 
     @compiled
     def is_sudden(self) -> bool:
@@ -77,10 +91,11 @@ class StuckCheck(Struct):
             if swerve > SUDDEN_SHARE * needed and newest.stamp > self.truce_until:
                 biases, course = model.biases, sightings.at(self.first).speeds
                 self.verdict_at = newest.stamp + biases.most[VIDEO_DELAY] - biases.values[VIDEO_DELAY]
-                self.speeds[0], self.speeds[1] = course[0], course[1]
+                self.speeds[0], self.speeds[1], self.shift = course[0], course[1], 0.0
         elif swerve > needed and newest.stamp > self.truce_until:
-            self.speeds[0] = self.speeds[1] = math.nan
-            self.verdict_at = newest.stamp + 1.5 * estimator.dead_time() + seconds * math.sqrt(3 * play / swerve)
+            self.shift = 0.0 if self.is_sudden() else math.copysign(SHIFT_PLAYS * play, aim[0] - x)
+            self.speeds[0], self.speeds[1] = newest.speeds[0], newest.speeds[1]
+            self.verdict_at = newest.stamp + SHIFT_DEAD_TIMES * estimator.dead_time()
         return False
 
     @compiled

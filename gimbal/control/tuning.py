@@ -39,6 +39,7 @@ class Tuning(Struct):
     better_mount: float  # the same for a change to a mount that is known
     timing_loyalty: float  # and more, for each factor e by which the present gain is less than what the model has stood
     mount_loyalty: float
+    least_trust: float  # of the way to a new fit of a known mount, after far harder shaking than the fit rests on
     growth: float  # the share by which swings must grow to call for caution at once
     recovery_s: float  # in which caution wears off
     forgiveness: float  # caution falls by this power of the share of the misfit that a corrected model leaves
@@ -89,6 +90,7 @@ TUNED: dict[str, Any] = {
     "better_mount": 8.0,
     "timing_loyalty": 3.0,
     "mount_loyalty": 1.0,
+    "least_trust": 0.3,
     "growth": 0.5,
     "recovery_s": 5.0,
     "forgiveness": 0.15,

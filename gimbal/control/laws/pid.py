@@ -31,6 +31,6 @@ class PidLaw(Struct):
         self.feed_forward += (head_speed + omega - self.feed_forward) * -math.expm1(-gap / smoothing)
         speed = self.feed_forward + kp * theta + self.kd * calm**2 * omega
         # The integral stands still while the axis is at its speed or acceleration limit.
-        if abs(speed + self.integral) < limits.max_speed and abs(theta) < limits.max_acceleration / kp**2 / 4:
+        if abs(speed + self.integral) < limits.max_speed and abs(theta) < limits.max_acceleration / kp**2 / 12:
             self.integral += self.ki * (calm / dead_time) ** 2 * theta * gap
         return speed + self.integral

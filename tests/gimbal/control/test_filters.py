@@ -13,7 +13,7 @@ from gimbal.control.head_model import HeadModel
 from gimbal.control.imm import Disturbance, Imm
 from gimbal.control.mount import Mount, pole_of
 from gimbal.control.noise import NoiseMeter
-from gimbal.control.response_fit import ResponseFitter
+from gimbal.control.response_fit import MOST_SIGHTINGS, ResponseFitter
 from gimbal.control.ringing import Ringing
 from gimbal.control.sightings import Sightings
 from gimbal.control.target import Target
@@ -136,10 +136,10 @@ class TestMount:
         assert np.std([mount.bend_at(head, time) for time in times] - true) < 0.35 * true.std()
 
     def test_it_is_found_with_the_delay_and_the_scale_though_the_target_moves(self, moved, hz):
-        (head, axis), fitter, times = moved, ResponseFitter(), np.arange(1.5, 3.9, PERIOD)
+        (head, axis), fitter, times = moved, ResponseFitter(), 3.9 - PERIOD * np.arange(MOST_SIGHTINGS)[::-1]
         offsets = np.sin(times) - 1.3 * np.array([axis.motion(time - 0.006).camera for time in times])
         fitter.count, fitter.stamps[: len(times)], fitter.offsets[: len(times)] = len(times), times, offsets
-        fitter.sample(head, -1.0, 3.95)
+        fitter.sample(head, times[0] - 0.1, 3.95)
         rigid = fitter.whiten_for(0.0, 0j, 1 + 0j, PERIOD)
         fitter.whiten(1)
         found = fitter.polish(fitter.scan_mounts(0.0, PERIOD), PERIOD)

@@ -19,7 +19,7 @@ def test_a_mount_that_the_rig_file_does_not_mention_is_found(servo, fly, hz, law
     rigid = fly(servo, WEAVE, 8, law, vision=SHARP, start_off=(0.2, 0.2))
     bending = servo.changed({"sim.mount_hz": hz, "sim.mount_damping": 0.03, "sim.loop_damping": 0.65})
     flight = fly(bending, WEAVE, 8, law, vision=SHARP, start_off=(0.2, 0.2))
-    assert flight.rms_px(4) < 3 * rigid.rms_px(4) + 0.4
+    assert flight.rms_px(4) < 3 * rigid.rms_px(4) + 0.3 + 10 / hz**2  # the weave itself bends a soft mount
     assert hz > 21 or fly.controller.timing.resonance_hz == pytest.approx((hz, hz), rel=0.05)
 
 
