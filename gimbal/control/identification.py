@@ -27,6 +27,7 @@ MOST_DELAYS = 32
 AGREES, CORRECTED, CONTRADICTED = range(3)
 # The evidence, in twice the log likelihood, that each change needs.
 NEW_MOUNT, TURNED = 20.0, 12.0
+SOFT_HZ = 3.4
 DELAY_SIGMA, SCALE_SIGMA = 0.3, 0.22  # of their logarithms, about the stated and the held values
 DIVERGED_PX = 30.0
 PROOF_S, RIG_FILE_PROOF = 60.0, 1000.0  # a proof fades in this time
@@ -197,7 +198,7 @@ class Identification(Struct):
         for option in (same, found, fit.fit_any_notch(delay, 0j, reach)):
             spare = fit.evidence(held, option)
             if option.pole != held.pole or not reach:
-                spare -= NEW_MOUNT if _is_new(held, option) else self.tuning.better_mount
+                spare -= _price_of(option.pole) if _is_new(held, option) else self.tuning.better_mount
                 spare -= (
                     self.tuning.mount_loyalty
                     * _loyalty(self.proofs[axis], (held.cost - option.cost) / fit.floor)
@@ -257,6 +258,12 @@ class Identification(Struct):
 def _loyalty(proof: float, gained: float) -> float:
     """A model that has stood hard shaking is not given up for a tremor, which may be friction or wind."""
     return math.log(max(proof / max(gained, 1.0), 1.0))
+
+
+@compiled
+def _price_of(pole: complex) -> float:
+    """A target that suddenly sets off, with the head after it, looks much like a very soft mount."""
+    return NEW_MOUNT * (1.0 + (math.tau * SOFT_HZ / abs(pole)) ** 4 if pole != 0 else 1.0)
 
 
 @compiled

@@ -49,10 +49,10 @@ class StuckCheck(Struct):
 
     @compiled
     def unanswered(self, estimator: Estimator, aim: Pair) -> bool:
-        """The offset is large and has not changed lately, which no model of the rig should be bent to explain."""
+        """An offset that does not change, which no model of the rig should be bent to explain."""
         offset = math.hypot(self.mean[0] - aim[0], self.mean[1] - aim[1])
         seconds = estimator.seen_at() - estimator.sightings.at(self.first).stamp
-        return seconds > 1.5 * estimator.dead_time() and offset > CLEAR_OFFSET_PX
+        return seconds > 1.5 * estimator.dead_time() and (offset > CLEAR_OFFSET_PX or self.is_sudden())
 
     @compiled
     def is_sudden(self) -> bool:
@@ -92,7 +92,7 @@ class StuckCheck(Struct):
                 biases, course = model.biases, sightings.at(self.first).speeds
                 self.verdict_at = newest.stamp + biases.most[VIDEO_DELAY] - biases.values[VIDEO_DELAY]
                 self.speeds[0], self.speeds[1], self.shift = course[0], course[1], 0.0
-        elif swerve > needed and newest.stamp > self.truce_until:
+        elif swerve > needed * (0.5 if self.is_sudden() else 1.0) and newest.stamp > self.truce_until:
             self.shift = 0.0 if self.is_sudden() else math.copysign(SHIFT_PLAYS * play, aim[0] - x)
             self.speeds[0], self.speeds[1] = newest.speeds[0], newest.speeds[1]
             self.verdict_at = newest.stamp + SHIFT_DEAD_TIMES * estimator.dead_time()
