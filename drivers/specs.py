@@ -1,5 +1,6 @@
 """The parts of a rig file that drivers read."""
 
+import math
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -37,7 +38,7 @@ class Settings(BaseModel):
 class HeadSettings(Settings):
     """A head driver's own table, and what that driver can promise."""
 
-    has_watchdog: ClassVar[bool] = False  # the head stops by itself when commands cease
+    has_watchdog: ClassVar[bool] = False  # the head brakes by itself 0.1 s after commands cease
     has_trigger: ClassVar[bool] = False
     needs_speed_table: ClassVar[bool] = False  # speeds are codes, so each axis must list `speeds`
     example_speeds: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]] = ((), ())  # azimuth, pitch
@@ -55,6 +56,11 @@ class HeadSettings(Settings):
     def period(self) -> float:
         """The shortest time from the start of one exchange to the start of the next."""
         return 0.0
+
+    @property
+    def run_on_s(self) -> float:
+        """How long the head keeps its speed once it hears no more; infinite if nothing in it ends a command."""
+        return 0.1 if self.has_watchdog else math.inf
 
     def check_axes(self, azimuth: "AxisSpec", pitch: "AxisSpec") -> None:
         """Raises ValueError if this head cannot have such axes."""

@@ -1,5 +1,6 @@
 """The rig file: one camera, one head, and what surrounds them."""
 
+import math
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -66,6 +67,7 @@ class HeadRig(_Device):
     response_time_ms: float = Field(default=15, ge=0, le=2000)
     speed_step: float = Field(default=0, ge=0)
     resume_within_s: float = Field(default=2, ge=0, le=10)  # a shot goes on by itself after a shorter hiccup
+    has_own_limits: bool = False  # end stops or limits in the drives make it safe for the head to run on
     azimuth: AxisSpec
     pitch: AxisSpec
 
@@ -83,6 +85,11 @@ class HeadRig(_Device):
     @property
     def axes(self) -> tuple[AxisSpec, AxisSpec]:
         return self.azimuth, self.pitch
+
+    @property
+    def runs_on(self) -> bool:
+        """Whether it keeps its last speed when its cable is cut."""
+        return bool(self.settings and math.isinf(self.settings.run_on_s))
 
     def speed_levels(self, axis: AxisSpec) -> np.ndarray:
         """The speeds that this axis can run at, rising from 0; empty if it can run at any."""
@@ -114,8 +121,9 @@ class KeepOut(Settings):
 
 
 class Trigger(Settings):
-    output: Literal["head", "serial"]  # the PLC's trigger bit, or a serial port's RTS line
+    output: Literal["head", "serial"]  # the PLC's trigger bit, or a line of a serial port
     port: str | None = None
+    line: Literal["rts", "txd"] = "rts"
     on: tuple[Literal["lock", "mark", "key"], ...] = ("key",)
     pulse_ms: float = Field(default=100, ge=1, le=10_000)
 

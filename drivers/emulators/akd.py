@@ -13,7 +13,9 @@ _READ, _WRITE = 3, 16
 _BAD_FUNCTION, _BAD_ADDRESS = 1, 2
 _CLEAR_FAULTS, _COMMAND_SOURCE, _DISABLE, _ENABLE, _MOTION_STATUS, _MODE = 224, 226, 236, 254, 268, 270
 _POSITION, _SPEED_COMMAND, _SPEED, _STATUS, _FAULT = 588, 852, 856, 944, 954
+_SCALE_IN, _SCALE_OUT, _SCALE_BITS = 974, 976, 978
 _FOLLOWING_ERROR = 439
+_HOME_FOUND, _HOMING_FINISHED, _TORQUE_ALLOWED = 2, 4, 2
 
 
 class AkdDevice(Device):
@@ -24,6 +26,7 @@ class AkdDevice(Device):
     reply_delay = 0.001
     added_delay_ms = 11.0  # messages are 20 ms apart
     has_drive_status = True
+    counts_per_turn = speed_counts_per_turn = COUNTS_PER_TURN  # they differ under MODBUS.SCALING 0
 
     def __init__(self, plant: Plant, patience: float = 1.0) -> None:
         super().__init__(plant, patience)
@@ -38,7 +41,8 @@ class AkdDevice(Device):
         if self.plant.state.fault:
             self.active[0] = False
         self.plant.speeds = [
-            active * counts * 360 / COUNTS_PER_TURN for active, counts in zip(self.active, self._counts, strict=True)
+            active * counts * 360 / self.speed_counts_per_turn
+            for active, counts in zip(self.active, self._counts, strict=True)
         ]
 
     def request_length(self, received: bytes) -> int:
@@ -68,11 +72,14 @@ class AkdDevice(Device):
         return {
             _MODE: 1,
             _COMMAND_SOURCE: 0,
-            _POSITION: round(plant.angle(axis) * COUNTS_PER_TURN / 360),
-            _SPEED: round(plant.speed(axis) * COUNTS_PER_TURN / 360),
+            _POSITION: round(plant.angle(axis) * self.counts_per_turn / 360),
+            _SPEED: round(plant.speed(axis) * self.speed_counts_per_turn / 360),
             _SPEED_COMMAND: self._counts[axis],
-            _STATUS: int(self.active[axis]),
-            _MOTION_STATUS: 2 * plant.state.homed,
+            _STATUS: self.active[axis] | _TORQUE_ALLOWED,
+            _MOTION_STATUS: _HOME_FOUND | _HOMING_FINISHED * plant.state.homed,
+            _SCALE_IN: 1,
+            _SCALE_OUT: 1,
+            _SCALE_BITS: 20,
             _FAULT: _FOLLOWING_ERROR if plant.state.fault and axis == 0 else 0,
         }
 

@@ -14,7 +14,7 @@ class PelcoDDevice(CodedDevice):
     speed_codes = (64, 64)
 
     def table(self, ports: list[Any]) -> dict[str, Any]:
-        return {"port": ports[0]} | self._common_table()
+        return {"port": ports[0], "pause_ms": 1} | self._common_table()
 
     def request_length(self, received: bytes) -> int:
         if len(received) < FRAME_LENGTH:

@@ -12,7 +12,7 @@ from drivers.emulators.plant import Plant
 from drivers.emulators.ports import Port, SerialPort, TcpPort, UdpPort
 from drivers.emulators.ptu import PtuDevice
 from drivers.emulators.server import Emulator
-from drivers.emulators.visca import ViscaDevice, ViscaUdpDevice
+from drivers.emulators.visca import ViscaDevice, ViscaTcpDevice, ViscaUdpDevice
 from drivers.protocols import DeviceError, Head
 from drivers.specs import AxisSpec
 
@@ -22,6 +22,7 @@ PROTOCOLS: dict[str, type[Device]] = {
     "pelco-d": PelcoDDevice,
     "visca": ViscaDevice,
     "visca-udp": ViscaUdpDevice,
+    "visca-tcp": ViscaTcpDevice,
     "ptu": PtuDevice,
 }
 

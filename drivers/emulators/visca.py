@@ -1,27 +1,44 @@
-"""A VISCA camera's pan-tilt head at address 1, on a serial line or UDP. It has no watchdog."""
+"""A VISCA camera's pan-tilt head at address 1, on a serial line, UDP or TCP. It has no watchdog."""
 
 import math
 from typing import Any, ClassVar
 
 from drivers.emulators.device import CodedDevice, Medium
+from drivers.emulators.plant import Plant
 from drivers.emulators.ports import LOOPBACK
+from drivers.emulators.positioner import Positioner
+from drivers.heads import visca
 from drivers.heads.visca import ADDRESS_SET, DIRECTIONS, DRIVE, POSITION_INQUIRY, POWER_INQUIRY, ZOOM_INQUIRY
 from drivers.heads.visca_udp import CONTROL, CONTROL_REPLY, HEADER, REPLY, RESET
 
 DEGREES_PER_COUNT = 0.01
-_SYNTAX_ERROR = b"\x90\x60\x02\xff"
+_SYNTAX_ERROR, _NOT_NOW = b"\x90\x60\x02\xff", b"\x90\x61\x41\xff"
+_TAKEN, _DONE = b"\x90\x41\xff", b"\x90\x51\xff"
 
 
 class ViscaDevice(CodedDevice):
     driver = "visca"
     medium: ClassVar[Medium] = "serial"
     reply_delay = 0.002
-    added_delay_ms = 20.0
+    added_delay_ms = 27.0
     speed_codes = (24, 20)
     zoom_position = 0
+    digits = 4  # of each angle
+
+    def __init__(self, plant: Plant, patience: float = 1.0) -> None:
+        super().__init__(plant, patience)
+        self._positioners = [Positioner(plant, axis) for axis in (0, 1)]
 
     def table(self, ports: list[Any]) -> dict[str, Any]:
-        return {"port": ports[0], "degrees_per_count": DEGREES_PER_COUNT} | self._common_table()
+        table = self._address(ports[0]) | {"degrees_per_count": DEGREES_PER_COUNT}
+        return table | self._common_table() | self._timeouts(run_on_ms=300)
+
+    def _address(self, port: Any) -> dict[str, Any]:
+        return {"port": port}
+
+    def cycle(self, now: float, elapsed: float) -> None:
+        for positioner in self._positioners:
+            positioner.cycle(now)
 
     def request_length(self, received: bytes) -> int:
         return received.find(b"\xff") + 1
@@ -35,35 +52,70 @@ class ViscaDevice(CodedDevice):
         if body == POWER_INQUIRY:
             return [b"\x90\x50\x02\xff"]
         if body == ZOOM_INQUIRY:
-            return [b"\x90\x50" + _nibbles(self.zoom_position) + b"\xff"]
+            return [b"\x90\x50" + visca.nibbles(self.zoom_position, 4) + b"\xff"]
         if body == POSITION_INQUIRY and self.plant.reports_position:
-            return [b"\x90\x50" + self._digits(0) + self._digits(1) + b"\xff"]
-        if body.startswith(DRIVE) and len(body) == 7 and self._drive(body[3:5], body[5:7]):
-            return [b"\x90\x41\xff", b"\x90\x51\xff"]
+            return [b"\x90\x50" + b"".join(visca.nibbles(self._counts(axis), self.digits) for axis in (0, 1)) + b"\xff"]
+        if body in visca.CANCELS:
+            return [self._cancel(socket=body[0] & 15)]
+        if body.startswith(DRIVE) and len(body) == 7 and (rates := self._rates(body[3:5])):
+            return self._drive(rates, body[5:7])
+        if body.startswith(visca.MOVE_TO) and len(body) == 5 + 2 * self.digits and (rates := self._rates(body[3:5])):
+            return self._move_to(rates, body[5:])
         return [_SYNTAX_ERROR]
 
-    def _drive(self, codes: bytes, directions: bytes) -> bool:
-        if not all(1 <= code <= len(speeds) for code, speeds in zip(codes, self.speed_tables, strict=True)):
-            return False
-        for axis, (less, more) in enumerate(DIRECTIONS):
-            sign = (directions[axis] == more) - (directions[axis] == less)
-            self.plant.speeds[axis] = sign * self.speed_tables[axis][codes[axis] - 1]
-        return True
+    @property
+    def _on_its_way(self) -> bool:
+        return any(positioner.busy for positioner in self._positioners)
 
-    def _digits(self, axis: int) -> bytes:
-        angle = self.plant.angle(axis)
-        # Sixteen bits hold ±327°, so a head that turns further has to wrap.
-        if max(map(abs, self.plant.axes[axis].travel)) > 320:
-            angle = math.remainder(angle, 360)
-        return _nibbles(round(angle / DEGREES_PER_COUNT))
+    def _rates(self, codes: bytes) -> list[float] | None:
+        pairs = list(zip(codes, self.speed_tables, strict=True))
+        return [speeds[code - 1] for code, speeds in pairs] if all(0 < c <= len(s) for c, s in pairs) else None
+
+    def _drive(self, rates: list[float], directions: bytes) -> list[bytes]:
+        if self._on_its_way:  # as in Sony's table of when each command can be executed
+            return [_NOT_NOW]
+        for axis, (less, more) in enumerate(DIRECTIONS):
+            self._positioners[axis].halt()
+            self.plant.speeds[axis] = ((directions[axis] == more) - (directions[axis] == less)) * rates[axis]
+        return [_TAKEN, _DONE]
+
+    def _move_to(self, rates: list[float], digits: bytes) -> list[bytes]:
+        if max(digits) > 15:
+            return [_SYNTAX_ERROR]
+        replaced = self._on_its_way
+        for axis, positioner in enumerate(self._positioners):
+            goal, positioner.rate = visca.signed(digits[axis * self.digits :][: self.digits]), rates[axis]
+            positioner.go(goal, self._on_one_turn(axis, (goal - self._counts(axis)) * DEGREES_PER_COUNT))
+        return [_TAKEN, _DONE] if replaced else [_TAKEN]
+
+    def _cancel(self, socket: int) -> bytes:
+        cancelled = socket == 1 and self._on_its_way
+        for positioner in self._positioners if cancelled else ():
+            positioner.halt()
+        return bytes([0x90, 0x60 + socket, 0x04 if cancelled else 0x05, 0xFF])
+
+    def _counts(self, axis: int) -> int:
+        return round(self._on_one_turn(axis, self.plant.angle(axis)) / DEGREES_PER_COUNT)
+
+    def _on_one_turn(self, axis: int, angle: float) -> float:
+        """Sixteen bits hold ±327°, so a head that turns further has to wrap."""
+        return math.remainder(angle, 360) if max(map(abs, self.plant.axes[axis].travel)) > 320 else angle
+
+
+class ViscaTcpDevice(ViscaDevice):
+    medium = "tcp"
+    added_delay_ms = 5.0
+
+    def _address(self, port: Any) -> dict[str, Any]:
+        return {"host": LOOPBACK, "tcp_port": port}
 
 
 class ViscaUdpDevice(ViscaDevice):
     medium = "udp"
     added_delay_ms = 5.0
 
-    def table(self, ports: list[Any]) -> dict[str, Any]:
-        return {"host": LOOPBACK, "udp_port": ports[0], "degrees_per_count": DEGREES_PER_COUNT} | self._common_table()
+    def _address(self, port: Any) -> dict[str, Any]:
+        return {"host": LOOPBACK, "udp_port": port, "local_port": 0}
 
     def request_length(self, received: bytes) -> int:
         return len(received)
@@ -76,7 +128,3 @@ class ViscaUdpDevice(ViscaDevice):
             return [HEADER.pack(CONTROL_REPLY, 1, sequence) + RESET]
         replies = super().answer(request[HEADER.size :], unit)
         return [HEADER.pack(REPLY, len(reply), sequence) + reply for reply in replies]
-
-
-def _nibbles(value: int) -> bytes:
-    return bytes(int(digit, 16) for digit in f"{value & 0xFFFF:04x}")

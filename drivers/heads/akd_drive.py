@@ -14,8 +14,8 @@ from drivers.protocols import DeviceError
 from drivers.specs import AxisSpec
 from drivers.timing import Silence
 
-ACTIVE, SAFE_TORQUE_OFF = 1, 2  # MODBUS.DRVSTAT
-HOME_FOUND = 2  # DRV.MOTIONSTAT
+ACTIVE = 1  # MODBUS.DRVSTAT
+HOMED = 0b110  # DRV.MOTIONSTAT: the home was found, and homing has finished
 SPEED_MODE, SERVICE_SOURCE = 1, 0
 _STATUS_PERIOD = 0.15
 _CONNECT_TRIES = 5
@@ -82,8 +82,24 @@ class Drive:
         ):
             if (found := self._insist(self._read, register)) != wanted:
                 raise self._error(f"{name} (register {register}) is {found}; set it to {wanted} in WorkBench")
+        if self._drive.speed_counts_per_turn is None:
+            self._check_scaling()
         self._insist(self._read_fault)
         self._insist(self._read_homed)
+
+    def _check_scaling(self) -> None:
+        """Whether the drive uses this scaling cannot be read, so the first motion has to prove that."""
+        registers = self._registers
+        bits, pin, pout = (
+            self._insist(self._read, each) for each in (registers.scale_bits, registers.scale_in, registers.scale_out)
+        )
+        if not (
+            0 < bits < 64 and pin > 0 and math.isclose(2**bits * pout / pin, self._drive.counts_per_turn, rel_tol=1e-4)
+        ):
+            raise self._error(
+                f"MODBUS.PSCALE is {bits}, POUT {pout} and PIN {pin}, which counts_per_turn does not match; "
+                "correct it, or give speed_counts_per_turn too if MODBUS.SCALING is 0"
+            )
 
     def _confirm_stop(self) -> None:
         self._insist(self._write_speed, 0)
@@ -161,11 +177,9 @@ class Drive:
             self._silence.broken()
 
     def _read_status(self) -> None:
-        status = self._read(self._registers.status)
-        if not status & ACTIVE:
+        if not self._read(self._registers.status) & ACTIVE:
             self._dropped_out = True
-            cause = "safe torque off is open" if status & SAFE_TORQUE_OFF else "it was switched off from elsewhere"
-            self.fault = cause
+            self.fault = "it switched off; check safe torque off, its enable input and other programs"
             self._read_fault()
 
     def _read_fault(self) -> None:
@@ -177,7 +191,7 @@ class Drive:
 
     def _read_homed(self) -> None:
         if self._drive.needs_homing:
-            self.homed = bool(self._read(self._registers.motion_status) & HOME_FOUND)
+            self.homed = self._read(self._registers.motion_status) & HOMED == HOMED
 
     def _write_speed(self, counts: int) -> None:
         self._counts, self.speed = None, counts / self._drive.speed_counts_per_degree

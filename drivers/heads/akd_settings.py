@@ -22,6 +22,9 @@ class Registers(Settings):
     motion_status: Register = Field(default=268, description="DRV.MOTIONSTAT")
     mode: Register = Field(default=270, description="DRV.OPMODE")
     command_source: Register = Field(default=226, description="DRV.CMDSOURCE")
+    scale_in: Register = Field(default=974, description="MODBUS.PIN")
+    scale_out: Register = Field(default=976, description="MODBUS.POUT")
+    scale_bits: Register = Field(default=978, description="MODBUS.PSCALE")
 
 
 class DriveSettings(Settings):
@@ -35,7 +38,7 @@ class DriveSettings(Settings):
         default=None,
         ge=360,
         le=2**40,
-        description="VL.CMDU for one motor turn a second, if not counts_per_turn",
+        description="With MODBUS.SCALING 0: VL.CMDU for one motor turn a second",
         examples=[60000],
     )
     gear_ratio: float = Field(default=1, ge=0.001, le=100_000, description="Motor turns for one turn of the axis")

@@ -37,7 +37,7 @@ class PelcoDSettings(PolledSettings):
     pan_counts_left: bool = Field(default=False, description="The reported pan falls when it is told to go right")
     tilt_counts_down: bool = Field(default=True, description="The reported tilt falls when it is told to go up")
     slowest_code: int = Field(default=0, ge=0, le=1, description="1 for a head that stands still at speed code 0")
-    pause_ms: float = Field(default=1, ge=0, le=100, description="Quiet after a move; 10 if the head answers moves")
+    pause_ms: float = Field(default=80, ge=0, le=100, description="Quiet after a move; less if the head keeps up")
 
     @model_validator(mode="after")
     def _line_is_quick_enough(self) -> Self:

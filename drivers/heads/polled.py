@@ -1,4 +1,4 @@
-"""What Pelco-D, VISCA and PTU heads share: a slow line with one request on it at a time, and no watchdog."""
+"""What Pelco-D, VISCA and PTU heads share: a slow line with one request on it at a time."""
 
 import math
 import time
@@ -11,6 +11,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from drivers.heads.goals import Goal
 from drivers.heads.positions import Angles, newest_time, report
 from drivers.heads.speeds import AXIS_NAMES, SentSpeeds, clamped, on_table
 from drivers.heads.wire import Wire
@@ -22,10 +23,11 @@ from drivers.zoom import ZoomTable, focal_length_mm
 Baud = Literal[2400, 4800, 9600, 19200, 38400, 57600, 115200]
 Readings = dict[int, float]  # the device's degrees by axis, and the lens's position under ZOOM
 ZOOM = 2
+Pair = tuple[float, float]
 
 _SLICE = 0.04  # the longest that an exchange blocks
 _REFRESH = 0.2  # speeds are repeated this often, in case they were lost
-_LONGEST_REPLY = 16  # bytes
+_LONGEST_REPLY = _USUAL_MOVE = 16  # bytes
 _LONGEST_THINKING = 0.016  # a reply that is later than this was held up on its way, not before the reading
 _REFUSALS = 3  # within a second are a fault
 
@@ -48,6 +50,17 @@ class PolledSettings(HeadSettings):
                 raise ValueError(f"{name}.speeds must list 1 to {self.most_speeds} speeds, not {len(axis.speeds)}")
 
 
+class GoalSettings(PolledSettings):
+    """Of a head that can be sent to an angle at a speed, and be given another goal on the way."""
+
+    self_limiting: bool = Field(default=True, description="false sends bare speeds, which outlast a cut cable")
+    run_on_ms: float = Field(default=300, ge=100, le=10_000, description="How far ahead of the head each goal lies")
+
+    @property
+    def run_on_s(self) -> float:
+        return self.run_on_ms / 1000 if self.self_limiting and self.reports_position else math.inf
+
+
 @dataclass(frozen=True)
 class Query:
     request: bytes
@@ -67,9 +80,11 @@ class PolledHead(ABC):
 
     Replies carry no number, so after one is missed the next might be that one, late. Heads answer in order,
     so a query of another kind is then sent as a fence, and positions are believed again once it is answered.
+
+    With `GoalSettings` a move goes out as `_move_to`, and is renewed before the head has to brake for its goal.
     """
 
-    acknowledges_moves: ClassVar[bool] = True
+    acknowledges_moves = True
     angles_wrap: ClassVar[bool] = False
     _move_pause = 0.0
     _zoom_table: ZoomTable = ()
@@ -82,6 +97,9 @@ class PolledHead(ABC):
             Angles(azimuth, settings.azimuth_zero, wraps=self.angles_wrap),
             Angles(pitch, settings.pitch_zero, wraps=self.angles_wrap),
         )
+        self._self_limiting = isinstance(settings, GoalSettings) and math.isfinite(settings.run_on_s)
+        self._goals = [Goal(*each, settings.run_on_s) for each in zip(self._axes, self._angles, strict=True)]
+        self._step = [1.0, 1.0]  # degrees in one of the head's counts
         self._wire: Wire | None = None
         self._enabled = False
         self._focal_length: float | None = None
@@ -110,6 +128,13 @@ class PolledHead(ABC):
     @abstractmethod
     def _silence_advice(self) -> str: ...
 
+    def _move_to(self, speeds: Pair, goals: list[int], renewed: list[bool]) -> bytes:
+        """`goals` are in the head's counts. One that is not `renewed` is the same as in the last move."""
+        raise NotImplementedError
+
+    def _halt(self) -> bytes:
+        return self._move(0, 0)
+
     def _runs_at(self, axis: int, speed: float) -> float:
         """The speed that `_move` really asks for."""
         return on_table(speed, self._axes[axis])
@@ -117,6 +142,9 @@ class PolledHead(ABC):
     def _prepare(self) -> None:
         """Sets the head up, and stops it."""
         self.stop()
+
+    def _parting(self) -> None:  # noqa: B027
+        """Undoes what `_prepare` changed. The head has been told to stop."""
 
     def _is_acknowledgement(self, packet: bytes) -> bool:
         return False
@@ -149,6 +177,7 @@ class PolledHead(ABC):
             return
         self.disable()
         with suppress(DeviceError):  # on a half-duplex line that stop may have run into a reply
+            self._parting()
             self._listen(time.monotonic() + 2 * _SLICE)
         time.sleep(min(max(self._free_at - time.monotonic(), 0), 0.1))
         self.stop()
@@ -186,7 +215,7 @@ class PolledHead(ABC):
         if self._moved == halt and time.monotonic() < self._moved_at:
             return  # one is on the wire now, and more would make a queue
         with suppress(DeviceError):
-            self._moved, self._moved_at = halt, self._write(halt)
+            self._moved, self._moved_at = halt, self._write(self._request((0, 0), None))
             self._note_sent((0, 0))
 
     @property
@@ -204,14 +233,18 @@ class PolledHead(ABC):
             time.sleep(0.001)
         self._silence = Silence(settings.timeout_ms / 1000)
 
-    def _advance(self, speeds: tuple[float, float]) -> None:
-        now, move = time.monotonic(), self._move(*speeds)
+    def _advance(self, speeds: Pair) -> None:
+        now = time.monotonic()
         self._listen(now)
-        due = move != self._moved or now > self._moved_at + _REFRESH
+        if self._self_limiting and now - newest_time(self._angles) > self._common.run_on_s:
+            speeds = (0, 0)  # there is no telling where "just ahead" is
+        move, goals = self._move(*speeds), self._goals_for(speeds, now)
+        expiring = goals is not None and goals != [goal.angle for goal in self._goals]
+        due = move != self._moved or expiring or now > self._moved_at + _REFRESH
         halting = move == self._move(0, 0) and self._moved not in (move, b"")  # this may not wait for its turn
         if due and not self._pending and (self._asked_since_move or halting):
             # No waiting after this: the controller needs to hear at once what went out.
-            self._moved, self._moved_at = move, self._send(move, "move")
+            self._moved, self._moved_at = move, self._send(self._request(speeds, goals), "move")
             self._note_sent(speeds)
             self._asked_since_move = not self._common.reports_position
         else:
@@ -223,6 +256,29 @@ class PolledHead(ABC):
         if (self._common.reports_position or self.acknowledges_moves) and self._silence.too_long():
             raise self._error(f"no good reply for {self._common.timeout_ms:g} ms; {self._silence_advice()}")
 
+    def _goals_for(self, speeds: Pair, now: float) -> list[float] | None:
+        if not self._self_limiting or not any(running := self._running(speeds)):
+            return None
+        arrival = now + _USUAL_MOVE * self._line.byte_time
+        return [goal.needed(running[axis], arrival, self._step[axis]) for axis, goal in enumerate(self._goals)]
+
+    def _request(self, speeds: Pair, goals: list[float] | None) -> bytes:
+        """The bytes of a move that is about to go out."""
+        running = self._running(speeds)
+        if goals is None:
+            for goal in self._goals:
+                goal.forget()
+            return self._move(*speeds) if any(running) else self._halt()
+        counts, renewed = [], []
+        for axis, goal in enumerate(self._goals):
+            counts.append(round((goals[axis] + self._angles[axis].device_zero) / self._step[axis]))
+            renewed.append(goals[axis] != goal.angle or not self._moved)
+            goal.sent(goals[axis], running[axis])
+        return self._move_to(speeds, counts, renewed)
+
+    def _running(self, speeds: Pair) -> Pair:
+        return self._runs_at(0, speeds[0]), self._runs_at(1, speeds[1])
+
     def _ask_next(self) -> None:
         self._asked_since_move = True
         if self._fences_heard < self._fences_needed:
@@ -231,8 +287,8 @@ class PolledHead(ABC):
         else:
             self._send(self._query.request, "position")
 
-    def _note_sent(self, speeds: tuple[float, float]) -> None:
-        self._sent.note(time.monotonic() - self._usual_wait, (self._runs_at(0, speeds[0]), self._runs_at(1, speeds[1])))
+    def _note_sent(self, speeds: Pair) -> None:
+        self._sent.note(time.monotonic() - self._usual_wait, self._running(speeds))
 
     def _send(self, request: bytes, role: Literal["move", "position", "fence"]) -> float:
         asked, received = time.monotonic(), self._write(request)

@@ -31,6 +31,7 @@ class Angles:
         self._guess_turn = unwrap and (wraps or continuous)
         self._good: deque[_Reading] = deque(maxlen=8)
         self._last: _Reading | None = None
+        self.device_zero = zero  # what the device calls our zero, on its present turn
 
     @property
     def time(self) -> float:
@@ -44,6 +45,7 @@ class Angles:
         reading = _Reading(time, angle)
         if self._reachable(self._last, reading) or (self._good and self._reachable(self._good[-1], reading)):
             self._good.append(reading)
+            self.device_zero = device_angle - angle
         self._last = reading
 
     def at(self, time: float) -> float:

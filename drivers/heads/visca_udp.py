@@ -1,5 +1,6 @@
 """VISCA over UDP, with Sony's numbered header or without."""
 
+import errno
 import select
 import socket
 import struct
@@ -21,17 +22,20 @@ class UdpWire:
             self._socket.connect((host, port))  # only the camera is heard from now on
             self._socket.setblocking(False)
             self._restart()
-        except OSError:
+        except OSError as error:
             self.close()
+            if error.errno == errno.EADDRINUSE:
+                raise OSError(error.errno, f"local_port {local_port} is in use; close its program, or try 0") from None
             raise
 
     def write(self, data: bytes) -> None:
-        if not self._header:
-            self._socket.send(data)
-        elif data[1] == 0x09:
-            self._inquired = self._send(INQUIRY, data)
-        else:
-            self._send(COMMAND, data)
+        for packet in (body + b"\xff" for body in data.split(b"\xff")[:-1]):  # one to a datagram
+            if not self._header:
+                self._socket.send(packet)
+            elif packet[1] == 0x09:
+                self._inquired = self._send(INQUIRY, packet)
+            else:
+                self._send(COMMAND, packet)
 
     def read(self, timeout: float) -> bytes:
         if not select.select([self._socket], [], [], timeout)[0]:

@@ -1,8 +1,9 @@
-"""Moves a serial head's bytes. Failures are OSError."""
+"""Moves a serial head's bytes, on a port or over TCP. Failures are OSError."""
 
 import errno
 import os
 import select
+import socket
 from pathlib import Path
 from typing import Protocol
 
@@ -48,3 +49,25 @@ class SerialWire:
 
     def close(self) -> None:
         self._serial.close()
+
+
+class TcpWire:
+    byte_time = 0.0
+
+    def __init__(self, host: str, port: int, timeout: float) -> None:
+        self._socket = socket.create_connection((host, port), timeout)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.setblocking(False)
+
+    def write(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def read(self, timeout: float) -> bytes:
+        if not select.select([self._socket], [], [], timeout)[0]:
+            return b""
+        if not (data := self._socket.recv(4096)):
+            raise ConnectionResetError
+        return data
+
+    def close(self) -> None:
+        self._socket.close()

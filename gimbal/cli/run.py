@@ -12,7 +12,7 @@ from gimbal.errors import InputError
 
 app = new_app()
 Law = Literal["predictive", "paper", "pid"]
-Protocol = Literal["ads", "akd", "pelco-d", "visca", "visca-udp", "ptu"]
+Protocol = Literal["ads", "akd", "pelco-d", "visca", "visca-udp", "visca-tcp", "ptu"]
 
 
 @app.command()

@@ -35,7 +35,8 @@ class AxisGate(Struct):
         self.levels, self.travel = SpeedLevels(head, spec), Travel(spec.max_acceleration)
         self.angle, self.speedometer = math.nan, Speedometer()
         self.lag = (head.command_delay_ms + head.response_time_ms) / 1000
-        self.hold = COMMAND_LIFETIME_S + (head.settings.period if head.settings else 0.0)
+        run_on = head.settings.run_on_s if head.settings and not head.runs_on else 0.0
+        self.hold = max(COMMAND_LIFETIME_S, run_on) + (head.settings.period if head.settings else 0.0)
         # A frame's change of speed goes out whole; spreading it over the frame would add delay to the loop.
         self.lead = spec.max_acceleration * min(rig.camera.period, _LONGEST_LEAD_S)
 

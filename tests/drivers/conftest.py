@@ -23,9 +23,11 @@ class FakeHead:
         self.has_moved = False
         self.reports_position = reports_position
         self.time = time.monotonic()
+        self.longest_pause = 0.0  # of the emulator, on a busy machine
 
     def exchange(self, command):
         now = time.monotonic()
+        self.longest_pause = max(self.longest_pause, now - self.time)
         for axis, speed in enumerate(self.speeds):
             self.angles[axis] += speed * (now - self.time)
         self.angles[0] += self.drift * (now - self.time)
@@ -51,7 +53,9 @@ class Bench:
 
     def build(self, **settings):
         driver = driver_class("heads", self.emulator.driver)
-        return driver(driver.Settings.model_validate(self.emulator.table | settings), *self.axes)
+        far = {"run_on_ms": 10_000} if "run_on_ms" in driver.Settings.model_fields else {}
+        self.settings = driver.Settings.model_validate(self.emulator.table | far | settings)
+        return driver(self.settings, *self.axes)
 
     def open_patiently(self):
         """With short timeouts, a busy machine can spoil an attempt."""
@@ -94,7 +98,10 @@ class Bench:
             time.sleep(0.003)
 
     def wait_until_still(self):
+        """Because it was told to: a goal would have let it go twice as far."""
+        start = self.motors.angles[0]
         self.wait_until(lambda: not any(self.motors.speeds))
+        assert abs(self.motors.angles[0] - start) < 25 or self.settings.run_on_s != 10
 
 
 @pytest.fixture

@@ -57,3 +57,22 @@ def test_a_speed_that_overflows_its_register_is_refused():
     axis = AxisSpec(limits="continuous", max_speed=200, max_acceleration=100)
     with pytest.raises(ValueError, match="32 bits"):
         AkdHead(settings, axis, axis)
+
+
+def test_counts_per_turn_must_be_what_the_drive_is_scaled_to(make_bench):
+    bench = make_bench("akd", opened=False)
+    pitch = bench.emulator.table["pitch"] | {"counts_per_turn": 360_000}
+    with pytest.raises(DeviceError, match=r"pitch drive.*PSCALE is 20.*counts_per_turn"):
+        bench.build(pitch=pitch).open()
+    bench.head = bench.build(pitch=pitch | {"speed_counts_per_turn": 60_000})
+    bench.head.open()
+
+
+def test_a_home_that_was_found_is_not_enough_and_a_drive_that_drops_out_says_what_to_check(make_bench):
+    bench = make_bench("akd")
+    bench.emulator.inject("not-homed")
+    assert bench.emulator.device._values(0)[268] == 0b010
+    bench.run_until(lambda state: not state.homed)
+    bench.start_moving()
+    bench.emulator.device.active[1] = False
+    assert "pitch drive: it switched off; check safe torque off" in bench.run_until(lambda s: s.fault, 10, 5).fault

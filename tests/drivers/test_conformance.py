@@ -92,6 +92,26 @@ def test_closed_link_is_a_fault_and_reconnecting_leaves_the_head_stopped(make_be
     bench.start_moving()
 
 
+def test_after_a_cut_cable_the_head_goes_no_further_than_its_settings_say(make_bench, protocol):
+    near = {"run_on_ms": 300} if protocol.startswith(("visca", "ptu")) else {}
+    bench = make_bench(protocol, patience=3, **near)
+    motors, run_on_s = bench.motors, bench.settings.run_on_s * (3 if protocol == "ads" else 1)
+    bench.start_moving()
+    bench.run_for(0.35, 10, 5)  # past the first goal
+    bench.run_until(lambda _: all(motors.speeds), 10, 5)
+    bench.emulator.inject("closed")
+    cut_at, began = motors.angles[0], time.monotonic()
+    assert math.isinf(run_on_s) == (protocol in ("akd", "pelco-d"))
+    if math.isinf(run_on_s):
+        bench.wait_until(lambda: motors.angles[0] > cut_at + 4)
+        assert all(motors.speeds)
+        return
+    bench.wait_until(lambda: not any(motors.speeds))
+    # The PLC's watchdog counts only the time for which its emulator ran.
+    late = time.monotonic() - began if protocol == "ads" else 2 * motors.longest_pause
+    assert motors.angles[0] - cut_at < 11 * (run_on_s + late) + 0.5
+
+
 @pytest.mark.parametrize("fault", ["silent", "noise", "cut"])
 def test_a_link_without_good_replies_is_a_fault_and_never_an_angle(make_bench, protocol, fault):
     bench = make_bench(protocol, patience=1, opened=False, timeout_ms=400)
