@@ -8,12 +8,13 @@ from drivers.specs import AxisSpec
 WATCHDOG_TIME = 0.1
 REACTION_TIME = 0.05
 UNHOMED_SPEED = 5.0
+CYCLE = 0.002
 
 
 class PlcProgram:
     def __init__(self, axes: tuple[AxisSpec, AxisSpec], watchdog_time: float = WATCHDOG_TIME) -> None:
         self.command = layout.Command()
-        self.status = layout.Status(nArmCode=1, nVersion=layout.VERSION)
+        self.status = layout.Status(fCycle=CYCLE, nArmCode=1, nVersion=layout.VERSION)
         self.trigger = self.resetting = False
         self._axes = axes
         self._watchdog_time = watchdog_time
@@ -21,6 +22,7 @@ class PlcProgram:
         self._armed = self._tripped = False
         for axis, status in zip(axes, self.axis_statuses, strict=True):
             status.fMaxSpeed, status.fMaxAcceleration = axis.max_speed, axis.max_acceleration
+            status.fNcCycle = CYCLE
 
     @property
     def axis_statuses(self) -> tuple[layout.AxisStatus, layout.AxisStatus]:
@@ -35,6 +37,7 @@ class PlcProgram:
         self._quiet = 0.0 if fresh else self._quiet + elapsed
         alive = valid and self._quiet < self._watchdog_time
         ready = all(axis.nFlags & layout.READY for axis in self.axis_statuses)
+        busy = any(axis.nFlags & layout.BUSY for axis in self.axis_statuses)
         enable = bool(command.nFlags & layout.ENABLE)
         counts = (command.nAzimuthSpeed, command.nPitchSpeed)
         self.resetting = alive and bool(command.nFlags & layout.RESET)
@@ -45,7 +48,7 @@ class PlcProgram:
         if self._armed and not (alive and enable and ready):
             self._armed, self._tripped = False, not alive
             status.nArmCode += 1
-        elif fresh and enable and ready and command.nArmCode == status.nArmCode and not any(counts):
+        elif fresh and enable and ready and command.nArmCode == status.nArmCode and not (any(counts) or busy):
             self._armed, self._tripped = True, False
 
         status.nCounter = command.nCounter

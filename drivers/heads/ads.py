@@ -113,9 +113,10 @@ class AdsHead:
         arm_code = self._confirm().nArmCode
         self._arm_code = arm_code
         try:
-            status = self._confirm()
-            if not status.nFlags & layout.ARMED:
-                raise self._error(_axis_fault(status) or "it did not arm")
+            # An axis that is still being handed back to the NC holds the arming up.
+            status = self._confirm(until=lambda status: bool(status.nFlags & layout.ARMED or _axis_fault(status)))
+            if fault := _axis_fault(status):
+                raise self._error(fault)
         except DeviceError:
             self.disable()
             raise
@@ -282,6 +283,13 @@ def _axis_fault(status: layout.Status) -> str | None:
 
             words = NC_ERROR_CODES.get(axis.nError, "unknown error").split(" - ")[0]
             return f"{name} drive: {words} (NC error 0x{axis.nError:04X})"
+        if not axis.fNcCycle:
+            return f"{name} drive is not ready: the NC does not answer; is its AXIS_REF linked to an NC axis?"
+        if abs(axis.fNcCycle - status.fCycle) >= 0.01 * status.fCycle:
+            return (
+                f"the PLC task runs every {1000 * status.fCycle:g} ms and the {name} axis's NC task (SAF) every "
+                f"{1000 * axis.fNcCycle:g} ms, which would shake it; give both the same cycle time"
+            )
         if not axis.nFlags & layout.READY:
             return f"{name} drive is not ready: it has no power, or another PLC block is moving it"
     return None

@@ -14,6 +14,7 @@ import pytest
 
 from drivers import AxisSpec
 from drivers.emulators import plc_program
+from drivers.heads.ads import _axis_fault
 from drivers.plc import layout
 
 CYCLE = 0.002
@@ -23,6 +24,7 @@ STRUCTURES = {
     "ST_GimbalAxisStatus": layout.AxisStatus,
     "ST_GimbalStatus": layout.Status,
 }
+NC_STRUCTURES = {"ST_AxisParameterSet": SimpleNamespace}
 TYPES = {
     "DINT": ctypes.c_int32,
     "UDINT": ctypes.c_uint32,
@@ -73,34 +75,68 @@ def translate(source):
 class NcAxis:
     """Follows its setpoints exactly, and objects to any that would jerk a real axis."""
 
-    def __init__(self, position=0.0):
+    def __init__(self, position=0.0, cycle=CYCLE):
         self.NcToPlc = SimpleNamespace(SetPos=position, ActPos=position, ActVelo=0.0)
         self.Status = SimpleNamespace(Error=False, ErrorID=0, Homed=True, HasJob=False, ExtSetPointGenEnabled=False)
+        self.cycle, self.direction, self.stepped = cycle, 0, False
+        self.job_cycles, self.failing = 3, set()  # how long each kind of block takes, and the kinds that fail
+        self.handing_over = False
 
     def ReadStatus(self):
-        pass
+        self.Status.HasJob = self.handing_over or self.Status.ExtSetPointGenEnabled
 
     def feed(self, Position, Velocity, Acceleration, Direction):
+        step = 0.0
         if self.Status.ExtSetPointGenEnabled and not self.Status.Error:
             step = Position - self.NcToPlc.SetPos
             assert step == pytest.approx((Velocity + self.NcToPlc.ActVelo) / 2 * CYCLE, abs=1e-9)
             assert abs(Acceleration) <= AXIS.max_acceleration + 1e-6
-            assert step * Direction >= 0
-            assert Direction or not Velocity
+            assert Direction * self.direction >= 0, "it did not pass through 0"
+            assert not step or (step * Direction > 0 and Direction == self.direction), "it was not set a cycle early"
+            assert not self.stepped or Direction == self.direction, "it was not held for a cycle"
+            assert not (step and self.handing_over)
             self.NcToPlc = SimpleNamespace(SetPos=Position, ActPos=Position, ActVelo=Velocity)
+        self.direction, self.stepped = Direction, bool(step)
+
+    def trip(self, code):
+        self.Status.Error, self.Status.ErrorID, self.NcToPlc.ActVelo = True, code, 0.0
 
 
 class McBlock:
-    def __init__(self, kind):
-        self.kind, self.Status, self.Error, self.executing = kind, False, False, False
+    """As PLCopen has it: a rising edge starts a job, and its outcome shows for a cycle, or until Execute falls."""
 
-    def __call__(self, Axis, Execute=False, Enable=False, **_):
+    def __init__(self, kind):
+        self.kind, self.executing, self.left = kind, False, 0
+        self.Status = self.Busy = self.Done = self.Error = False
+        self.ErrorID, self.hands_over = 0x4222, "ExtSetPointGen" in kind
+
+    def __call__(self, Axis, Execute=False, Enable=False, Parameter=None, **_):
         rising, self.executing, self.Status = Execute and not self.executing, Execute, Enable
-        if rising and self.kind == "MC_Reset":
-            Axis.Status.Error, Axis.NcToPlc.ActVelo = False, 0.0
-        elif rising:
-            assert Axis.Status.Error or not Axis.NcToPlc.ActVelo
-            Axis.Status.ExtSetPointGenEnabled = self.kind == "MC_ExtSetPointGenEnable"
+        if not Execute:
+            self.Done = self.Error = False
+        if rising and not self.Busy:
+            assert not Axis.NcToPlc.ActVelo or Parameter, f"{self.kind} on a moving axis"
+            if self.hands_over:
+                assert not Axis.handing_over
+                Axis.handing_over = True
+            self.Busy, self.left = True, Axis.job_cycles
+        elif self.Busy:
+            self.left -= 1
+            if not self.left:
+                self.Busy, self.Error = False, self.kind in Axis.failing
+                self.Done = not self.Error
+                self.finish(Axis, Parameter)
+
+    def finish(self, axis, parameters):
+        axis.handing_over &= not self.hands_over
+        if self.Error:
+            return
+        if self.kind == "MC_Reset":
+            axis.Status.Error = False
+        elif self.kind == "MC_ReadParameterSet":
+            parameters.fAxisCycleTime = axis.cycle
+        else:
+            axis.Status.ExtSetPointGenEnabled = self.kind == "MC_ExtSetPointGenEnable"
 
 
 CONSTANTS = SimpleNamespace(**{name: value(literal) for name, _, literal in variables("GVL_Gimbal") if literal})
@@ -108,6 +144,7 @@ LIBRARY = {
     "TRUE": True,
     "FALSE": False,
     "SQRT": math.sqrt,
+    "ABS": abs,
     "MIN": min,
     "MAX": max,
     "LIMIT": lambda low, x, high: min(max(x, low), high),
@@ -130,7 +167,7 @@ class Block:
             if kind.startswith(("FB_", "MC_")):
                 setattr(self, variable, Block(kind) if kind in SOURCES else McBlock(kind))
             else:
-                setattr(self, variable, value(literal) if literal else STRUCTURES.get(kind, int)())
+                setattr(self, variable, value(literal) if literal else (STRUCTURES | NC_STRUCTURES).get(kind, int)())
 
     def __call__(self, **inputs):
         declared = len(vars(self))
@@ -140,10 +177,10 @@ class Block:
 
 
 class Plc:
-    def __init__(self, azimuth=0.0):
-        self.block, self.axes = Block("FB_Gimbal"), (NcAxis(azimuth), NcAxis())
+    def __init__(self, azimuth=0.0, pitch=None):
+        self.block, self.axes = Block("FB_Gimbal"), (NcAxis(azimuth), pitch or NcAxis())
         self.command, self.status = layout.Command(nVersion=layout.VERSION), layout.Status()
-        self.run(2)
+        self.run(6)
 
     def run(self, cycles, fed=True):
         limits = SimpleNamespace(fLowest=-10, fHighest=20, fMaxSpeed=60, fMaxAcceleration=200)
@@ -163,6 +200,12 @@ class Plc:
         self.command.nFlags, self.command.nArmCode, self.command.nAzimuthSpeed = layout.ENABLE, self.status.nArmCode, 0
         self.run(1)
         self.command.nAzimuthSpeed = round(then_speed * layout.COUNTS_PER_DEGREE)
+
+    def reset(self):
+        self.command.nFlags = layout.RESET
+        self.run(2)
+        self.command.nFlags = 0
+        self.run(12)
 
 
 def test_blark_accepts_the_syntax(tmp_path):
@@ -212,7 +255,7 @@ def test_the_watchdog_latches_until_rearmed_at_zero_speed():
     plc.run(50)
     plc.run(49, fed=False)
     assert (plc.status.nFlags, plc.status.stAzimuth.fSpeed, plc.block.bTrigger) == (layout.ARMED, 10, True)
-    plc.run(30, fed=False)
+    plc.run(40, fed=False)
     assert (plc.status.nFlags, plc.status.stAzimuth.fSpeed, plc.block.bTrigger) == (layout.WATCHDOG, 0, False)
     assert not plc.axes[0].Status.ExtSetPointGenEnabled
 
@@ -230,9 +273,70 @@ def test_an_error_on_one_axis_stops_the_other():
     plc = Plc()
     plc.arm(10)
     plc.run(50)
-    plc.axes[1].Status.Error, plc.axes[1].Status.ErrorID = True, 0x4550
+    plc.axes[1].trip(0x4550)
     plc.run(50)
     assert (plc.status.nFlags, plc.status.stAzimuth.fSpeed, plc.status.stPitch.nError) == (0, 0, 0x4550)
+
+
+def test_a_reset_leaves_the_healthy_axis_to_brake():
+    plc = Plc()
+    plc.arm(40)
+    plc.run(120)
+    plc.axes[1].trip(0x4550)
+    plc.run(5)
+    plc.reset()
+    assert plc.status.stAzimuth.fSpeed > 30
+    assert _axis_fault(plc.status) is None
+    plc.run(120)
+    assert not any(axis.Status.ExtSetPointGenEnabled for axis in plc.axes)
+
+
+def test_a_task_that_is_not_at_the_ncs_cycle_time_never_arms():
+    plc = Plc(pitch=NcAxis(cycle=0.001))
+    plc.arm(10)
+    plc.run(20)
+    assert (plc.status.nFlags, plc.status.stAzimuth.fPosition) == (0, 0)
+    assert "every 2 ms and the pitch axis's NC task (SAF) every 1 ms" in _axis_fault(plc.status)
+
+
+def test_an_nc_that_is_late_to_start_is_asked_again():
+    (pitch := NcAxis()).failing = {"MC_ReadParameterSet"}
+    plc = Plc(pitch=pitch)
+    assert "NC does not answer" in _axis_fault(plc.status)
+    pitch.failing = set()
+    plc.run(10)
+    assert _axis_fault(plc.status) is None
+
+
+@pytest.mark.parametrize("failing", ["MC_ExtSetPointGenEnable", "MC_ExtSetPointGenDisable"])
+def test_a_handover_that_fails_is_an_error_until_a_reset(failing):
+    plc = Plc()
+    plc.axes[0].failing = {failing}
+    plc.arm(0)
+    plc.run(10)
+    plc.command.nFlags = 0
+    plc.run(10)
+    plc.arm(10)
+    plc.run(10)
+    assert (plc.status.nFlags, plc.status.stAzimuth.nError, plc.status.stAzimuth.fPosition) == (0, 0x4222, 0)
+    plc.axes[0].failing = set()
+    plc.reset()
+    plc.arm(10)
+    plc.run(40)
+    assert plc.status.stAzimuth.fSpeed == 10
+
+
+def test_arming_waits_until_the_axes_have_been_handed_back():
+    plc = Plc()
+    plc.arm(0)
+    plc.run(10)
+    plc.axes[0].job_cycles, plc.command.nFlags = 20, 0
+    plc.run(2)
+    plc.arm(0)
+    plc.run(15)
+    assert (plc.status.nFlags, _axis_fault(plc.status)) == (0, None)
+    plc.run(10)
+    assert plc.status.nFlags == layout.ARMED
 
 
 def test_the_emulator_decides_as_the_function_block_does():
@@ -249,7 +353,9 @@ def test_the_emulator_decides_as_the_function_block_does():
             quiet = rng.choice([0, 0, 0, 30, 70])
         quiet -= 1
         axis, flags = emulated.axis_statuses, layout.READY | layout.HOMED * plc.axes[0].Status.Homed
-        axis[0].fPosition, axis[0].nFlags, axis[1].nFlags = plc.axes[0].NcToPlc.SetPos, flags, layout.READY
+        axis[0].fPosition = plc.axes[0].NcToPlc.SetPos
+        axis[0].nFlags = flags | plc.status.stAzimuth.nFlags & layout.BUSY
+        axis[1].nFlags = layout.READY | plc.status.stPitch.nFlags & layout.BUSY
         plc.run(1, fed=quiet < 0)
         speeds = emulated.cycle(CYCLE)
         ours, theirs = emulated.status, plc.status
