@@ -66,8 +66,10 @@ class GenicamCamera(LiveCamera):
         features, spec = Features(acquirer.remote_device.node_map), self._spec
         features.configure(spec, self._settings.features)
         self._has_exposure, self._has_gain = features.exposure is not None, features.gain is not None
-        applied = self._apply(features)
+        # The exposure bounds the frame rate, and the frame rate bounds the exposure.
+        self._apply(features)
         features.set_frame_rate(spec.fps)
+        applied = self._apply(features)
         lens = self._lens(features)
         Features(acquirer.data_streams[0].node_map).offer("NewestOnly", "StreamBufferHandlingMode")
         acquirer.timeout_period_on_update_event_data_call = round(_POLL_S * 1000)

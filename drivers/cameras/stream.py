@@ -83,6 +83,8 @@ class StreamCamera(LiveCamera):
                     yield Capture(image=image, arrival=arrival, device_time=picture.time if timed else None)
         except av.ExitError:
             raise self._error("it does not answer; check the URL and the cable") from None
+        except av.ProtocolNotFoundError:
+            raise self._error("this build of PyAV lacks that protocol; use the camera's RTSP stream") from None
         except av.FFmpegError as error:  # its own text has the whole URL in it
             kind = AbsentError if error.errno in (errno.ECONNREFUSED, errno.EHOSTUNREACH) else DeviceError
             raise kind(f"{self._name}: {error.strerror}; check the URL, the password and the cable") from None

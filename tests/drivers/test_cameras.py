@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from drivers import CameraSpec, DeviceError
 from drivers.cameras import live
-from drivers.cameras.genicam import _image
+from drivers.cameras.genicam import GenicamCamera, _image
 from drivers.cameras.genicam_features import Features
 from drivers.cameras.live import Capture, LiveCamera
 from drivers.cameras.stream import StreamSettings
@@ -226,6 +226,11 @@ def test_passwords_never_appear(server, capfd):
     assert "s3cret" not in "".join((*texts, *capfd.readouterr()))
 
 
+def test_a_protocol_that_pyav_was_built_without_is_named():
+    with pytest.raises(DeviceError, match="lacks that protocol"):
+        opened("stream", url="srt://127.0.0.1:9")
+
+
 class FakeVideoCapture:
     def __init__(self, *_):
         self.properties = {cv2.CAP_PROP_EXPOSURE: 150, cv2.CAP_PROP_ZOOM: 200}
@@ -282,6 +287,16 @@ def test_two_genicam_cameras_on_the_simulated_producer():
             grey.adjust(1, None)
 
 
+def test_a_producer_is_loaded_once_however_often_a_camera_is_tried(monkeypatch):
+    with opened("genicam", producer=PRODUCER, serial=0) as first:
+        monkeypatch.setattr("harvesters.core.Harvester._release_gentl_producers", lambda _: pytest.fail("unloaded"))
+        for _ in range(2):
+            with opened("genicam", producer=PRODUCER, serial=1) as second:
+                assert second.read(WAIT) and first.read(WAIT)
+    with opened("genicam", producer=PRODUCER, serial=0) as first:
+        assert first.read(WAIT)
+
+
 @pytest.mark.parametrize(
     ("spec", "settings", "words"),
     [
@@ -313,13 +328,31 @@ GRASSHOPPER = {
 }
 
 
-def test_a_grasshoppers_features_and_mosaic():
-    """The simulated producer has no mosaic, exposure or gain, so this node map stands in."""
+def grasshoppers_nodes():
+    """The simulated producer has no mosaic, exposure or gain, so these stand in."""
     writable = SimpleNamespace(get_access_mode=lambda: 4)
-    nodes = {
+    return {
         name: SimpleNamespace(node=writable, value=values[0], symbolics=values, min=values[1], max=values[-1], inc=2)
         for name, values in GRASSHOPPER.items()
     }
+
+
+def test_a_long_exposure_is_not_cut_short_by_the_frame_rate_that_the_camera_had():
+    nodes = grasshoppers_nodes()
+
+    class Exposure(SimpleNamespace):
+        max = property(lambda _: 1e6 / nodes["AcquisitionFrameRate"].value)
+
+    nodes["ExposureTime"] = Exposure(node=nodes["Gain"].node, value=5000.0, min=16)
+    device = SimpleNamespace(node_map=SimpleNamespace(**nodes))
+    acquirer = SimpleNamespace(remote_device=device, data_streams=[device], start=bool, try_fetch=lambda timeout: None)
+    spec = SPEC.model_copy(update={"pixel_format": "rggb", "exposure_ms": 15})
+    next(GenicamCamera(GenicamCamera.Settings(producer="unused"), spec)._frames(acquirer))
+    assert (nodes["AcquisitionFrameRate"].value, nodes["ExposureTime"].value) == (50, 15_000)
+
+
+def test_a_grasshoppers_features_and_mosaic():
+    nodes = grasshoppers_nodes()
     features = Features(SimpleNamespace(**nodes))
     features.configure(SPEC.model_copy(update={"pixel_format": "rggb"}), {})
     features.expose(2, 24)

@@ -2,16 +2,18 @@ import itertools
 import re
 import socketserver
 import struct
+import subprocess
 import threading
 import time
 from contextlib import closing, suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
-from drivers import CameraSpec
+from drivers import CameraSpec, DeviceError
 from drivers.cameras.stream import StreamCamera, StreamSettings
 
 SDP = "v=0\r\ns=camera\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
@@ -62,3 +64,34 @@ def test_rtsp_frames_are_numbered_by_the_streams_clock():
     assert frames[-1].index - frames[0].index > 14
     assert len({(round(frame.image.mean() / 10) - frame.index) % 25 for frame in frames[1:]}) == 1
     assert frames[-1].time == pytest.approx(frames[-1].arrival - 0.02, abs=1)
+
+
+@pytest.fixture(scope="module")
+def gstreamer():
+    """The address of a server that shares no code with Gimbal or with FFmpeg."""
+    command = ["/usr/bin/python3", Path(__file__).with_name("gstreamer_rtsp.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        port = server.stdout.readline().strip()
+        assert port, "GStreamer's RTSP server did not start; scripts/setup dev installs it"
+        yield f"127.0.0.1:{port}"
+        server.kill()
+
+
+def camera_at(url, transport="tcp"):
+    settings = StreamSettings(url=url, rtsp_transport=transport, timeout_ms=20_000)
+    return closing(StreamCamera(settings, CameraSpec(width=160, height=128, fps=25)))
+
+
+@pytest.mark.parametrize(("codec", "transport"), [("h264", "tcp"), ("h264", "udp"), ("mjpeg", "tcp")])
+def test_gstreamers_server_is_read_with_a_digest_password(gstreamer, codec, transport):
+    with camera_at(f"rtsp://admin:hunter2@{gstreamer}/{codec}", transport) as camera:
+        camera.open()
+        frames = [camera.read(20) for _ in range(4)]
+    assert all(a.index < b.index and a.time < b.time for a, b in itertools.pairwise(frames))
+    assert frames[-1].image.mean((0, 1)) == pytest.approx((60, 100, 200), abs=15)
+
+
+def test_gstreamers_refusal_of_a_password_does_not_repeat_it(gstreamer):
+    with camera_at(f"rtsp://admin:s3cret@{gstreamer}/h264") as camera, pytest.raises(DeviceError) as refused:
+        camera.open()
+    assert "401" in str(refused.value) and "s3cret" not in str(refused.value)
