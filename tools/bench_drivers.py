@@ -1,5 +1,6 @@
 """Times the head drivers through their emulators, and the stops that safety promises. Needs a quiet machine."""
 
+import math
 import os
 import signal
 import subprocess
@@ -15,7 +16,7 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from drivers import DeviceError, Head, HeadCommand
+from drivers import DeviceError, Head, HeadCommand, HeadSettings
 from drivers.emulators import PROTOCOLS
 from drivers.heads.ads import AdsHead, AdsSettings
 from drivers.plc import layout
@@ -25,6 +26,7 @@ from gimbal.cli.console import new_app, print_table, run_app
 from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.serve import ServedRig, serve
+from gimbal.sim_table import true_value
 from gimbal.station.opening import open_station
 from gimbal.station.setup import Setup
 
@@ -38,27 +40,45 @@ SIGNALS = {
 }
 LINK_KILLED = "kill -9 of the link"
 CAUSES = (*SIGNALS, LINK_KILLED)
+# A protocol, settings of its driver, and the command delay in ms that they add.
+BARE = {"self_limiting": False}
+VARIANTS: dict[str, tuple[str, dict[str, Any], float]] = {
+    "ads": ("ads", {}, 0),
+    "akd": ("akd", {}, 0),
+    "pelco-d": ("pelco-d", {"pause_ms": 80}, 42),
+    "pelco-d, 1 ms pause": ("pelco-d", {}, 0),
+    "visca": ("visca", {}, 0),
+    "visca, bare speeds": ("visca", BARE, -7),
+    "visca-tcp": ("visca-tcp", {}, 0),
+    "visca-tcp, bare speeds": ("visca-tcp", BARE, 0),
+    "ptu": ("ptu", {}, 0),
+    "ptu, bare speeds": ("ptu", BARE, -4),
+}
+CUT_AT = (5, 40)  # deg/s
 PATIENCE_S = 300.0  # the very first start compiles
 
 
 @app.command()
 def bench(
     quick: Annotated[bool, Option("--quick", help="Short runs, on two protocols.")] = False,
-    only: Annotated[str, Option(help="Any of: trip, link, error, stop.")] = "trip,link,error,stop",
+    only: Annotated[str, Option(help="Any of: trip, link, cut, error, stop.")] = "trip,link,cut,error,stop",
     rig: Annotated[str, Option(help="The rig whose pointing error is measured.")] = "demo",
 ) -> None:
     protocols = ["ads", "pelco-d"] if quick else list(PROTOCOLS)
     if "trip" in only:
-        rows = round_trips(300 if quick else 3000)
+        rows = round_trips(300 if quick else 1500)
         print_table(["ADS, a command and a status", "Median, ms", "p99, ms"], rows)
     if "link" in only:
         heading = ["Protocol", "Reports a second", "Command to motors, ms", "Closed is a fault, ms", "Silent, ms"]
-        print_table(heading, [(protocol, *link_figures(protocol, 10 if quick else 60)) for protocol in protocols])
+        print_table(heading, [(protocol, *link_figures(protocol, 10 if quick else 20)) for protocol in protocols])
+    if "cut" in only:
+        heading = ["Travel after a cut cable", *(f"From {speed}°/s" for speed in CUT_AT)]
+        print_table(heading, [(protocol, *cut_travel(protocol)) for protocol in protocols])
     if "error" in only:
-        seconds = 4 if quick else 10
+        variants = {"direct": (None, {}, 0)} | {name: v for name, v in VARIANTS.items() if v[0] in protocols}
         errors = {
-            via or "direct": [pointing_error(rig, name, via, seconds) for name in ("uav", "weave")]
-            for via in (None, *protocols)
+            name: [pointing_error(rig, scenario, *variant, 4 if quick else 6) for scenario in ("uav", "weave")]
+            for name, variant in variants.items()
         }
         rows = [
             (via, *(f"{px:.2f} ({px / direct:.2f}×)" for px, direct in zip(row, errors["direct"], strict=True)))
@@ -67,7 +87,8 @@ def bench(
         print_table(["RMS pointing error, px", "uav", "weave"], rows)
     if "stop" in only:
         causes = ("Stalled loop", "kill -9") if quick else CAUSES
-        rows = [(protocol, *(f"{1000 * stop_time(protocol, cause):.0f}" for cause in causes)) for protocol in protocols]
+        kinds = [protocol for protocol in protocols if protocol in ("ads", "akd", "visca")]  # one of each kind of link
+        rows = [(protocol, *(f"{1000 * stop_time(protocol, cause):.0f}" for cause in causes)) for protocol in kinds]
         print_table(["Until the head has its stop, ms", *causes], rows)
 
 
@@ -117,17 +138,49 @@ def round_trips(count: int) -> list[tuple[str, ...]]:
             return [ours, timed("pyads by name, the same two structures", by_name)]
 
 
-def link_figures(protocol: str, changes: int) -> list[str]:
+@contextmanager
+def driven(protocol: str) -> Iterator[tuple[Head, ServedRig, HeadSettings]]:
     rig = Rig.load("demo").changed(SMALL)
     with serve(protocol, rig, Scenario.load("still")) as served:
         driver = driver_class("heads", served.emulator.driver)
         settings = driver.Settings.model_validate(served.emulator.table)
         with closing(driver(settings, *served.simulation.rig.head.axes)) as head:
-            pace = settings.period or 0.005
-            head.open()
-            head.enable()
-            delay, rate = command_delay(head, served, pace, changes)
-            faults = [fault_time(head, served, pace, fault) for fault in ("closed", "silent")]
+            yield head, served, settings
+
+
+def cut_travel(protocol: str) -> list[str]:
+    """The furthest that azimuth really went, of four cuts at different moments."""
+    with driven(protocol) as (head, served, settings):
+        if math.isinf(settings.run_on_s):
+            return ["runs on"] * len(CUT_AT)
+        simulation, plant, cells = served.simulation, served.emulator.plant, []
+        for speed in CUT_AT:
+            travels = []
+            for number in range(4):
+                head.open()
+                head.enable()
+                cut_at = time.monotonic() + 0.4 + 0.03 * number
+                while time.monotonic() < cut_at:
+                    head.exchange(HeadCommand(azimuth_speed=speed * (-1) ** number))
+                    time.sleep(0.005)
+                start = simulation.true_angles(simulation.clock.now())[0]
+                served.inject("closed")
+                while any(plant.speeds) or abs(plant.speed(0)) > 0.1:
+                    time.sleep(0.005)
+                travels.append(abs(simulation.true_angles(simulation.clock.now())[0] - start))
+                head.close()
+                served.heal()
+            cells.append(f"{max(travels):.1f}°")
+    return cells
+
+
+def link_figures(protocol: str, changes: int) -> list[str]:
+    with driven(protocol) as (head, served, settings):
+        pace = settings.period or 0.005
+        head.open()
+        head.enable()
+        delay, rate = command_delay(head, served, pace, changes)
+        faults = [fault_time(head, served, pace, fault) for fault in ("closed", "silent")]
     return [f"{rate:.0f}", *(f"{1000 * seconds:.0f}" for seconds in (delay, *faults))]
 
 
@@ -159,8 +212,13 @@ def fault_time(head: Head, served: ServedRig, pace: float, fault: str) -> float:
         served.heal()
 
 
-def pointing_error(rig: str, scenario: str, via: Any, seconds: float) -> float:
-    with open_station(Setup(rig=Rig.load(rig), scenario=scenario, via=via)) as station:
+def pointing_error(
+    rig_name: str, scenario: str, via: str | None, settings: dict[str, Any], added_ms: float, seconds: float
+) -> float:
+    rig = Rig.load(rig_name)
+    own_ms = true_value(rig.sim.command_delay_ms, rig.head.command_delay_ms)
+    rig = rig.changed({"sim.command_delay_ms": own_ms, "head.command_delay_ms": rig.head.command_delay_ms + added_ms})
+    with open_station(Setup(rig=rig, scenario=scenario, via=via, via_settings=settings)) as station:
         shot = Shot(station, Plan(seconds=seconds))
         shot.run()
         return shot.summary()["rms_px"]

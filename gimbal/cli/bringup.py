@@ -89,6 +89,7 @@ def commission(
         Literal["direction", "watchdog", "limits"] | None, Option(case_sensitive=False, help="Run one proof.")
     ] = None,
     yes: Annotated[bool, Option("--yes", help="Ask nothing: the head's whole travel is clear.")] = False,
+    capped: Annotated[bool, Option("--capped", help="The lens is capped, so it may sweep past the sun.")] = False,
     sim: Simulate = False,
     via: Via = None,
     scenario: Scene = None,
@@ -118,7 +119,9 @@ def commission(
 
     with open_station(setup) as station:
         proofs = [only] if only else commissioning.PROOFS
-        checks = station.run(commissioning.commission(station, report, proofs=proofs, ask=ask if asks else None))
+        checks = station.run(
+            commissioning.commission(station, report, proofs=proofs, ask=ask if asks else None, capped=capped)
+        )
     _conclude(setup, checks)
 
 

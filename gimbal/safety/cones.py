@@ -9,17 +9,32 @@ from gimbal.rig import KeepOut, Pair, Rig
 from gimbal.safety.sun import sun_direction
 from tracker.compiling import compiled
 
+_SET_BELOW = -2.0  # degrees of elevation, allowing for refraction
+_SUN_SLACK = 1.0  # degrees, for its own radius, refraction and a rough alignment
+
 
 def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) -> tuple[KeepOut, ...]:
     site = rig.alignment
     if not site or not site.sun_margin:
         return rig.keep_out
     sun = sun_direction(unix_time, site.latitude, site.longitude)
-    if geometry.angles(sun)[1] < -2:  # set, even allowing for refraction
+    if geometry.angles(sun)[1] < _SET_BELOW:
         return rig.keep_out
     azimuth, pitch = geometry.angles(geometry.from_world(site, sun))
     radius = min(_widest_half_field(rig, focal_length_mm) + site.sun_margin, 89.0)
     return (*rig.keep_out, KeepOut(name="the sun", azimuth=azimuth, pitch=pitch, radius=radius))
+
+
+def minutes_to_sun(rig: Rig, unix_time: float, aim: Pair, focal_length_mm: float | None, within: int) -> int | None:
+    """Until the sun is in the view of an aligned head that stands at these angles; None if that is not so soon."""
+    site, half_field = rig.alignment, _widest_half_field(rig, focal_length_mm)
+    assert site
+    towards = geometry.to_world(site, geometry.direction(float(aim[0]), float(aim[1])))
+    for minutes in range(within + 1):
+        sun = sun_direction(unix_time + 60 * minutes, site.latitude, site.longitude)
+        if geometry.separation(towards, sun) < half_field + _SUN_SLACK and geometry.angles(sun)[1] >= _SET_BELOW:
+            return minutes
+    return None
 
 
 def holding(cones: Iterable[KeepOut], azimuth: float, pitch: float) -> list[str]:

@@ -1,5 +1,6 @@
 """The simulated rig behind real protocols, so that a rig file with real drivers can be rehearsed against it."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -99,6 +100,9 @@ class ServedRig:
             "head.driver": self.emulator.driver,
             f"head.{self.emulator.driver}": self.emulator.table,
         }
+        settings = driver_class("heads", self.emulator.driver).Settings.model_validate(self.emulator.table)
+        if math.isinf(settings.run_on_s):
+            values["head.has_own_limits"] = True  # a simulated head can come to no harm
         for name, axis in zip(("azimuth", "pitch"), self.simulation.rig.head.axes, strict=True):
             if axis.speeds:
                 values[f"head.{name}.speeds"] = list(axis.speeds)

@@ -10,23 +10,30 @@ from gimbal.platform.clocks import asleep_s
 from gimbal.rig import KeepOut, Pair, Rig
 from gimbal.safety.cones import holding, keep_outs
 from gimbal.safety.detour import Detour
-from gimbal.safety.following import FollowingCheck
+from gimbal.safety.following import FIRST_MOTION, FirstMotion, FollowingCheck
 from gimbal.safety.gate import AXES, Gate
 from gimbal.station.keeper import LAPSED
 from gimbal.station.link import Link
+from gimbal.station.proofs import Proofs
 from gimbal.station.supervisor import Trouble
 
 _ENABLE_S = 3.0
 _STALE_S = 1.5
 _SUN_S = 2.0  # the sun moves 0.008° in this time
 _AT_REST_S, _AT_REST = 0.04, 0.05  # a head that turns less than these degrees in this time is at rest
+RUNS_ON = (
+    "This head keeps its last speed if its cable is cut or the computer fails. Give it end stops or limits in its "
+    "drives, then write has_own_limits = true under [head] in the rig file."
+)
 
 
 class Drive:
     def __init__(self, rig: Rig, link: Link) -> None:
         self._rig, self._link = rig, link
         self.gate, self.detour, self.cones = Gate(rig), Detour(rig), rig.keep_out
-        self._checks = [FollowingCheck(name, axis) for name, axis in zip(AXES, self.gate.axes, strict=True)]
+        self.arming_refusal = RUNS_ON if rig.head.runs_on and not rig.head.has_own_limits else None
+        self._proofs = Proofs(rig.head) if rig.reports_position and not rig.simulated else None
+        self._checks = [self._check(axis, not self._proofs or self._proofs.passed(axis)) for axis in (0, 1)]
         self.state: HeadState | None = None  # None while the link is down
         self.command, self.limited_by = HeadCommand(), ""
         self._hiccup: str | None = None  # stands until the head is known to be disabled
@@ -89,11 +96,25 @@ class Drive:
             self.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
             self.gate.keep_out(self.cones)
             self.detour.keep_out(self.cones)
-        across, up = wanted if wanted and self._running else (math.nan, math.nan)
+        across, up = self._crawling(wanted) if wanted and self._running else (math.nan, math.nan)
+        held = FIRST_MOTION if wanted and self._running and (across, up) != tuple(wanted) else ""
         across, up = self.gate.admit(float(across), float(up), float(now))
         self.command = HeadCommand(azimuth_speed=across, pitch_speed=up, trigger=trigger)
-        self.limited_by, self._sent_at = self.gate.limited_by(self.cones), now
+        self.limited_by, self._sent_at = self.gate.limited_by(self.cones) or held, now
         self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets))
+
+    def _check(self, axis: int, proved: bool) -> FollowingCheck:
+        return (FollowingCheck if proved else FirstMotion)(AXES[axis], self.gate.axes[axis])
+
+    def _crawling(self, wanted: Pair) -> Pair:
+        pairs = zip(self._checks, wanted, strict=True)
+        across, up = (check.allowed(speed) if isinstance(check, FirstMotion) else speed for check, speed in pairs)
+        return across, up
+
+    def _set_proved(self, axis: int, proved: bool) -> None:
+        if self._proofs:
+            self._checks[axis] = self._check(axis, proved)
+            self._proofs.record(axis, passed=proved)
 
     def _await_rest(self, state: HeadState) -> None:
         """A head without a watchdog has run on, and the gate must not take over until it has braked."""
@@ -107,11 +128,14 @@ class Drive:
         self._reported_at, self.gate.homed = state.time, state.homed
         if state.azimuth is not None and state.pitch is not None:
             self.gate.observe(float(state.time), float(state.azimuth), float(state.pitch))
-        for check, angle in zip(self._checks, (state.azimuth, state.pitch), strict=True):
+        for axis, (check, angle) in enumerate(zip(self._checks, (state.azimuth, state.pitch), strict=True)):
             if angle is None or not (self._running and state.enabled) or self._hiccup or self._latched or state.fault:
                 check.forget()
             elif problem := check.problem(float(state.time), angle):
                 self._latched = f"{problem} Then reset."
+                self._set_proved(axis, False)
+            elif isinstance(check, FirstMotion) and check.passed:
+                self._set_proved(axis, True)
 
     def _check_enabled(self, state: HeadState, now: float, armed_at: float) -> None:
         if self._running and not state.enabled:
@@ -132,5 +156,5 @@ def _warm_up(rig: Rig) -> None:
     gate.resting_angles()
     Detour(rig).towards((0.0, 0.0), (0.0, 0.0))
     gate.axes[0].approach_speed(1.0, 1.0, 0.0)
-    FollowingCheck("", gate.axes[0]).problem(0.0, 0.0)
+    FirstMotion("", gate.axes[0]).problem(0.0, 0.0)
     holding([KeepOut(azimuth=0, pitch=0, radius=1)], geometry.wrap(0.0), 0.0)

@@ -110,7 +110,7 @@ def _simulated(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
     simulation = stack.enter_context(closing(Simulation(rig, scenario, setup.seed, clock)))
     recipe = HeadRecipe(simulation.make_head, (rig.head.azimuth.reversed, rig.head.pitch.reversed))
     if setup.via:
-        recipe = _behind_emulator(setup.via, rig, recipe, setup.patience, stack)
+        setup, recipe = _behind_emulator(setup, rig, recipe, stack)
     if setup.recordable:
         simulation.camera.buffered = math.ceil(SLACK_S * rig.camera.fps)  # as a thread would take them
     cameras: list[Camera] = [camera for camera in (simulation.camera, simulation.second_camera) if camera]
@@ -126,14 +126,14 @@ def _over_video(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
     return Parts(setup, clock, HeadRecipe(footage.make_head), [footage], footage=footage)
 
 
-def _behind_emulator(protocol: str, rig: Rig, simulated: HeadRecipe, patience: float, stack: ExitStack) -> HeadRecipe:
-    child = stack.enter_context(closing(Child(_serve_emulator, protocol, rig, simulated, patience)))
+def _behind_emulator(setup: Setup, rig: Rig, simulated: HeadRecipe, stack: ExitStack) -> tuple[Setup, HeadRecipe]:
+    child = stack.enter_context(closing(Child(_serve_emulator, setup.via, rig, simulated, setup.patience)))
     if not (tables := child.channel.receive(_EMULATOR_START_S)):
-        raise DeviceError(f"The {protocol} emulator did not start.")
-    driver = protocol.removesuffix("-udp")
-    settings = driver_class("heads", driver).Settings.model_validate(tables[0])
-    head = rig.head.model_copy(update={"driver": driver, "settings": settings})
-    return head_recipe(rig.model_copy(update={"head": head}))
+        raise DeviceError(f"The {setup.via} emulator did not start.")
+    setup = replace(setup, via_settings=tables[0] | setup.via_settings)
+    assert setup.head_driver
+    head = rig.head.model_copy(update=dict(zip(("driver", "settings"), setup.head_driver, strict=True)))
+    return setup, head_recipe(rig.model_copy(update={"head": head}))
 
 
 def _serve_emulator(channel: Channel, protocol: str, rig: Rig, simulated: HeadRecipe, patience: float) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from drivers import HeadSettings
+from drivers.registry import driver_class
 from gimbal.rig import Rig
 from gimbal.station.requests import SetLaw
 
@@ -32,6 +34,7 @@ class Setup:
     clip: Clip | None = None  # for a simulated rig: in place of the scenario
     via: str | None = None  # for a simulated rig: reach the head through this protocol's client and emulator
     patience: float = 1.0  # with `via`: stretches the protocol's watchdog and timeouts, for a busy machine
+    via_settings: dict[str, Any] = field(default_factory=dict)  # of that driver; opening adds the emulator's own
     lockstep: bool = False  # for a simulated rig: one process, as fast as it will go, repeatable
     law: SetLaw = field(default_factory=SetLaw)
     seed: int = 0
@@ -41,6 +44,17 @@ class Setup:
     @property
     def simulated(self) -> bool:
         return self.rig.simulated
+
+    @property
+    def head_driver(self) -> tuple[str, HeadSettings] | None:
+        """The name and settings of the driver in front of the head, once the Station is open."""
+        if self.via:
+            from drivers.emulators import PROTOCOLS
+
+            name = PROTOCOLS[self.via].driver
+            return name, driver_class("heads", name).Settings.model_validate(self.via_settings)
+        head = self.rig.head
+        return (head.driver, head.settings) if head.driver and head.settings else None
 
     @property
     def source(self) -> str:

@@ -198,6 +198,8 @@ class Station:
             raise InputError(f"{type(request).__name__} holds a number that is not finite.")
         self.supervisor.check(request)
         match request:
+            case r.Arm() if self.drive.arming_refusal:
+                raise InputError(self.drive.arming_refusal)
             case r.Arm() if not self.head:
                 raise DeviceError("The head has not answered yet.")
             case r.Select() | r.Resume() if self.feed.problem:

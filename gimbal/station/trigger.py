@@ -1,6 +1,7 @@
 """Pulses for the recording camera."""
 
 import math
+from contextlib import suppress
 
 import serial
 
@@ -11,13 +12,14 @@ _SHORTEST_ON_HEAD_S = 0.05  # its level goes with the commands, and a shorter pu
 
 
 class TriggerOutput:
-    """The head's trigger bit, or a serial port's RTS line."""
+    """The head's trigger bit, or a serial port's RTS or TXD line."""
 
     def __init__(self, settings: Trigger | None) -> None:
         self._settings, self._until = settings, -math.inf
         self._port: serial.Serial | None = None
         if settings and settings.output == "serial":
-            self._port = serial.Serial(exclusive=True)
+            # Linux raises RTS on opening a port, unless it was left at 0 baud. It never touches TXD.
+            self._port = serial.Serial(baudrate=0 if settings.line == "rts" else 9600, exclusive=True)
             self._port.port, self._port.rts = settings.port, False
             try:
                 self._port.open()
@@ -43,11 +45,13 @@ class TriggerOutput:
 
     def close(self) -> None:
         if self._port:
+            with suppress(DeviceError):
+                self._set_line(False)
             self._port.close()
 
     def _set_line(self, high: bool) -> None:
-        if self._port:
+        if self._port and self._settings:
             try:
-                self._port.rts = high
+                setattr(self._port, "rts" if self._settings.line == "rts" else "break_condition", high)
             except OSError as error:
                 raise DeviceError(f"The trigger's port failed: {error}") from None

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from drivers import DeviceError
-from drivers.registry import driver_class
 from gimbal import geometry
 from gimbal.messages.progress import Progress
 from gimbal.routines.bringup.motion import STILL, Mover, along
 from gimbal.routines.bringup.scene_lock import BlankSceneError, SceneLock, noise_floor
+from gimbal.safety.following import FIRST_MOTION
 from gimbal.safety.gate import AXES
 from gimbal.station.link import ProcessLink
 from gimbal.station.readiness import Check, Level
@@ -27,12 +27,21 @@ Found = Callable[[str, Check], None]
 
 _WAYS = (("left", "right"), ("down", "up"))
 _STOP_S = 0.25  # the promise: the head is told to stop this soon
+_GRACE_S = 0.15  # beyond the time after which a head should brake by itself
 
 
 def commission(
-    station: Station, report: Progress, *, proofs: Collection[str] = PROOFS, ask: Ask | None = None
+    station: Station,
+    report: Progress,
+    *,
+    proofs: Collection[str] = PROOFS,
+    ask: Ask | None = None,
+    capped: bool = False,
 ) -> Routine[dict[str, Check]]:
-    """Arms the head, and leaves it disarmed. The first failure ends the run. `ask` puts a question to the operator."""
+    """Arms the head, and leaves it disarmed. The first failure ends the run.
+
+    `ask` puts a question to the operator, and `capped` is their word that the lens is capped.
+    """
     checks: dict[str, Check] = {}
 
     def found(name: str, check: Check) -> None:
@@ -41,7 +50,7 @@ def commission(
             raise _FailedError
 
     yield from (mover := Mover(station, video=False)).begin()
-    for proof, stage in zip(PROOFS, (_directions, _watchdogs, _limits), strict=True):
+    for proof, stage in zip(PROOFS, (_directions, _watchdogs, partial(_limits, capped=capped)), strict=True):
         try:
             yield from stage(mover, report, ask, found) if proof in proofs else ()
         except _FailedError:
@@ -124,34 +133,33 @@ def _direction(mover: Mover, axis: int, lock: SceneLock | None, ask: Ask | None)
 
 def _watchdogs(mover: Mover, report: Progress, ask: Ask | None, found: Found) -> Routine[None]:
     report(0.05, "Proving that the head stops by itself")
-    found("Stop when the loop stalls", (yield from _stop_after(mover, nullcontext(), ask)))
+    found("Stop when the loop stalls", (yield from _stop_after(mover, nullcontext(), _STOP_S, ask)))
     link, name = mover.station.devices.link, "Stop when the computer dies"
-    if _has_watchdog(mover.station) and isinstance(link, ProcessLink):
-        found(name, (yield from _stop_after(mover, link.frozen(), ask)))
+    driver = mover.station.setup.head_driver
+    if driver and math.isfinite(run_on_s := driver[1].run_on_s) and isinstance(link, ProcessLink):
+        found(name, (yield from _stop_after(mover, link.frozen(), run_on_s + _GRACE_S, ask)))
     else:
         advice = (
             "It keeps its speed if the computer or the cable fails. Set its own limits, and wire an emergency stop."
         )
-        found(name, Check(Level.CAUTION, "this head has no watchdog", advice))
+        found(name, Check(Level.CAUTION, "this head does not stop by itself", advice))
 
 
-def _has_watchdog(station: Station) -> bool:
-    driver = station.rig.head.driver or (station.setup.via or "").removesuffix("-udp")
-    return bool(driver) and driver_class("heads", driver).Settings.has_watchdog
-
-
-def _stop_after(mover: Mover, failure: AbstractContextManager[None], ask: Ask | None) -> Routine[Check]:
+def _stop_after(
+    mover: Mover, failure: AbstractContextManager[None], within_s: float, ask: Ask | None
+) -> Routine[Check]:
     """Runs the azimuth axis, falls silent, and measures how much further it goes."""
     station, head = mover.station, mover.rig.head
     speeds = along(0, mover.roomier_side(0) * mover.level_near(0, SPEED))
     inertia = (head.command_delay_ms + head.response_time_ms) / 1000 + abs(speeds[0]) / head.azimuth.max_acceleration
     yield from mover.arm()
+    yield from mover.run(speeds, 5.0, lambda: mover.limited_by != FIRST_MOTION)
     yield from mover.run(speeds, 0.6 + 4 * inertia)
     if mover.limited_by:
         return Check(Level.NO_GO, "no room", f"The {mover.limited_by} is in the way. Jog the head clear.")
     with failure:
         silent_from = mover.now()
-        while mover.now() < silent_from + 3 * (_STOP_S + inertia):
+        while mover.now() < silent_from + within_s + 2 * _STOP_S + 3 * inertia:
             station.clock.sleep(0.01)
             station.drive.poll()
     # The operator's hand is still on the control, and the head must not start again.
@@ -175,9 +183,9 @@ def _stop_after(mover: Mover, failure: AbstractContextManager[None], ask: Ask | 
     yield from mover.go_home(SPEED)
     yield from mover.disarm()
     value = f"at rest after {1000 * ran_on:.0f} ms of travel ({abs(ran_on * speed):.2f}°)"
-    if ran_on > _STOP_S + inertia:
+    if ran_on > within_s + inertia:
         advice = (
-            f"{1000 * (_STOP_S + inertia):.0f} ms is allowed. Check the watchdog time and the drive's deceleration."
+            f"{1000 * (within_s + inertia):.0f} ms is allowed. Check the watchdog time and the drive's deceleration."
         )
         return Check(Level.NO_GO, value, advice)
     return Check(Level.GO, value)
@@ -194,8 +202,8 @@ def _recover(mover: Mover) -> Routine[None]:
     raise DeviceError(station.message or "The head does not answer.")
 
 
-def _limits(mover: Mover, report: Progress, ask: Ask | None, found: Found) -> Routine[None]:
-    head = mover.station.head
+def _limits(mover: Mover, report: Progress, ask: Ask | None, found: Found, *, capped: bool) -> Routine[None]:
+    head, site = mover.station.head, mover.rig.alignment
     if not mover.home:
         found("Limits", Check(Level.CAUTION, "none", "This head reports no position; only its end stops limit it."))
         return
@@ -204,7 +212,15 @@ def _limits(mover: Mover, report: Progress, ask: Ask | None, found: Found) -> Ro
         return
     spans = [high - low if math.isfinite(high) else 0.0 for low, high in (axis.travel for axis in mover.rig.head.axes)]
     total_s = sum(2 * span / mover.level_near(axis, SPEED) for axis, span in enumerate(spans))
-    question = f"The head will now creep to each limit, for {total_s / 60:.0f} min. Is it clear, with the lens capped?"
+    needs_cap = not (capped or (site and site.sun_margin))
+    if total_s and needs_cap and not (ask or mover.rig.simulated):
+        advice = (
+            "Nothing keeps this camera off the sun. Cap the lens, and run gimbal commission --only limits --capped."
+        )
+        found("Limits", Check(Level.CAUTION, "not proved", advice))
+        return
+    question = f"The head will now creep to each limit, for {total_s / 60:.0f} min. Is it clear"
+    question += ", and is the lens capped? Nothing else keeps it off the sun." if needs_cap else "?"
     if total_s and ask and not (yield partial(ask, question)):
         found("Limits", Check(Level.CAUTION, "not proved", "Run gimbal commission --only limits when it is clear."))
         return

@@ -20,6 +20,7 @@ from gimbal.rig import CameraRig, RecordedCamera, Rig
 from gimbal.routines.bringup.template import example_addresses
 from gimbal.safety.cones import holding, keep_outs
 from gimbal.sim.clock import Clock
+from gimbal.station.drive import RUNS_ON
 from gimbal.station.link import Link
 from gimbal.station.opening import choose
 from gimbal.station.readiness import Check, Level, look_at
@@ -82,10 +83,7 @@ def _head(rig: Rig, link: Link, clock: Clock) -> Findings:
     yield "Drives", _graded(not state.fault, "fault" if state.fault else "no fault", state.fault or "", Level.NO_GO)
     yield "Homed", _graded(state.homed, "yes" if state.homed else "no", "Home it on its own controller.", Level.NO_GO)
     if rig.head.settings:
-        advice = (
-            "It keeps its speed if the computer or the cable fails. Set its own limits, and wire an emergency stop."
-        )
-        yield "Watchdog", _graded(guarded := rig.head.settings.has_watchdog, "yes" if guarded else "none", advice)
+        yield "Cut cable", _cut_cable(rig.head.settings.run_on_s, rig.head.has_own_limits)
     if state.azimuth is None or state.pitch is None:
         yield "Position", Check(Level.CAUTION, "not reported", "Limits, keep-outs and presets are not available.")
         return
@@ -98,6 +96,14 @@ def _head(rig: Rig, link: Link, clock: Clock) -> Findings:
         yield "Position", Check(Level.CAUTION, where, "That is outside the limits. Check them and the head's zero.")
     else:
         yield "Position", _graded(not inside, where, f"That is inside the keep-out for {' and '.join(inside)}.")
+
+
+def _cut_cable(run_on_s: float, has_own_limits: bool) -> Check:
+    if math.isfinite(run_on_s):
+        return Check(Level.GO, f"it brakes within {run_on_s:g} s")
+    if has_own_limits:
+        return Check(Level.CAUTION, "it runs on to its own limits", "It would cross keep-outs. Wire an emergency stop.")
+    return Check(Level.NO_GO, "it runs on, so it cannot be armed", RUNS_ON)
 
 
 def _camera(key: str, spec: CameraRig | RecordedCamera, camera: Camera, clock: Clock, rig: Rig) -> Findings:

@@ -1,5 +1,6 @@
 """Writes a first rig file. The drivers' tables come from their own settings models, other people's included."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ mirrored = false
 {head_driver}# gimbal calibrate measures these two.
 command_delay_ms = {command_delay_ms}  # command sent to the drive acting on it
 response_time_ms = {response_time_ms}  # time constant of the speed loop
-{head_table}
+{own_limits}{head_table}
 # The limits start narrow and slow. Widen them to what the mount and its cables allow, then run gimbal commission.
 [head.azimuth]
 limits = [-45.0, 45.0]  # or "continuous"
@@ -67,6 +68,10 @@ home = [0.0, 0.0]
 # field = [4.0, 2.5]
 # boresight = [0.0, 0.0]
 """
+_OWN_LIMITS = """\
+# This head keeps its speed if its cable is cut. It can be armed once end stops or drive limits make that safe.
+has_own_limits = false
+"""
 _WEBCAM = {"width": 1280, "height": 720, "fps": 30, "pixel_format": "bgr", "pixel_size_um": 3.0, "focal_length_mm": 12}
 _GRASSHOPPER = {"width": 2048, "height": 2048, "fps": 50, "pixel_format": "rggb", "pixel_size_um": 5.5}
 _CAMERAS: dict[str | None, dict[str, Any]] = {
@@ -81,7 +86,7 @@ def rig_text(head: str | None, camera: str | None) -> str:
         raise InputError("give both --head and --camera, or neither for a simulated rig")
     values = _WEBCAM | {"latency_ms": 50} | _CAMERAS.get(camera, {})
     values |= {"title": "A simulated rig.", "command_delay_ms": 10, "response_time_ms": 15}
-    values |= dict.fromkeys(("camera_driver", "camera_table", "head_driver", "head_table"), "")
+    values |= dict.fromkeys(("camera_driver", "camera_table", "head_driver", "head_table", "own_limits"), "")
     values |= {"azimuth_speeds": "", "pitch_speeds": ""}
     if head and camera:
         head_model, camera_model = _settings("heads", head), _settings("cameras", camera)
@@ -94,6 +99,8 @@ def rig_text(head: str | None, camera: str | None) -> str:
         }
         if not head_model.has_watchdog:
             values |= {"command_delay_ms": 30, "response_time_ms": 50}
+        if math.isinf(head_model.model_construct().run_on_s):
+            values["own_limits"] = _OWN_LIMITS
         if head_model.needs_speed_table:
             values["azimuth_speeds"], values["pitch_speeds"] = map(_speeds, head_model.example_speeds)
     return _RIG.format(**values)

@@ -27,7 +27,8 @@ def test_the_written_rig_loads_and_hides_the_truth(protocol, tmp_path):
     rig = Rig.load("demo").changed(SMALL | {"sim.command_delay_ms": 33, "camera.gain_db": 3})
     with serve(protocol, rig, Scenario.load("still")) as served:
         real = written(served, tmp_path)
-        assert (real.head.driver, real.camera.driver) == (protocol.removesuffix("-udp"), "stream")
+        assert (real.head.driver, real.camera.driver) == (PROTOCOLS[protocol].driver, "stream")
+        assert real.head.has_own_limits == real.head.runs_on == (protocol in ("akd", "pelco-d"))
         assert real.head.command_delay_ms > rig.head.command_delay_ms
         assert (real.sim.command_delay_ms, real.camera.gain_db) == (None, None)
     assert wired(rig, protocol).sim.command_delay_ms == 33

@@ -1,8 +1,8 @@
 """The whole path, from a rig file with real drivers to the emulated motors.
 
 These tests show that the stop comes; test_hiccups.py proves its deadlines on a stepped clock, and
-tools/bench_drivers.py times it. Only the PLC has a watchdog, so on the other
-heads a stop can only have come from Gimbal.
+tools/bench_drivers.py times it. Only the PLC has a watchdog, and the other
+heads are sent bare speeds here, so their stop can only have come from Gimbal.
 """
 
 import os
@@ -43,6 +43,8 @@ class Range:
 
     def __init__(self, served, folder):
         self.served, self.rig_file = served, folder / "rig.toml"
+        if served.emulator.driver in ("visca", "ptu"):
+            served.emulator.table["self_limiting"] = False
         self.rig_file.write_text(served.rig_file())
         self.station = None
 
@@ -217,3 +219,19 @@ def test_an_unhomed_head_jogs_but_does_not_track_and_a_second_station_is_locked_
         site.idle(0.1)
         assert station.head  # its connection was not cut
         site.jog()
+
+
+def test_an_akd_that_is_not_scaled_as_the_rig_file_says_is_stopped_in_its_first_motion(make_range):
+    site = make_range("akd")
+    device, fastest = site.served.emulator.device, []
+    device.counts_per_turn, device.speed_counts_per_turn = 360_000, 60_000  # MODBUS.SCALING 0, in degrees and rpm
+
+    def jog_fast():
+        station.request(requests.Arm())
+        station.request(requests.Jog(10, 0))
+        fastest.append(abs(device.plant.speeds[0]))
+
+    with site.attended() as station:
+        site.wait(lambda: "Check the drive's scaling" in station.message, jog_fast)
+        site.wait(lambda: not site.moving)
+    assert max(fastest) == pytest.approx(17.5, abs=0.1)  # and not 175

@@ -30,6 +30,7 @@ def test_init_writes_a_valid_file_for_every_pair_of_drivers(tmp_path, head, came
     assert gimbal("init", tmp_path / "rig.toml", "--head", head.upper(), "--camera", camera).exit_code == 0
     rig = Rig.load(tmp_path / "rig.toml")
     assert (rig.head.driver, rig.camera.driver) == (head, camera)
+    assert ("has_own_limits = false" in (tmp_path / "rig.toml").read_text()) == rig.head.runs_on
 
 
 def test_the_commented_keys_are_valid_too():
