@@ -77,7 +77,7 @@ def bench(
     if "error" in only:
         variants = {"direct": (None, {}, 0)} | {name: v for name, v in VARIANTS.items() if v[0] in protocols}
         errors = {
-            name: [pointing_error(rig, scenario, *variant, 4 if quick else 6) for scenario in ("uav", "weave")]
+            name: [pointing_error(rig, scenario, *variant, 4 if quick else 5) for scenario in ("uav", "weave")]
             for name, variant in variants.items()
         }
         rows = [
@@ -189,7 +189,7 @@ def command_delay(head: Head, served: ServedRig, pace: float, changes: int) -> t
     plant, delays, reports, began = served.emulator.plant, [], set(), time.monotonic()
     for number, wait in enumerate(np.random.default_rng(0).uniform(0.1, 0.2, changes)):
         speed, wanted_at = (-5, 5)[number % 2], time.monotonic() + wait
-        while (turn := time.monotonic()) < wanted_at or plant.speeds[1] * speed <= 0:
+        while (turn := time.monotonic()) < wanted_at or plant.speeds[1] * speed <= 0 or plant.changed_at < wanted_at:
             wanted = speed if turn >= wanted_at else -speed
             reports.add(head.exchange(HeadCommand(azimuth_speed=wanted, pitch_speed=wanted)).time)
             time.sleep(max(turn + pace - time.monotonic(), 0))

@@ -42,7 +42,10 @@ class FollowingCheck:
             return None
         if moved * (down + up) < 0:
             return f"The {self._name} axis is reversed: it turns against its command. Check the drive's direction."
-        return f"The {self._name} axis moved {moved:+.1f}°, far more than it was told to. Check the drive's scaling."
+        return self._misscaled(moved, "more")
+
+    def _misscaled(self, moved: float, how: str) -> str:
+        return f"The {self._name} axis moved {moved:+.1f}°, far {how} than it was told to. Check the drive's scaling."
 
     def _stalled(self, time: float, angle: float) -> str | None:
         if self._last_move is None or abs(angle - self._last_move[1]) > _MOVED:
@@ -76,6 +79,8 @@ class FirstMotion(FollowingCheck):
         gone = (angle - start) * math.copysign(1, told)
         self.passed = min(abs(told), gone) >= _PROOF_TRAVEL and 1 / self._misscale <= gone / abs(told) <= self._misscale
         due = abs(sum(self._travel.between(then, max(time - self._lag, then))))
-        if due > _STALL and _MOVED < gone < due / self._misscale - _MOVED and not self.passed:
-            return f"The {self._name} axis moved {gone:.1f}°, far less than it was told to. Check the drive's scaling."
+        if self.passed or due <= _STALL or gone <= _MOVED:
+            return None
+        if gone < due / self._misscale or gone > abs(told) * self._misscale:
+            return self._misscaled(angle - start, "less" if gone < due else "more")
         return None

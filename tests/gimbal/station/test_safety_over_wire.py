@@ -20,6 +20,7 @@ from gimbal import Rig
 from gimbal.messages.modes import Mode
 from gimbal.messages.progress import unreported
 from gimbal.routines.bringup.doctor import examine
+from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.serve import serve
 from gimbal.station import requests
@@ -235,3 +236,13 @@ def test_an_akd_that_is_not_scaled_as_the_rig_file_says_is_stopped_in_its_first_
         site.wait(lambda: "Check the drive's scaling" in station.message, jog_fast)
         site.wait(lambda: not site.moving)
     assert max(fastest) == pytest.approx(17.5, abs=0.1)  # and not 175
+
+
+def test_a_shot_through_visca_over_tcp_holds_its_target():
+    rig = Rig.load("paper").changed(SMALL | {"head.resume_within_s": 10})
+    with open_station(Setup(rig=rig, via="visca-tcp", patience=8)) as station:
+        shot = Shot(station, Plan(seconds=3))
+        shot.run()
+        summary, (azimuth, _) = shot.summary(), station.simulation.true_angles(station.clock.now())
+        assert (summary["lost"], summary["in_frame_fraction"]) == (False, 1)
+        assert abs(azimuth - station.simulation.start_angles[0]) > 1
