@@ -42,7 +42,8 @@ LINK_KILLED = "kill -9 of the link"
 CAUSES = (*SIGNALS, LINK_KILLED)
 # A protocol, settings of its driver, and the command delay in ms that they add.
 BARE = {"self_limiting": False}
-VARIANTS: dict[str, tuple[str, dict[str, Any], float]] = {
+VARIANTS: dict[str, tuple[str | None, dict[str, Any], float]] = {
+    "direct": (None, {}, 0),
     "ads": ("ads", {}, 0),
     "akd": ("akd", {}, 0),
     "pelco-d": ("pelco-d", {"pause_ms": 80}, 42),
@@ -75,7 +76,7 @@ def bench(
         heading = ["Travel after a cut cable", *(f"From {speed}°/s" for speed in CUT_AT)]
         print_table(heading, [(protocol, *cut_travel(protocol)) for protocol in protocols])
     if "error" in only:
-        variants = {"direct": (None, {}, 0)} | {name: v for name, v in VARIANTS.items() if v[0] in protocols}
+        variants = {name: variant for name, variant in VARIANTS.items() if variant[0] in (None, *protocols)}
         errors = {
             name: [pointing_error(rig, scenario, *variant, 4 if quick else 5) for scenario in ("uav", "weave")]
             for name, variant in variants.items()

@@ -50,7 +50,8 @@ def commission(
             raise _FailedError
 
     yield from (mover := Mover(station, video=False)).begin()
-    for proof, stage in zip(PROOFS, (_directions, _watchdogs, partial(_limits, capped=capped)), strict=True):
+    stages: list[Callable[..., Routine[None]]] = [_directions, _watchdogs, partial(_limits, capped=capped)]
+    for proof, stage in zip(PROOFS, stages, strict=True):
         try:
             yield from stage(mover, report, ask, found) if proof in proofs else ()
         except _FailedError:

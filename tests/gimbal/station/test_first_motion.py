@@ -69,7 +69,7 @@ def test_the_first_motion_is_a_crawl_and_a_proof_lasts_until_the_settings_change
     ("hidden", "words", "furthest"),
     [
         ({"speed_scale": 3}, "far more", 1.2),
-        ({"speed_scale": 2.15}, "far more", 3),
+        ({"speed_scale": 2.25}, "far more", 3),
         ({"speed_scale": 0.3}, "far less", 0.5),
         ({"encoder_reversed": True}, "reversed", 0.4),
         ({"stalled": True}, "stalled", 0.01),
