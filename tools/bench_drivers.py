@@ -67,11 +67,11 @@ def bench(
 ) -> None:
     protocols = ["ads", "pelco-d"] if quick else list(PROTOCOLS)
     if "trip" in only:
-        rows = round_trips(300 if quick else 1500)
+        rows = round_trips(300 if quick else 1000)
         print_table(["ADS, a command and a status", "Median, ms", "p99, ms"], rows)
     if "link" in only:
         heading = ["Protocol", "Reports a second", "Command to motors, ms", "Closed is a fault, ms", "Silent, ms"]
-        print_table(heading, [(protocol, *link_figures(protocol, 10 if quick else 20)) for protocol in protocols])
+        print_table(heading, [(protocol, *link_figures(protocol, 10 if quick else 16)) for protocol in protocols])
     if "cut" in only:
         heading = ["Travel after a cut cable", *(f"From {speed}°/s" for speed in CUT_AT)]
         print_table(heading, [(protocol, *cut_travel(protocol)) for protocol in protocols])
@@ -246,6 +246,7 @@ def stop_time(protocol: str, cause: str) -> float:
                 os.kill(station.pid if cause in SIGNALS else int(children[1]), SIGNALS.get(cause, signal.SIGKILL))
                 while any(plant.speeds) and time.monotonic() < began + 2:
                     time.sleep(0.001)
+                time.sleep(0.02)  # the plant notes the time at its next tick
                 return float("inf") if any(plant.speeds) else plant.changed_at - began
             finally:
                 station.kill()
