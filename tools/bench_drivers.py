@@ -65,7 +65,7 @@ def bench(
     only: Annotated[str, Option(help="Any of: trip, link, cut, error, stop.")] = "trip,link,cut,error,stop",
     rig: Annotated[str, Option(help="The rig whose pointing error is measured.")] = "demo",
 ) -> None:
-    protocols = ["ads", "pelco-d"] if quick else list(PROTOCOLS)
+    protocols = ["ads", "visca"] if quick else list(PROTOCOLS)
     if "trip" in only:
         rows = round_trips(300 if quick else 1000)
         print_table(["ADS, a command and a status", "Median, ms", "p99, ms"], rows)
@@ -88,7 +88,7 @@ def bench(
         print_table(["RMS pointing error, px", "uav", "weave"], rows)
     if "stop" in only:
         causes = ("Stalled loop", "kill -9") if quick else CAUSES
-        kinds = [protocol for protocol in protocols if protocol in ("ads", "akd", "visca")]  # one of each kind of link
+        kinds = [protocol for protocol in protocols if protocol in ("ads", "visca")]  # a network, and a serial line
         rows = [(protocol, *(f"{1000 * stop_time(protocol, cause):.0f}" for cause in causes)) for protocol in kinds]
         print_table(["Until the head has its stop, ms", *causes], rows)
 
