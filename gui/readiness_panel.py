@@ -1,6 +1,5 @@
 """The go/no-go list."""
 
-import time
 from collections import deque
 
 from PyQt6.QtCore import QRectF, Qt
@@ -43,7 +42,7 @@ class ReadinessPanel(QWidget):
             frame = row and welcome.ring.read(row.frame, copy=False)
             look = readiness.look_at(frame, row) if frame else readiness.Look()
             recent = [each.frame for each in self._rows]
-            checks = readiness.assess(welcome.setup.rig, welcome.simulated, snapshot, recent, look, time.time())
+            checks = readiness.assess(welcome.setup.rig, welcome.simulated, snapshot, recent, look)
         if checks != self.checks:
             self.checks = checks
             self.update()

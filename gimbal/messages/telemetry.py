@@ -135,5 +135,6 @@ class Snapshot:
     cones: tuple[KeepOut, ...]
     video: VideoHealth
     delay_error: float = 0.0  # seconds by which the loop's measured delay exceeds the rig file's
+    sun_minutes: float | None = None  # until it drifts into view; infinite if not soon, None if not known
     recording: RecordingStatus | None
     job: JobStatus | None = None

@@ -11,6 +11,8 @@ from tracker.compiling import compiled
 
 _SET_BELOW = -2.0  # degrees of elevation, allowing for refraction
 _SUN_SLACK = 1.0  # degrees, for its own radius, refraction and a rough alignment
+_SUN_PER_MIN = 0.25  # degrees, at most
+_SUN_AHEAD_MIN = 120
 
 
 def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) -> tuple[KeepOut, ...]:
@@ -25,16 +27,18 @@ def keep_outs(rig: Rig, unix_time: float, focal_length_mm: float | None = None) 
     return (*rig.keep_out, KeepOut(name="the sun", azimuth=azimuth, pitch=pitch, radius=radius))
 
 
-def minutes_to_sun(rig: Rig, unix_time: float, aim: Pair, focal_length_mm: float | None, within: int) -> int | None:
-    """Until the sun is in the view of an aligned head that stands at these angles; None if that is not so soon."""
-    site, half_field = rig.alignment, _widest_half_field(rig, focal_length_mm)
+def minutes_to_sun(rig: Rig, unix_time: float, aim: Pair, focal_length_mm: float | None) -> float:
+    """Until the sun is in the view of an aligned head that stands at these angles; infinite if over two hours."""
+    site, near = rig.alignment, _widest_half_field(rig, focal_length_mm) + _SUN_SLACK
     assert site
-    towards = geometry.to_world(site, geometry.direction(float(aim[0]), float(aim[1])))
-    for minutes in range(within + 1):
+    towards, minutes = geometry.to_world(site, geometry.direction(float(aim[0]), float(aim[1]))), 0
+    while minutes <= _SUN_AHEAD_MIN:
         sun = sun_direction(unix_time + 60 * minutes, site.latitude, site.longitude)
-        if geometry.separation(towards, sun) < half_field + _SUN_SLACK and geometry.angles(sun)[1] >= _SET_BELOW:
+        to_go = max(geometry.separation(towards, sun) - near, _SET_BELOW - geometry.angles(sun)[1])
+        if to_go <= 0:
             return minutes
-    return None
+        minutes += math.ceil(to_go / _SUN_PER_MIN)
+    return math.inf
 
 
 def holding(cones: Iterable[KeepOut], azimuth: float, pitch: float) -> list[str]:

@@ -8,7 +8,7 @@ from gimbal import geometry
 from gimbal.messages.orders import COMMAND_LIFETIME_S, Order
 from gimbal.platform.clocks import asleep_s
 from gimbal.rig import KeepOut, Pair, Rig
-from gimbal.safety.cones import holding, keep_outs
+from gimbal.safety.cones import holding, keep_outs, minutes_to_sun
 from gimbal.safety.detour import Detour
 from gimbal.safety.following import FIRST_MOTION, FirstMotion, FollowingCheck
 from gimbal.safety.gate import AXES, Gate
@@ -36,6 +36,7 @@ class Drive:
         self._checks = [self._check(axis, not self._proofs or self._proofs.passed(axis)) for axis in (0, 1)]
         self.state: HeadState | None = None  # None while the link is down
         self.command, self.limited_by = HeadCommand(), ""
+        self.sun_minutes: float | None = None  # until it would be in view, were the head to stand still
         self._hiccup: str | None = None  # stands until the head is known to be disabled
         self._adrift: HeadState | None = None  # after a lost link, the report that shows it may still be turning
         self._latched: str | None = None  # what we found wrong ourselves, which stands until `reset`
@@ -96,6 +97,8 @@ class Drive:
             self.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
             self.gate.keep_out(self.cones)
             self.detour.keep_out(self.cones)
+            if self._rig.alignment and (aim := self.gate.resting_angles()):
+                self.sun_minutes = minutes_to_sun(self._rig, time.time(), aim, self._focal_length_mm)
         across, up = self._crawling(wanted) if wanted and self._running else (math.nan, math.nan)
         held = FIRST_MOTION if wanted and self._running and (across, up) != tuple(wanted) else ""
         across, up = self.gate.admit(float(across), float(up), float(now))
@@ -158,3 +161,5 @@ def _warm_up(rig: Rig) -> None:
     gate.axes[0].approach_speed(1.0, 1.0, 0.0)
     FirstMotion("", gate.axes[0]).problem(0.0, 0.0)
     holding([KeepOut(azimuth=0, pitch=0, radius=1)], geometry.wrap(0.0), 0.0)
+    if rig.alignment:
+        minutes_to_sun(rig, 0.0, (0.0, 0.0), None)

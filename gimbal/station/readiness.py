@@ -12,12 +12,11 @@ from drivers import Frame
 from gimbal.messages.modes import Mode
 from gimbal.messages.telemetry import Row, Snapshot
 from gimbal.rig import Rig
-from gimbal.safety.cones import minutes_to_sun
 
 NAMES = ("Link", "Homed", "Calibration", "Frame rate", "Latency", "Drops", "Focus", "Saturation", "Sun", "Disk")
 RECENT_S = 10.0  # how far back drops are counted
 
-_SUN_AHEAD_MIN, _SUN_CAUTION_MIN, _SUN_NO_GO_MIN = 120, 30, 5
+_SUN_CAUTION_MIN, _SUN_NO_GO_MIN = 30, 5
 _SATURATED = 250
 _LEAST_CONTRAST = 25  # grey levels; below it, noise is sharper than any edge
 _PATCH_PX = 256
@@ -49,9 +48,7 @@ class Look(NamedTuple):
 _UNKNOWN = Check(Level.UNKNOWN, "–")
 
 
-def assess(
-    rig: Rig, simulated: bool, snapshot: Snapshot, recent: Sequence[int], look: Look, unix_time: float
-) -> dict[str, Check]:
+def assess(rig: Rig, simulated: bool, snapshot: Snapshot, recent: Sequence[int], look: Look) -> dict[str, Check]:
     """`recent` holds the indices of the frames that came in the last RECENT_S."""
     checks = (
         _link(snapshot),
@@ -62,7 +59,7 @@ def assess(
         _drops(snapshot, recent),
         _focus(look),
         _saturation(look),
-        _sun(rig, snapshot, unix_time),
+        _sun(rig, snapshot.sun_minutes),
         _disk(snapshot),
     )
     return dict(zip(NAMES, checks, strict=True))
@@ -172,18 +169,16 @@ def _saturation(look: Look) -> Check:
     return _graded(look.saturated, 0.1, 0.5, f"{look.saturated:.0%}", advice)
 
 
-def _sun(rig: Rig, snapshot: Snapshot, unix_time: float) -> Check:
+def _sun(rig: Rig, minutes: float | None) -> Check:
     """The gate only holds motion back, so the sun can come to a head that stands still."""
-    head = snapshot.head
-    if not rig.alignment:
-        return Check(Level.UNKNOWN, "not aligned")
-    if head is None or head.azimuth is None or head.pitch is None:
-        return _UNKNOWN
-    minutes = minutes_to_sun(rig, unix_time, (head.azimuth, head.pitch), head.focal_length_mm, _SUN_AHEAD_MIN)
     if minutes is None:
+        return _UNKNOWN if rig.alignment else Check(Level.UNKNOWN, "not aligned")
+    if math.isinf(minutes):
         return Check(Level.GO, "clear")
     advice = f"The sun {'will drift into' if minutes else 'is in'} the view. Turn the head away, or cap the lens."
-    return _graded(-minutes, -_SUN_CAUTION_MIN, -_SUN_NO_GO_MIN, f"in {minutes} min" if minutes else "in view", advice)
+    return _graded(
+        -minutes, -_SUN_CAUTION_MIN, -_SUN_NO_GO_MIN, f"in {minutes:.0f} min" if minutes else "in view", advice
+    )
 
 
 def _disk(snapshot: Snapshot) -> Check:

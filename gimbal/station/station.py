@@ -185,6 +185,7 @@ class Station:
             nudge=self.aim.nudge,
             law=self.law,
             cones=self.drive.cones,
+            sun_minutes=self.drive.sun_minutes,
             video=self.feed.health(),
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,

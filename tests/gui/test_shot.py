@@ -235,5 +235,6 @@ def test_the_plots_sky_and_checks_follow_the_telemetry(operator):
         assert (times[-1], values[-1]) == (0, getattr(row, name))
     assert operator.page.sky.track[-1] == pytest.approx((row.target_azimuth, row.target_pitch), abs=0.05)
     checks = operator.page.readiness.checks
-    assert {check.level for name, check in checks.items() if name != "Disk"} == {Level.GO}
+    assert {check.level for name, check in checks.items() if name not in ("Disk", "Sun")} == {Level.GO}
+    assert checks["Sun"].value == "not aligned"
     assert operator.page.log.item(0).text().endswith("Trigger fired on key")

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,23 +10,22 @@ from drivers import Frame, HeadCommand, HeadState
 from gimbal.messages.modes import Mode
 from gimbal.messages.telemetry import RecordingStatus, Row, Snapshot, VideoHealth
 from gimbal.rig import Rig
+from gimbal.safety.cones import minutes_to_sun
+from gimbal.station import drive
 from gimbal.station.readiness import NAMES, Level, Look, assess, look_at, verdict
-from gimbal.station.requests import SetLaw
+from gimbal.station.requests import Arm, GoTo, SetLaw
 
-EQUATOR = {"heading": 90, "latitude": 0, "longitude": 0}
-RIG = Rig.load("demo").changed({"calibrated": "2027-01-02T08:00:00Z", "alignment": EQUATOR})
-EQUINOX_NOON = 1_805_544_450  # 20 March 2027, with the sun overhead there
-EAST = HeadState(time=0.0, azimuth=0, pitch=10)
+RIG = Rig.load("demo").changed({"calibrated": "2027-01-02T08:00:00Z"})
 WELL = Snapshot(
-    time=0.0, mode=Mode.DISARMED, message="", head=EAST, command=HeadCommand(), limited_by="",
+    time=0.0, mode=Mode.DISARMED, message="", head=HeadState(time=0.0), command=HeadCommand(), limited_by="",
     overriding=False, going_to=None, frame=0, rows=[], events=[], reason="", path=[], has_target=False,
     acquiring=False, nudge=(0, 0), law=SetLaw(), cones=(), video=VideoHealth(None, 50.0, 22.0),
-    recording=RecordingStatus(minutes_left=30),
+    recording=RecordingStatus(minutes_left=30), sun_minutes=math.inf,
 )  # fmt: skip
 
 
-def judged(rig=RIG, recent=range(500), look=(3.0, 0.0), unix_time=EQUINOX_NOON, **changes):
-    return assess(rig, False, replace(WELL, **changes), recent, Look(*look), unix_time)
+def judged(rig=RIG, recent=range(500), look=(3.0, 0.0), **changes):
+    return assess(rig, False, replace(WELL, **changes), recent, Look(*look))
 
 
 def boxed(x, y, w, h):
@@ -100,19 +100,27 @@ def test_saturation_is_the_targets_own():
     assert look_at(picture(0.7, level=300), boxed(30, 85, 40, 30)).saturated == 0
 
 
-def test_it_says_when_the_sun_will_drift_into_a_still_view():
-    narrow = RIG.changed({"camera.focal_length_mm": 1e5, "recording_camera": None})
-    west = HeadState(time=0.0, azimuth=180, pitch=60)  # where the sun is two hours after noon
+def test_it_says_when_the_sun_will_drift_into_a_still_view(operate, monkeypatch):
+    noon = 1_805_544_450  # on 20 March 2027, when the sun is overhead there
+    site = {"heading": 90, "latitude": 0, "longitude": 0, "sun_margin": 0}
+    rig = RIG.changed({"alignment": site, "camera.focal_length_mm": 1e5, "recording_camera": None})
 
-    def sun(minutes_after_noon, rig=narrow, head=west):
-        return judged(rig, head=head, unix_time=EQUINOX_NOON + 60 * minutes_after_noon)["Sun"]
+    def sun(minutes_after_noon, pitch=60, focal_length_mm=None):  # facing where it is at two o'clock
+        minutes = minutes_to_sun(rig, noon + 60 * minutes_after_noon, (180, pitch), focal_length_mm)
+        return judged(rig, sun_minutes=minutes)["Sun"]
 
     assert [sun(minutes).level for minutes in (-30, 60, 100, 113, 120, 130)] == [
         Level.GO, Level.GO, Level.CAUTION, Level.NO_GO, Level.NO_GO, Level.GO,
     ]  # fmt: skip
     assert int(sun(60).value.split()[1]) == pytest.approx(56, abs=1)
-    assert (sun(-30).value, sun(120).value) == ("clear", "in view")
+    assert (sun(-30).value, sun(120).value, sun(100, focal_length_mm=4).value) == ("clear", "in view", "in view")
     assert "cap the lens" in sun(100).advice
-    assert sun(100, head=replace(west, focal_length_mm=4)).value == "in view"
-    assert sun(470, head=replace(west, pitch=-30)).value == "clear"  # it has set
-    assert sun(120, Rig.load("demo")) == (Level.UNKNOWN, "not aligned", "")
+    assert sun(470, pitch=-30).value == "clear"  # it has set
+    assert judged(sun_minutes=None)["Sun"] == (Level.UNKNOWN, "not aligned", "")
+
+    monkeypatch.setattr(drive, "time", SimpleNamespace(time=lambda: noon - 7 * 3600))  # an hour before sunrise
+    operator = operate({"alignment": site, "camera.fps": 10})
+    operator.station.require(Arm())
+    operator.station.require(GoTo(0, 0))
+    operator.wait(4.1)
+    assert operator.station.snapshot([], []).sun_minutes == pytest.approx(52, abs=1)  # when it is 2° below
