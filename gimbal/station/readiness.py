@@ -13,9 +13,10 @@ from gimbal.messages.modes import Mode
 from gimbal.messages.telemetry import Row, Snapshot
 from gimbal.rig import Rig
 
-NAMES = ("Link", "Homed", "Calibration", "Frame rate", "Latency", "Drops", "Focus", "Saturation", "Disk")
+NAMES = ("Link", "Homed", "Calibration", "Frame rate", "Latency", "Drops", "Focus", "Saturation", "Sun", "Disk")
 RECENT_S = 10.0  # how far back drops are counted
 
+_SUN_CAUTION_MIN, _SUN_NO_GO_MIN = 30, 5
 _SATURATED = 250
 _LEAST_CONTRAST = 25  # grey levels; below it, noise is sharper than any edge
 _PATCH_PX = 256
@@ -58,6 +59,7 @@ def assess(rig: Rig, simulated: bool, snapshot: Snapshot, recent: Sequence[int],
         _drops(snapshot, recent),
         _focus(look),
         _saturation(look),
+        _sun(rig, snapshot.sun_minutes),
         _disk(snapshot),
     )
     return dict(zip(NAMES, checks, strict=True))
@@ -165,6 +167,18 @@ def _focus(look: Look) -> Check:
 def _saturation(look: Look) -> Check:
     advice = "The target is burnt out. Lower the exposure or the gain."
     return _graded(look.saturated, 0.1, 0.5, f"{look.saturated:.0%}", advice)
+
+
+def _sun(rig: Rig, minutes: float | None) -> Check:
+    """The gate only holds motion back, so the sun can come to a head that stands still."""
+    if minutes is None:
+        return _UNKNOWN if rig.alignment else Check(Level.UNKNOWN, "not aligned")
+    if math.isinf(minutes):
+        return Check(Level.GO, "clear")
+    advice = f"The sun {'will drift into' if minutes else 'is in'} the view. Turn the head away, or cap the lens."
+    return _graded(
+        -minutes, -_SUN_CAUTION_MIN, -_SUN_NO_GO_MIN, f"in {minutes:.0f} min" if minutes else "in view", advice
+    )
 
 
 def _disk(snapshot: Snapshot) -> Check:

@@ -185,6 +185,7 @@ class Station:
             nudge=self.aim.nudge,
             law=self.law,
             cones=self.drive.cones,
+            sun_minutes=self.drive.sun_minutes,
             video=self.feed.health(),
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
@@ -198,6 +199,8 @@ class Station:
             raise InputError(f"{type(request).__name__} holds a number that is not finite.")
         self.supervisor.check(request)
         match request:
+            case r.Arm() if self.drive.arming_refusal:
+                raise InputError(self.drive.arming_refusal)
             case r.Arm() if not self.head:
                 raise DeviceError("The head has not answered yet.")
             case r.Select() | r.Resume() if self.feed.problem:
