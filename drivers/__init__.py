@@ -1,6 +1,6 @@
 """The hardware seam: what a camera and a head are, and one module for each device."""
 
-from drivers.protocols import Camera, DeviceError, Frame, Head, HeadCommand, HeadState
+from drivers.protocols import Camera, DeviceError, Frame, Head, HeadCommand, HeadState, Lens
 from drivers.specs import AxisSpec, CameraSpec, HeadSettings, Settings
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "HeadCommand",
     "HeadSettings",
     "HeadState",
+    "Lens",
     "Settings",
 ]

@@ -1,7 +1,7 @@
 """What every camera and head does. Degrees and seconds; live times are `time.monotonic()` at sampling."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class HeadState:
     fault: str | None = None  # in words
     timed_out: bool = False  # that fault is only the head's watchdog, which `enable` clears
     focal_length_mm: float | None = None  # of a zoom lens that the head controls
+    zoom_position: float | None = None  # the same, in the lens's own unit
+    zoom_time: float | None = None  # when that was read, if not at `time`
     # Of a head whose axes are read in turn: the one that was not read at `time`, whose angle is too rough to steer by.
     interpolated_axis: int | None = None  # 0 is azimuth, 1 pitch
     # A slow line skips some commands and holds others back, so its driver says which speeds really went last.
@@ -86,6 +88,14 @@ class Head(Protocol):
 
     def stop(self) -> None:
         """Send zero speed now, ahead of anything queued and without waiting for a reply."""
+
+
+@runtime_checkable
+class Lens(Protocol):
+    """What a Head also does if it drives a zoom lens, whose position it then reports in each HeadState."""
+
+    def drive_lens(self, zoom_speed: float, focus_speed: float) -> None:
+        """From -1 to 1, towards telephoto and far. They hold, enabled or not, until changed or `close`."""
 
 
 class Camera(Protocol):

@@ -12,10 +12,12 @@ _OURS: dict[Kind, dict[str, str]] = {
         "pelco-d": "drivers.heads.pelco_d:PelcoDHead",
         "visca": "drivers.heads.visca:ViscaHead",
         "ptu": "drivers.heads.ptu:PtuHead",
+        "onvif": "drivers.heads.onvif:OnvifHead",
     },
     "cameras": {
         "uvc": "drivers.cameras.uvc:UvcCamera",
         "stream": "drivers.cameras.stream:StreamCamera",
+        "onvif": "drivers.cameras.onvif:OnvifCamera",
         "file": "drivers.cameras.file:FileCamera",
         "genicam": "drivers.cameras.genicam:GenicamCamera",
     },

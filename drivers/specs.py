@@ -59,6 +59,10 @@ class HeadSettings(Settings):
     def check_axes(self, azimuth: "AxisSpec", pitch: "AxisSpec") -> None:
         """Raises ValueError if this head cannot have such axes."""
 
+    def with_pitch_scaled(self, factor: float) -> dict[str, Any] | None:
+        """Of a head whose pitch has no unit of its own: the settings that make each degree this many."""
+        return None
+
 
 class AxisSpec(Settings):
     limits: tuple[float, float] | Literal["continuous"]

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from drivers.registry import Kind, available, driver_class
 from drivers.specs import AxisSpec, CameraSpec, HeadSettings, Positive, Settings
+from drivers.zoom import Points
 from gimbal.sim_table import SimSettings
 from gimbal.storage import toml_file
 from gimbal.storage.files import file_or_shipped
@@ -195,6 +196,11 @@ class Rig(Settings):
     def reports_position(self) -> bool:
         return self.head.settings.reports_position if self.head.settings else self.sim.reports_position
 
+    @property
+    def zoom_table(self) -> Points:
+        """Of the lens that the head drives; empty if it drives none."""
+        return getattr(self.head.settings or self.sim, "zoom_table", ())
+
     def within_travel(self, azimuth: float, pitch: float) -> bool:
         return all(
             a.travel[0] <= angle <= a.travel[1] for a, angle in zip(self.head.axes, (azimuth, pitch), strict=True)
@@ -211,7 +217,7 @@ class Rig(Settings):
     def without_drivers(self) -> Self:
         """The same rig as a simulation. Nothing in it can reach a device, and it holds no address or password."""
         table = toml_file.set_dotted(self.model_dump(), {f"{dotted}.driver": None for dotted in self._devices()})
-        table["sim"]["reports_position"] = self.reports_position
+        table["sim"] |= {"reports_position": self.reports_position, "zoom_table": self.zoom_table}
         if self.recording_camera and self.recording_camera.trigger:
             table["recording_camera"]["trigger"] |= {"output": "head", "port": None}
         return type(self).model_validate(table)

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from drivers.specs import Positive, Settings
+from drivers.zoom import ZoomTable
 
 SHIMMER_S = 0.08  # how long the air holds a shape
 
@@ -37,6 +38,9 @@ class SimSettings(Settings):
     backlash: float = Field(default=0, ge=0)
     reports_position: bool = True
     reports_speed: bool = True
+    zoom_table: ZoomTable = ()  # gives the head a zoom lens, whose focal length it reports by this table
+    true_zoom_table: ZoomTable = ()
+    zoom_s: float = Field(default=4, ge=0.2, le=60)  # from end to end at full speed
 
     loop_damping: float | None = Field(default=None, ge=0.2, le=1)  # makes the speed loop of second order
     friction: float = Field(default=0, ge=0, le=20)  # deg/s lost at a start or a reversal, until the loop takes it up

@@ -28,6 +28,7 @@ class PadState(NamedTuple):
     stick: tuple[float, float] = (0.0, 0.0)  # right and up, from -1 to 1
     fast: bool = False
     pressed: tuple[str, ...] = ()  # since the last reading
+    lens: tuple[float, float] = (0.0, 0.0)  # the right stick, up and right
 
 
 class Gamepad:
@@ -47,11 +48,13 @@ class Gamepad:
             if not pad:
                 return PadState()
             across, down = pad.get_axis(pygame.CONTROLLER_AXIS_LEFTX), pad.get_axis(pygame.CONTROLLER_AXIS_LEFTY)
+            far, wide = pad.get_axis(pygame.CONTROLLER_AXIS_RIGHTX), pad.get_axis(pygame.CONTROLLER_AXIS_RIGHTY)
             fast = pad.get_button(pygame.CONTROLLER_BUTTON_RIGHTSHOULDER)
         except pygame.error:  # pulled out just now
             return PadState()
         pressed = tuple(_BUTTONS[button] for button in presses if button in _BUTTONS)
-        return PadState(pad.name or "Gamepad", (across / _FULL_SCALE, -down / _FULL_SCALE), fast, pressed)
+        stick, lens = (across / _FULL_SCALE, -down / _FULL_SCALE), (-wide / _FULL_SCALE, far / _FULL_SCALE)
+        return PadState(pad.name or "Gamepad", stick, fast, pressed, lens)
 
     @staticmethod
     def _first() -> controller.Controller | None:

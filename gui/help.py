@@ -13,6 +13,8 @@ _SECTIONS = {
         "A": "Arm",
         "Arrows": "Jog; with Shift, four times as fast",
         "H": "Go home",
+        "Page Up, Page Down": "Zoom the lens in; out",
+        "Comma, full stop": "Focus nearer; farther",
     },
     "TARGET": {
         "Drag, click": "Track this",
@@ -32,6 +34,7 @@ _SECTIONS = {
     "REPLAY": {"Ctrl+O": "Open a recording", "P": "Play or pause", "Left, Right": "One frame; with Shift, one second"},
     "GAMEPAD": {
         "Left stick": "Jog; with the right bumper, four times as fast",
+        "Right stick": "Zoom; sideways, focus",
         "B, Start": "Stop; arm",
         "A, X": "Track what is under the crosshair; mark",
     },

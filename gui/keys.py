@@ -10,8 +10,9 @@ from PyQt6.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QLi
 Key = Qt.Key
 Modifier = Qt.KeyboardModifier
 ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, 1), Key.Key_Down: (0, -1)}
+LENS_KEYS = {Key.Key_PageUp: (1, 0), Key.Key_PageDown: (-1, 0), Key.Key_Period: (0, 1), Key.Key_Comma: (0, -1)}
 _HEARD = {QEvent.Type.KeyPress, QEvent.Type.KeyRelease, QEvent.Type.MouseButtonPress, QEvent.Type.FocusOut}
-_EDITING = {*ARROWS, Key.Key_Home, Key.Key_End, Key.Key_Plus, Key.Key_Minus, Key.Key_Equal, Key.Key_0}
+_EDITING = {*ARROWS, *LENS_KEYS, Key.Key_Home, Key.Key_End, Key.Key_Plus, Key.Key_Minus, Key.Key_Equal, Key.Key_0}
 
 
 class Binding(NamedTuple):
@@ -37,7 +38,14 @@ class Keys(QObject):
 
     @property
     def direction(self) -> tuple[int, int]:
-        held = [step for key, step in ARROWS.items() if key in self._held]
+        return self._sum_of(ARROWS)
+
+    @property
+    def lens_direction(self) -> tuple[int, int]:
+        return self._sum_of(LENS_KEYS)
+
+    def _sum_of(self, steps: dict[Key, tuple[int, int]]) -> tuple[int, int]:
+        held = [step for key, step in steps.items() if key in self._held]
         return sum(x for x, _ in held), sum(y for _, y in held)
 
     def let_go(self) -> None:
@@ -77,7 +85,8 @@ class Keys(QObject):
         if in_number and key in (Key.Key_Return, Key.Key_Enter):
             self.home.setFocus()
             return True
-        if self.jogs and key in ARROWS and not event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier):
+        steers = self.jogs and (key in ARROWS or key in LENS_KEYS)
+        if steers and not event.modifiers() & (Modifier.ControlModifier | Modifier.AltModifier):
             if not self._repeats(event) or self._last_release == (key, event.timestamp(), True):
                 self._held.add(key)
                 self.changed()

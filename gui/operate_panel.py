@@ -9,6 +9,7 @@ from gimbal.messages.telemetry import Snapshot
 from gimbal.rig import Pair
 from gimbal.station import requests as r
 from gui.jog import JogPad
+from gui.lens_row import LensRow
 from gui.session import Session
 from gui.widgets import STRETCH, Card, Chooser, Number, button, column, heading, label, row
 from tracker.boxes import Box
@@ -42,7 +43,7 @@ class OperatePanel(Card):
             each.setAutoRepeat(True)
         self.centre = button("Centre", lambda: self.aim((0.0, 0.0)), "Put the aim point back (C)")
 
-        self.pad = JogPad()
+        self.pad, self.lens = JogPad(), LensRow(session)
         self.jog_rate = QSlider(Qt.Orientation.Horizontal)
         self.jog_rate.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.jog_rate.setRange(0, len(_JOG_RATES) - 1)
@@ -87,6 +88,7 @@ class OperatePanel(Card):
             heading("HEAD"),
             row(self.pad, jog, spacing=8),
             go_to,
+            self.lens,
             heading("RECORDING"),
             row(self.record, self.mark, self.fire, spacing=4),
             self.note,
@@ -132,6 +134,7 @@ class OperatePanel(Card):
     def refresh(self) -> None:
         snapshot, welcome = self._session.snapshot, self._session.welcome
         self.setEnabled(snapshot is not None)
+        self.lens.refresh()
         if not snapshot or not welcome:
             return
         armed, placed = snapshot.mode.armed, welcome.setup.rig.reports_position

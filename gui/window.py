@@ -45,8 +45,8 @@ class MainWindow(QWidget):
         self.status = StatusBar(session)
         self.setLayout(column(self.banner, self.status, self._pages, spacing=0))
 
-        self.keys = Keys(self, self.status.stop)
-        self.steering = Steering(session, self.keys, self.station.operate.pad, self.station.jog_speed)
+        self.keys, operate = Keys(self, self.status.stop), self.station.operate
+        self.steering = Steering(session, self.keys, operate.pad, operate.lens, self.station.jog_speed)
         self._pad_buttons: dict[str, Callable[[], None]] = {
             "arm": lambda: session.send(r.Arm()),
             "select": self.station.select_at_aim,

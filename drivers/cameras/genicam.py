@@ -97,6 +97,7 @@ class GenicamCamera(LiveCamera):
                 exposure=exposure,
                 focal_length_mm=focal_length,
             )
+            focal_length = None
         raise DeviceError("no frames come; check the cable, and usbfs_memory_mb or the network's MTU")
 
     def _apply(self, features: Features) -> tuple[float | None, float | None]:

@@ -13,6 +13,7 @@ import numpy as np
 from drivers.protocols import DeviceError, Frame
 from drivers.specs import CameraSpec
 from drivers.timing import ClockMap
+from drivers.zoom import ZoomHistory
 
 RETRY_S = 0.3
 _CLOSE_S = 3.0
@@ -27,7 +28,7 @@ class Capture:
     device_time: float | None = None  # on the camera's own clock
     number: int | None = None  # the camera's own count
     exposure: float | None = None
-    focal_length_mm: float | None = None
+    focal_length_mm: float | None = None  # if it was read as this frame arrived
 
 
 Captures = Generator[Capture | None, None, None]
@@ -49,7 +50,7 @@ class LiveCamera(ABC):
         self._unread: Frame | None = None
         self._last: tuple[Capture, Frame] | None = None
         self._first_exposure: float | None = None
-        self._absent = False
+        self._absent, self._zoom = False, ZoomHistory()
         self.problem: str | None = None  # why no frames are coming
 
     @abstractmethod
@@ -133,13 +134,15 @@ class LiveCamera(ABC):
             before, frame = self._last
             exposed_at = max(exposed_at, frame.time + 1e-6)
             index = frame.index + max(self._exposures_since(before, capture, reconnected), 1)
+        if capture.focal_length_mm:
+            self._zoom.add(capture.arrival, capture.focal_length_mm)
         return Frame(
             image=capture.image,
             time=exposed_at,
             index=index,
             arrival=capture.arrival,
             exposure=capture.exposure,
-            focal_length_mm=capture.focal_length_mm,
+            focal_length_mm=self._zoom.at(exposed_at),
             pixel_format=self._spec.pixel_format,
         )
 

@@ -17,16 +17,29 @@ _WAKING = 10  # timeouts for which the first connection is waited for
 _LOW_DELAY = {"fflags": "nobuffer", "flags": "low_delay", "probesize": "32", "analyzeduration": "0", "max_delay": "0"}
 
 
-class StreamSettings(Settings):
+class StreamOptions(Settings):
     model_config = ConfigDict(hide_input_in_errors=True)
 
+    rtsp_transport: Literal["tcp", "udp"] = Field(default="tcp", description="udp loses packets, but never waits")
+    timestamps: bool = Field(default=True, description="false to ignore the stream's clock and stamp on arrival")
+    timeout_ms: float = Field(default=2000, ge=100, le=60_000, description="Reconnect after this long with no data")
+
+    @property
+    def shown(self) -> str:
+        raise NotImplementedError
+
+    def stream_url(self) -> str:
+        raise NotImplementedError
+
+
+class StreamSettings(StreamOptions):
     url: SecretStr = Field(
         description="The stream, with user:password@ before the host if it needs them",
         examples=["rtsp://192.0.2.30:554/stream1"],
     )
-    rtsp_transport: Literal["tcp", "udp"] = Field(default="tcp", description="udp loses packets, but never waits")
-    timestamps: bool = Field(default=True, description="false to ignore the stream's clock and stamp on arrival")
-    timeout_ms: float = Field(default=2000, ge=100, le=60_000, description="Reconnect after this long with no data")
+
+    def stream_url(self) -> str:
+        return self.url.get_secret_value()
 
     @field_validator("url", mode="before")
     @classmethod
@@ -52,13 +65,16 @@ class StreamSettings(Settings):
 
 
 class StreamCamera(LiveCamera):
-    Settings = StreamSettings
+    Settings: type[StreamOptions] = StreamSettings
     clock_window = 20.0  # a network can be slow for seconds on end
 
-    def __init__(self, settings: StreamSettings, spec: CameraSpec) -> None:
+    def __init__(self, settings: StreamOptions, spec: CameraSpec) -> None:
         # The first picture waits for a key frame, which may be several seconds off.
         super().__init__(spec, f"camera at {settings.shown}", start_s=10 + _WAKING * settings.timeout_ms / 1000)
         self._settings = settings
+
+    def _url(self) -> str:
+        return self._settings.stream_url()
 
     def _captures(self) -> Captures:
         import av
@@ -66,7 +82,7 @@ class StreamCamera(LiveCamera):
         from drivers.cameras.decoding import has_video, pictures, to_image
 
         settings = self._settings
-        url, timeout = settings.url.get_secret_value(), settings.timeout_ms / 1000
+        url, timeout = self._url(), settings.timeout_ms / 1000
         connecting = (2 if self._last else _WAKING) * timeout
         options = _LOW_DELAY | {
             "rtsp_transport": settings.rtsp_transport,

@@ -63,13 +63,13 @@ class UvcCamera(LiveCamera):
     def _frames(self, camera: Any) -> Captures:
         import cv2
 
-        applied, exposure, focal_length, zoom_read_at = None, None, None, 0.0
+        applied, exposure, zoom_read_at = None, None, 0.0
         while camera.grab():
             arrival, stamp = time.monotonic(), camera.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            decoded, image = camera.retrieve()
+            (decoded, image), focal_length = camera.retrieve(), None
             if self._settings.zoom_table and arrival > zoom_read_at + _ZOOM_PERIOD:
                 zoom_read_at, zoom = arrival, camera.get(cv2.CAP_PROP_ZOOM)
-                focal_length = focal_length_mm(self._settings.zoom_table, zoom) if zoom >= 0 else focal_length
+                focal_length = focal_length_mm(self._settings.zoom_table, zoom) if zoom >= 0 else None
             if applied != self._wanted:
                 applied = self._wanted
                 exposure = self._apply(camera, *applied)

@@ -2,16 +2,19 @@
 
 import time
 from dataclasses import replace
+from typing import Any, cast
 
-from drivers.protocols import Head, HeadCommand, HeadState
+from drivers.protocols import Head, HeadCommand, HeadState, Lens
 from drivers.specs import AxisSpec
+from drivers.zoom import Points
 
 _LONGEST_EXTRAPOLATION = 0.1
 
 
 class Plant:
-    def __init__(self, head: Head, axes: tuple[AxisSpec, AxisSpec]) -> None:
-        self.axes = axes
+    def __init__(self, head: Head, axes: tuple[AxisSpec, AxisSpec], zoom_table: Points = ()) -> None:
+        self.axes, self._zoom_table = axes, zoom_table
+        self.lens = [0.0, 0.0]  # the speeds of zoom and focus
         self.speeds = [0.0, 0.0]  # held until the device changes them
         self.changed_at = time.monotonic()  # when the motors were last given other speeds
         self.trigger = False
@@ -29,6 +32,8 @@ class Plant:
             self._latched = "injected drive fault"
         gain = 0 if self._latched or "stalled" in faults else -1 if "reversed" in faults else 1
         azimuth, pitch = (gain * speed for speed in speeds)
+        if self._zoom_table:
+            cast(Lens, self._head).drive_lens(*self.lens)
         state = self._head.exchange(HeadCommand(azimuth_speed=azimuth, pitch_speed=pitch, trigger=self.trigger))
         if not state.enabled and not state.fault:
             self._head.enable()  # only the emulated device's own watchdog may show
@@ -44,6 +49,19 @@ class Plant:
     @property
     def reports_position(self) -> bool:
         return self.state.azimuth is not None
+
+    @property
+    def zoom_share(self) -> float:
+        """From 0 at the wide end to 1."""
+        return self._share(self.state.zoom_position or 0.0) if self._zoom_table else 0.0
+
+    def zoom_settings(self, top: float) -> dict[str, Any]:
+        """For a device whose zoom positions run from 0 to `top`."""
+        table = [[top * self._share(position), focal_mm] for position, focal_mm in self._zoom_table]
+        return {"zoom_table": table} if table else {}
+
+    def _share(self, position: float) -> float:
+        return (position - self._zoom_table[0][0]) / (self._zoom_table[-1][0] - self._zoom_table[0][0])
 
     def speed(self, axis: int) -> float:
         return (self.state.azimuth_speed, self.state.pitch_speed)[axis] or 0.0

@@ -7,6 +7,7 @@ from typing import Any
 from drivers.emulators.ads import AdsDevice
 from drivers.emulators.akd import AkdDevice
 from drivers.emulators.device import Device
+from drivers.emulators.onvif import OnvifDevice
 from drivers.emulators.pelco_d import PelcoDDevice
 from drivers.emulators.plant import Plant
 from drivers.emulators.ports import Port, SerialPort, TcpPort, UdpPort
@@ -15,6 +16,7 @@ from drivers.emulators.server import Emulator
 from drivers.emulators.visca import ViscaDevice, ViscaUdpDevice
 from drivers.protocols import DeviceError, Head
 from drivers.specs import AxisSpec
+from drivers.zoom import Points
 
 PROTOCOLS: dict[str, type[Device]] = {
     "ads": AdsDevice,
@@ -23,6 +25,7 @@ PROTOCOLS: dict[str, type[Device]] = {
     "visca": ViscaDevice,
     "visca-udp": ViscaUdpDevice,
     "ptu": PtuDevice,
+    "onvif": OnvifDevice,
 }
 
 
@@ -37,17 +40,18 @@ def emulate(
     faults: Iterable[str] = (),
     seed: int = 0,
     patience: float = 1.0,
+    zoom_table: Points = (),
 ) -> Iterator[Emulator]:
     """Opens `head` and serves it until the block ends.
 
     Port 0 is any free one; an AKD pair also takes the next. `patience` stretches the PLC's watchdog and
-    the timeouts in `table`, for tests on a busy machine.
+    the timeouts in `table`, for tests on a busy machine. `zoom_table` is that of a `head` which is also a Lens.
     """
     kind = _device(protocol)
     with ExitStack() as stack:
         head.open()
         stack.callback(head.close)
-        plant = Plant(head, (azimuth, pitch))
+        plant = Plant(head, (azimuth, pitch), zoom_table)
         if kind.needs_position and not plant.reports_position:
             raise DeviceError(f"{protocol} always reports its position, so it cannot emulate a head that does not")
         ports = [_port(kind, port and port + unit) for unit in range(kind.units)]

@@ -35,12 +35,14 @@ class Score:
         self.waiting = False  # for acquisition; nothing is judged until it has locked on
         self._first_frame = self._last_frame = self._blind_frames = 0
         self._step_ms, self._errors = array("f"), array("f")
-        self._early_errors = array("f")
+        self._early_errors, self._focal_lengths = array("f"), array("f")  # the last in px, for each error
         self._judged_at, self._locked = array("d"), array("b")
         self._in_frame = self._with_truth = 0
         self._missed_s = self._longest_miss_s = 0.0
 
-    def add(self, row: Row, truth: Truth | None) -> None:
+    def add(self, row: Row, truth: Truth | None, focal_px: float | None = None) -> None:
+        """`focal_px` is of a lens that zooms."""
+        self._focal_px = focal_px or self._focal_px
         if self._start is None:
             self._start, self._first_frame = row.time, row.frame
         elapsed, self.seconds = row.time - self._start - self.seconds, row.time - self._start
@@ -77,7 +79,7 @@ class Score:
 
     def summary(self) -> dict[str, Any]:
         errors = np.array(self._errors or self._early_errors, dtype=float)
-        degrees = np.degrees(np.arctan(errors / self._focal_px))
+        degrees = np.degrees(np.arctan(errors / self._focal_lengths[len(self._focal_lengths) - len(errors) :]))
         locked = sum(self._locked) / max(len(self._locked) + self._blind_frames, 1)
         prefix = "" if self._has_truth else "residual_"
         result: dict[str, Any] = {"frames": len(self._step_ms), "seconds": self.seconds}
@@ -96,6 +98,7 @@ class Score:
 
     def _add_error(self, row: Row, centre: Pair) -> None:
         aim = self._size[0] / 2 + row.aim_x, self._size[1] / 2 + row.aim_y
+        self._focal_lengths.append(self._focal_px)
         (self._errors if self.seconds - self._locked_at >= SETTLE_S else self._early_errors).append(
             math.dist(centre, aim)
         )

@@ -12,7 +12,7 @@ from gimbal.errors import InputError
 
 app = new_app()
 Law = Literal["predictive", "paper", "pid"]
-Protocol = Literal["ads", "akd", "pelco-d", "visca", "visca-udp", "ptu"]
+Protocol = Literal["ads", "akd", "pelco-d", "visca", "visca-udp", "ptu", "onvif"]
 
 
 @app.command()
@@ -31,6 +31,9 @@ def run(
         bool, Option("--acquire", help="Lock on to what moves or, with --box, to what separates from the target.")
     ] = False,
     arm: Annotated[bool, Option("--arm", help="Let a real head move. Without it, only the image is tracked.")] = False,
+    auto_zoom: Annotated[
+        float | None, Option(metavar="SHARE", help="Zoom to keep the target at this share of the frame, such as 0.1.")
+    ] = None,
     law: Annotated[Law, Option(case_sensitive=False)] = "predictive",
     gamma: Annotated[float | None, Option(help="A fixed γ in place of the Q-net.")] = None,
     net: Annotated[Path | None, Option(help="A Q-net of your own.")] = None,
@@ -51,6 +54,7 @@ def run(
     if uav:
         tracking = {"--rig": rig, "--video": video, "--box": box, "--truth": truth, "--gamma": gamma, "--net": net}
         output = {"--record": record, "--save-video": save_video, "--seconds": seconds, "--realtime": realtime or None}
+        tracking["--auto-zoom"] = auto_zoom
         _refuse({**scene, **tracking, **output}, "does not go with --uav")
         announce_compiling()
         from gimbal.cli.uav import run_following
@@ -95,7 +99,15 @@ def run(
     from gimbal.routines.shot.runner import Plan, Shot
     from gimbal.station.opening import open_station
 
-    plan = Plan(box=first_box, acquire=acquire, arm=arm, seconds=seconds, record=record, save_video=save_video)
+    plan = Plan(
+        box=first_box,
+        acquire=acquire,
+        arm=arm,
+        auto_zoom=auto_zoom,
+        seconds=seconds,
+        record=record,
+        save_video=save_video,
+    )
     with open_station(setup) as station:
         code = run_and_summarise(Shot(station, plan), as_json)
     raise typer.Exit(code)

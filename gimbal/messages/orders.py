@@ -12,6 +12,7 @@ class Order(NamedTuple):
     enabled: bool = False
     expires: float = 0.0
     resets: int | None = None  # a count, so that no reset is lost when only the newest order is read
+    lens: tuple[float, float] = (0.0, 0.0)  # the speeds of zoom and focus
 
 
 class Report(NamedTuple):

@@ -134,6 +134,7 @@ class Snapshot:
     law: SetLaw
     cones: tuple[KeepOut, ...]
     video: VideoHealth
+    auto_zoom: float | None = None  # the last AutoZoom's share, while it holds
     delay_error: float = 0.0  # seconds by which the loop's measured delay exceeds the rig file's
     recording: RecordingStatus | None
     job: JobStatus | None = None

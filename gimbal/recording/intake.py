@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from drivers import Camera, CameraSpec, DeviceError, Frame
+from drivers.zoom import ZoomHistory
 from gimbal.recording.ring import FrameRing
 
 _NO_IMAGE = np.empty((0, 0), np.uint8)
@@ -17,7 +18,7 @@ class Intake:
 
     def __init__(self, camera: Camera, spec: CameraSpec, ring: FrameRing | None, *, lockstep: bool) -> None:
         self._camera, self._spec, self.ring = camera, spec, ring
-        self.focal_length_mm: float | None = None  # the zoom as the head reports it, for frames that carry none
+        self.zoom = ZoomHistory()  # as the head reports it, for frames that carry none
         self._fresh: deque[Frame] = deque(maxlen=ring.slots if ring else 1)
         self._newest, self._index_offset = -1, 0
         self._rejected: str | None = None
@@ -75,7 +76,7 @@ class Intake:
         if frame.index + self._index_offset <= self._newest:  # it reconnected
             self._index_offset = self._newest + 1 - frame.index
         self._newest, self._rejected, self.misfit = frame.index + self._index_offset, None, False
-        frame = replace(frame, index=self._newest, focal_length_mm=frame.focal_length_mm or self.focal_length_mm)
+        frame = replace(frame, index=self._newest, focal_length_mm=frame.focal_length_mm or self.zoom.at(frame.time))
         if self.ring:
             self.ring.write(frame)
         with self._arrived:

@@ -45,11 +45,12 @@ class SimCamera:
         self._dropped = (random.random(_DRAWS) < settings.dropped_frames).tolist()
         self._exposure = self._first_exposure = min((spec.exposure_ms or DEFAULT_EXPOSURE_MS) / 1000, spec.period)
         self._gain_db = spec.gain_db or 0.0
-        self._states = np.zeros((_REMEMBERED, 3))
+        self._states, self._zooms = np.zeros((_REMEMBERED, 3)), np.ones(_REMEMBERED)
         self._next = 0
         self._open = False
         self._last_image: np.ndarray | None = None
         self.buffered = 0  # in lock-step: late frames that are handed out in order, as to a reader with its own thread
+        self.optics_at: Callable[[float], tuple[float, float]] = lambda _: (1.0, 0.0)  # the zoom, and the defocus
         self.lost_until = self.frozen_until = -math.inf
 
     def open(self) -> None:
@@ -81,6 +82,9 @@ class SimCamera:
         time, azimuth, pitch = self._states[frame.index % _REMEMBERED].tolist()
         return time, azimuth, pitch
 
+    def zoom_of(self, frame: Frame) -> float:
+        return float(self._zooms[frame.index % _REMEMBERED])
+
     def _exposed_at(self, index: int) -> float:
         return self._origin + index * self._spec.period
 
@@ -110,6 +114,8 @@ class SimCamera:
         exposed_at, seconds = self._exposed_at(index), self._exposure
         time, azimuth, pitch = self._states[index % _REMEMBERED] = self._state_at(exposed_at)
         closing_time, *closing_angles = self._state_at(exposed_at + seconds / 2)
+        zoom, defocus_px = self.optics_at(exposed_at)
+        self._zooms[index % _REMEMBERED] = zoom
         if exposed_at + self._latency < self.frozen_until and self._last_image is not None:
             image = self._last_image.copy()
         else:
@@ -123,6 +129,8 @@ class SimCamera:
                 noise=self._settings.noise * gain,
                 index=index,
                 readout=self._settings.rolling_shutter_ms / 1000 / seconds,
+                zoom=zoom,
+                defocus_px=defocus_px,
             )
             image = self._renderer.render(exposure)
             self._last_image = image.copy() if exposed_at + self._latency < self.frozen_until else None

@@ -7,6 +7,7 @@ import numpy as np
 from drivers.protocols import DeviceError, HeadCommand, HeadState
 from gimbal.platform.shared_memory import SharedBlock
 from gimbal.sim.clock import Clock
+from gimbal.sim.lens import SimLens
 from gimbal.sim.plant import Axis, Plant
 from gimbal.sim_table import SimSettings
 
@@ -33,8 +34,8 @@ class Machine:
 class SimHead:
     """Like a drive without a watchdog, it keeps its last speed when nobody talks to it."""
 
-    def __init__(self, machine: Machine, settings: SimSettings, clock: Clock) -> None:
-        self._machine, self._settings, self._clock = machine, settings, clock
+    def __init__(self, machine: Machine, settings: SimSettings, clock: Clock, lens: SimLens | None = None) -> None:
+        self._machine, self._settings, self._clock, self._lens = machine, settings, clock, lens
         self._azimuth, self._pitch = machine.axes
         self._enabled = False
 
@@ -45,6 +46,7 @@ class SimHead:
 
     def close(self) -> None:
         self.disable()
+        self.drive_lens(0.0, 0.0)
 
     def enable(self) -> None:
         self._reach()
@@ -68,6 +70,7 @@ class SimHead:
         _, pitch, pitch_speed = self._pitch.report(now)
         positions = self._settings.reports_position
         speeds = positions and self._settings.reports_speed
+        zoom_position, focal_mm = self._lens.reading(sampled) if self._lens else (None, None)
         return HeadState(
             time=sampled,
             azimuth=azimuth if positions else None,
@@ -76,7 +79,13 @@ class SimHead:
             pitch_speed=pitch_speed if speeds else None,
             enabled=self._enabled,
             fault=fault,
+            focal_length_mm=focal_mm,
+            zoom_position=zoom_position,
         )
+
+    def drive_lens(self, zoom_speed: float, focus_speed: float) -> None:
+        if self._lens and self._linked():
+            self._lens.drive(self._clock.now(), (zoom_speed, focus_speed))
 
     def stop(self) -> None:
         if self._linked():

@@ -34,6 +34,8 @@ class Exposure:
     noise: float = 0.0  # grey levels RMS
     index: int = 0
     readout: float = 0.0  # exposures from the top row's to the bottom row's
+    zoom: float = 1.0  # the focal length, over the renderer's
+    defocus_px: float = 0.0
 
     def at_row(self, share: float) -> "Exposure":
         """For the row that is this share of the height below the middle."""
@@ -59,7 +61,6 @@ class Renderer:
         self._lens = np.array([[focal_px, 0, spec.width / 2], [0, focal_px, spec.height / 2], [0, 0, 1]])
         self._bayer = spec.pixel_format not in ("bgr", "mono")
         self._shrink = 2 if self._bayer or spec.width * spec.height > _FULL_DETAIL_PIXELS else 1
-        self._from_canvas = np.linalg.inv(self._lens) @ np.diag([self._shrink, self._shrink, 1])
         rows, columns = (math.ceil(side / self._shrink / raster.CELL) * raster.CELL for side in self._shape)
         self._canvas = np.zeros((rows, columns), np.uint32)
         self._sky = np.zeros((rows // raster.SKY_CELL, columns // raster.SKY_CELL), np.uint32)
@@ -79,6 +80,9 @@ class Renderer:
     def _shape(self) -> tuple[int, int]:
         return self._spec.height, self._spec.width
 
+    def _lens_at(self, exposure: Exposure) -> np.ndarray:
+        return self._lens * (exposure.zoom, exposure.zoom, 1)
+
     def render(self, exposure: Exposure) -> np.ndarray:
         self._paint_background(exposure)
         image = self._developed()
@@ -86,6 +90,8 @@ class Renderer:
         for sprite, smear, behind_trees in sorted(filter(None, seen), key=lambda entry: -entry[0].distance):
             cover = self._canvas if behind_trees else _NO_COVER
             sprite.draw(image.reshape(*self._shape, -1), self._response, self._blur, smear, cover)
+        if exposure.defocus_px and not self._bayer:
+            image = cv2.GaussianBlur(image, (0, 0), exposure.defocus_px)
         image = self._flaws.through_optics(image)
         if self._late_mosaic:
             colours, image = image, np.empty(self._shape, np.uint8)
@@ -97,9 +103,9 @@ class Renderer:
         raster.read_out(image.reshape(len(image), -1), _noise(), starts, gain, noise_gain)
         return self._flaws.delivered(image)
 
-    def sprite(self, name: str, time: float, axes: np.ndarray) -> Sprite | None:
+    def sprite(self, name: str, time: float, axes: np.ndarray, zoom: float = 1.0) -> Sprite | None:
         """None for what is behind the camera."""
-        seen = self._moving_sprite(name, Exposure(time, 0.0, axes, axes), even_if_carried=True)
+        seen = self._moving_sprite(name, Exposure(time, 0.0, axes, axes, zoom=zoom), even_if_carried=True)
         return seen and seen[0]
 
     def hidden(self, name: str, time: float) -> bool:
@@ -125,17 +131,18 @@ class Renderer:
         position, closing, before, middle, after = self._scenario.positions((*times, lean_time + _SETTLING), name)
         if min(exposure.axes[2] @ position, exposure.closing_axes[2] @ closing) <= _NEAREST * math.hypot(*position):
             return None
-        thing = self._scenario.objects[name]
+        thing, lens = self._scenario.objects[name], self._lens_at(exposure)
         velocity, acceleration = (after - before) / (2 * _SETTLING), (after - 2 * middle + before) / _SETTLING**2
-        sprite = Sprite.of(posed(thing, exposure.time, velocity, acceleration), position, self._lens @ exposure.axes)
+        sprite = Sprite.of(posed(thing, exposure.time, velocity, acceleration), position, lens @ exposure.axes)
         if exposure.readout:
             row = min(max(sprite.centre[1] / self._spec.height - 0.5, -0.5), 0.5)
             return self._moving_sprite(name, exposure.at_row(row), even_if_carried)
-        x, y, depth = (self._lens @ exposure.closing_axes @ closing).tolist()
+        x, y, depth = (lens @ exposure.closing_axes @ closing).tolist()
         return sprite, (2 * (x / depth - sprite.centre[0]), 2 * (y / depth - sprite.centre[1])), thing.behind_trees
 
     def _paint_background(self, exposure: Exposure) -> None:
-        rays = exposure.axes.T @ self._from_canvas
+        lens = self._lens_at(exposure)
+        rays = exposure.axes.T @ np.linalg.inv(lens) * (self._shrink, self._shrink, 1)
         if exposure.readout:  # each row looks where the camera had turned to by then
             turn = (exposure.at_row(1.0).axes - exposure.axes)[2]
             rays = rays + np.outer(turn, (0, self._shrink / self._spec.height, -0.5))
@@ -149,7 +156,7 @@ class Renderer:
             if len(puffs := self._smoke(name, exposure)):
                 raster.stamp(canvas, puffs)
         # A slew smears the scenery. Odd lengths keep it in place.
-        slew = np.abs(exposure.closing_axes[:2] @ exposure.axes[2]) * self._lens[0, 0] / self._shrink
+        slew = np.abs(exposure.closing_axes[:2] @ exposure.axes[2]) * lens[0, 0] / self._shrink
         across, down = (2 * min(int(half), 50) + 1 for half in slew)
         if across * down > 1:
             cv2.blur(canvas, (across, down), dst=canvas)
@@ -164,11 +171,12 @@ class Renderer:
         age = exposure.time - births
         wander = np.sin(births[:, None] * (37, 53, 71)) * 0.06 * thing.size + 0.3 * np.array(flight.wind)
         places = self._scenario.positions(births, name) + wander * age[:, None] - (0, 0, 0.5 * thing.size)
-        x, y, depth = self._lens @ exposure.axes @ places.T / [[self._shrink], [self._shrink], [1]]
+        lens = self._lens_at(exposure)
+        x, y, depth = lens @ exposure.axes @ places.T / [[self._shrink], [self._shrink], [1]]
         puffs = np.full((len(age), 8), 226.0)
         scale = 1 / np.maximum(depth, thing.size)
         puffs[:, 0], puffs[:, 1] = x * scale, y * scale
-        puffs[:, 2] = puffs[:, 3] = thing.size * (0.14 + 0.2 * np.sqrt(age)) * self._lens[0, 0] / self._shrink * scale
+        puffs[:, 2] = puffs[:, 3] = thing.size * (0.14 + 0.2 * np.sqrt(age)) * lens[0, 0] / self._shrink * scale
         puffs[:, 7] = (
             0.55 * (1 - age / 8) ** 3 * np.minimum((flight.release_s + flight.burn_s - births) / _SMOKE_S + 1, 1)
         )

@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from drivers.emulators import Emulator, emulate, rig_changes
+from drivers.emulators.onvif import OnvifDevice
 from drivers.registry import driver_class
 from gimbal.errors import InputError
 from gimbal.platform.locks import emulating
@@ -103,7 +104,11 @@ class ServedRig:
             if axis.speeds:
                 values[f"head.{name}.speeds"] = list(axis.speeds)
         for dotted, url in self.urls.items():
-            values |= {f"{dotted}.driver": "stream", f"{dotted}.stream.url": url}
+            if dotted == "camera" and self.emulator.driver == "onvif":
+                login = {key: self.emulator.table[key] for key in ("host", "tcp_port", "user", "password")}
+                values |= {"camera.driver": "onvif", "camera.onvif": login}
+            else:
+                values |= {f"{dotted}.driver": "stream", f"{dotted}.stream.url": url}
         return values
 
 
@@ -131,9 +136,18 @@ def serve(
             channel.glimpse()  # compiles now, rather than while a viewer waits
         with (
             emulate(
-                protocol, simulation.make_head(), azimuth, pitch, port=port, seed=seed, patience=patience
+                protocol,
+                simulation.make_head(),
+                azimuth,
+                pitch,
+                port=port,
+                seed=seed,
+                patience=patience,
+                zoom_table=rig.zoom_table,
             ) as emulator,
             serve_video(cameras, video_port) as urls,
             emulating(driver_class("heads", emulator.driver).Settings.model_validate(emulator.table).address),
         ):
+            if isinstance(emulator.device, OnvifDevice):
+                emulator.device.stream_url = urls["camera"]
             yield ServedRig(simulation, emulator, cameras["camera"], urls)

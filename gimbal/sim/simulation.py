@@ -15,6 +15,7 @@ from gimbal.rig import Rig
 from gimbal.sim.camera import LiveSimCamera, SimCamera
 from gimbal.sim.clock import Clock, SteppedClock
 from gimbal.sim.head import Machine, SimHead
+from gimbal.sim.lens import SimLens
 from gimbal.sim.mount import Mount
 from gimbal.sim.plant import Plant
 from gimbal.sim.renderer import Renderer
@@ -51,11 +52,15 @@ class Simulation:
         azimuth, pitch = np.clip(aim * self.mount.signs * stated, lowest, highest).tolist()
         self.start_angles = (azimuth, pitch)  # as the station counts them
         self._machine = Machine(Plant(rig, stated[0] * azimuth, stated[1] * pitch, self._seed))
-        self.make_head: Callable[[], Head] = partial(SimHead, self._machine, rig.sim, clock)
+        self.lens = SimLens(rig) if rig.sim.zoom_table else None
+        self.make_head: Callable[[], Head] = partial(SimHead, self._machine, rig.sim, clock, self.lens)
 
         self._renderer = Renderer(scenario, rig.camera, self.mount.optics.focal_px, rig.sim, self._seed)
         latency_ms = true_value(rig.sim.latency_ms, rig.camera.latency_ms)
         self.camera = self._camera(rig.camera, latency_ms, self._renderer, self.mount.tracking_axes)
+        if lens := self.lens:
+            drawn_mm = self.mount.optics.focal_px * rig.camera.pixel_size_um / 1000
+            self.camera.optics_at = lambda time: (lens.true_focal_length_mm(time) / drawn_mm, lens.defocus_px(time))
         self.second_camera: SimCamera | None = None
         if rig.recording_camera and (spec := rig.recording_camera.camera):
             focal_px = spec.width / 2 / math.tan(math.radians(min(rig.recording_camera.field[0], 170) / 2))
@@ -97,12 +102,12 @@ class Simulation:
         """Of a frame from `camera`: about the object that should be followed, or the one named."""
         time, azimuth, pitch = self.camera.state_of(frame)
         name = name or self.scenario.followed(time)
-        axes, camera = self.mount.tracking_axes(azimuth, pitch), self.rig.camera
+        axes, camera, zoom = self.mount.tracking_axes(azimuth, pitch), self.rig.camera, self.camera.zoom_of(frame)
         right, down, ahead = (axes @ self.scenario.positions(time, name)[0]).tolist()
-        dx, dy = project(Optics(self.mount.optics.focal_px), 0.0, 0.0, (right, ahead, -down))
+        dx, dy = project(Optics(self.mount.optics.focal_px * zoom), 0.0, 0.0, (right, ahead, -down))
         dx, dy = distorted(dx, dy, float(self.rig.sim.distortion), math.hypot(camera.width, camera.height) / 2)
         x, y = dx + camera.width / 2, dy + camera.height / 2
-        sprite = self._renderer.sprite(name, time, axes)
+        sprite = self._renderer.sprite(name, time, axes, zoom)
         across, high = sprite.reach().tolist() if sprite else (1.0, 1.0)
         return Truth(
             time=time,

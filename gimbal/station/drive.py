@@ -19,6 +19,7 @@ from gimbal.station.supervisor import Trouble
 _ENABLE_S = 3.0
 _STALE_S = 1.5
 _SUN_S = 2.0  # the sun moves 0.008° in this time
+_ZOOM_AHEAD = 1.4  # by which the field may still widen before a frame shows it and the lens stops
 _AT_REST_S, _AT_REST = 0.04, 0.05  # a head that turns less than these degrees in this time is at rest
 
 
@@ -80,7 +81,7 @@ class Drive:
         if focal_length_mm != self._focal_length_mm:
             self._focal_length_mm, self._cones_at = focal_length_mm, -math.inf
 
-    def send(self, wanted: Pair | None, *, armed: bool, trigger: bool, now: float) -> None:
+    def send(self, wanted: Pair | None, lens: Pair, *, armed: bool, trigger: bool, now: float) -> None:
         """Passes `wanted` through the gate to the head. None stops it without a ramp."""
         if armed != (self._armed_at is not None):
             self._armed_at, self._running = now if armed else None, False
@@ -93,7 +94,15 @@ class Drive:
         across, up = self.gate.admit(float(across), float(up), float(now))
         self.command = HeadCommand(azimuth_speed=across, pitch_speed=up, trigger=trigger)
         self.limited_by, self._sent_at = self.gate.limited_by(self.cones), now
-        self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets))
+        if lens[0] < 0 and self._wider_sees_the_sun():
+            lens, self.limited_by = (0.0, lens[1]), "keep-out: the sun"
+        self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets, lens))
+
+    def _wider_sees_the_sun(self) -> bool:
+        if not (self._focal_length_mm and (angles := self.gate.resting_angles())):
+            return False
+        cones = keep_outs(self._rig, time.time(), self._focal_length_mm / _ZOOM_AHEAD)
+        return bool(holding(cones[len(self._rig.keep_out) :], *angles))
 
     def _await_rest(self, state: HeadState) -> None:
         """A head without a watchdog has run on, and the gate must not take over until it has braked."""

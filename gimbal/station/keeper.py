@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState
+from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState, Lens
 from drivers.registry import driver_class
 from gimbal.messages.orders import Order, Report
 from gimbal.rig import Rig
@@ -46,6 +46,7 @@ class Keeper:
         self._recipe, self._now = recipe, now
         self._signs = [-1.0 if flipped else 1.0 for flipped in recipe.reversed]
         self._head: Head | None = None
+        self._lens: Lens | None = None
         self._connected = self._enabled = False
         self._retry_at = -float("inf")
         self._stops_due = 0
@@ -78,6 +79,7 @@ class Keeper:
         if self._now() < self._retry_at:
             return False
         self._head = self._head or self._recipe.make()
+        self._lens = self._head if isinstance(self._head, Lens) else None
         self._head.open()
         self._connected, self._resets = True, self._resets if self._refusal else order.resets
         return True
@@ -108,6 +110,8 @@ class Keeper:
             pitch_speed=speeds[1] * self._signs[1],
             trigger=order.command.trigger and self._now() < order.expires,
         )
+        if self._lens:
+            self._lens.drive_lens(*(order.lens if self._now() < order.expires else (0.0, 0.0)))
         state = head.exchange(command)
         if state.timed_out:
             if self._enabled:

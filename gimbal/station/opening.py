@@ -140,7 +140,7 @@ def _serve_emulator(channel: Channel, protocol: str, rig: Rig, simulated: HeadRe
     from drivers.emulators import emulate
 
     axes = [axis.as_driven for axis in rig.head.axes]
-    with emulate(protocol, simulated.make(), *axes, patience=patience) as emulator:
+    with emulate(protocol, simulated.make(), *axes, patience=patience, zoom_table=rig.zoom_table) as emulator:
         channel.send(emulator.table)
         while not channel.closed:
             channel.receive(1.0)

@@ -94,6 +94,21 @@ class Adjust:
 
 
 @dataclass(frozen=True)
+class Zoom:
+    """From -1 to 1, towards telephoto and far, for JOG_LIFETIME_S unless repeated. Zooming ends automatic zoom."""
+
+    zoom_speed: float = 0.0
+    focus_speed: float = 0.0
+
+
+@dataclass(frozen=True)
+class AutoZoom:
+    """While the head follows a target, keeps it at this share of the frame. None ends that."""
+
+    share: float | None = 0.1
+
+
+@dataclass(frozen=True)
 class Record:
     on: bool = True
     folder: Path | None = None  # where the recording's own folder is made; None as in the rig file
@@ -118,7 +133,7 @@ class Restart:
 
 Request = (
     Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust
-    | Record | Mark | Fire | Restart
+    | Zoom | AutoZoom | Record | Mark | Fire | Restart
 )  # fmt: skip
 
 

@@ -22,7 +22,7 @@ _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another windo
 _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
 _STALE_S = 1.0
-_STARTS_MOTION = (r.Arm, r.Jog, r.GoTo, r.Select, r.Acquire, r.Resume, r.RunJob)
+_STARTS_MOTION = (r.Arm, r.Jog, r.Zoom, r.GoTo, r.Select, r.Acquire, r.Resume, r.RunJob)
 _TAKES_OVER = (r.Stop, r.GoTo, r.Select, r.Acquire, r.Release, r.Resume)
 
 

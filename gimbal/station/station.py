@@ -29,6 +29,7 @@ from gimbal.station.routine import Result, Routine, Task
 from gimbal.station.rows import row_of
 from gimbal.station.setup import Setup
 from gimbal.station.supervisor import Action, Intent, Manual
+from gimbal.station.zoom import ZoomControl
 
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
 _BUSY_S = 0.001  # the same, while there is other work to do
@@ -45,7 +46,7 @@ class Station:
         self.feed = Feed(self.rig.camera, devices.intake, self.clock.now, follower.head_at)
         self.pursuit = Pursuit(follower, self.feed.numbered)
         self.supervisor = self.pursuit.supervisor
-        self.aim, self.law = AimPoint(self.rig), setup.law
+        self.aim, self.zoom, self.law = AimPoint(self.rig), ZoomControl(self.rig), setup.law
         self.task: Task[Any] | None = None
         self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
         self._move: Move | None = None
@@ -82,7 +83,7 @@ class Station:
         try:
             self._carry_out(request)
         except (InputError, DeviceError, OSError) as refusal:
-            if str(refusal) != self.message or not isinstance(request, r.Jog):
+            if str(refusal) != self.message or not isinstance(request, r.Jog | r.Zoom):
                 self.note("refused", str(refusal))
             raise (InputError(str(refusal)) if isinstance(refusal, OSError) else refusal) from None
         except Exception:
@@ -134,7 +135,8 @@ class Station:
         self._tracked, reports = frame is not None, self.drive.poll()
         for report in reports:
             self.follower.observe(report)
-            self.devices.intake.focal_length_mm = report.focal_length_mm
+            if report.focal_length_mm:
+                self.devices.intake.zoom.add(report.zoom_time or report.time, report.focal_length_mm)
         now, began = self.clock.now(), time.perf_counter()
         if now >= self.manual.jog_until:
             self.request(r.Jog())
@@ -156,7 +158,7 @@ class Station:
         if self.recorder:
             self.recorder.add(cycle, self.simulation.truth(frame).box if self.simulation and frame else None)
         for event in events:
-            if not isinstance(event.request, r.Jog | r.Aim | r.SetLaw):  # these can come with every frame
+            if not isinstance(event.request, r.Jog | r.Zoom | r.Aim | r.SetLaw):  # these can come with every frame
                 log.info("%s: %s", event.kind, event.text)
         if self.task and not self.task.outcome.done():
             self.task.advance(cycle)
@@ -186,6 +188,7 @@ class Station:
             law=self.law,
             cones=self.drive.cones,
             video=self.feed.health(),
+            auto_zoom=self.zoom.share,
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
         )
@@ -214,6 +217,11 @@ class Station:
                 if request.exposure_ms is not None and request.exposure_ms <= 0:
                     raise InputError("The exposure must be above 0 ms.")
                 self.devices.camera.adjust(request.exposure_ms, request.gain_db)
+            case r.Zoom() | r.AutoZoom():
+                if not self.zoom.take(request, self.clock.now()):
+                    return
+            case r.Stop():
+                self.zoom.halt()
             case r.Record():
                 if not self.recorder:
                     raise InputError("This station was opened without a recorder.")
@@ -272,7 +280,9 @@ class Station:
         self.drive.zoom(frame.focal_length_mm)
         self.feed.period = self.follower.controller.frame_period
         self.follower.aim = self.aim.at(now, frame.focal_length_mm)
-        return self.pursuit.track(frame, now)
+        step = self.pursuit.track(frame, now)
+        self.zoom.watch(frame, step)
+        return step
 
     def _act(self) -> None:
         now, seen = self.clock.now(), self.pursuit.step and self.pursuit.step.box
@@ -283,6 +293,7 @@ class Station:
                 self.aim.glide_from(self.follower.controller.expected(answered), now)
             elif action == Action.LOCK:
                 self._fire("lock")
+                self.zoom.forget_target()
             elif action == Action.BEGIN_SHOT and self.setup.records_at_lock and not self._recording.active:
                 self._own_recording = not self.request(r.Record())
             elif action == Action.END_SHOT and self._own_recording and self._recording.active:
@@ -300,7 +311,10 @@ class Station:
             trigger = False
             self.note("notice", str(error))
         cones = self.drive.cones
-        self.drive.send(self._wanted(intent, now), armed=self.mode.armed, trigger=trigger, now=now)
+        lens = self.zoom.speeds(
+            now, self.head.focal_length_mm if self.head else None, following=intent == Intent.FOLLOW
+        )
+        self.drive.send(self._wanted(intent, now), lens, armed=self.mode.armed, trigger=trigger, now=now)
         if self.drive.cones is not cones:
             self.follower.controller.keep_out(self.drive.cones)
         self.follower.commanded(now, self.drive.command.azimuth_speed, self.drive.command.pitch_speed)

@@ -20,6 +20,7 @@ class FakeHead:
         self.speeds = (0.0, 0.0)
         self.drift = 0.0  # of azimuth, whatever it is told
         self.trigger = False
+        self.lens, self.zoom_position = (0.0, 0.0), 0.5
         self.has_moved = False
         self.reports_position = reports_position
         self.time = time.monotonic()
@@ -34,7 +35,11 @@ class FakeHead:
         if not self.reports_position:
             return HeadState(time=now)
         (azimuth, pitch), speeds = self.angles, self.speeds
-        return HeadState(time=now, azimuth=azimuth, pitch=pitch, azimuth_speed=speeds[0], pitch_speed=speeds[1])
+        motion = {"azimuth": azimuth, "pitch": pitch, "azimuth_speed": speeds[0], "pitch_speed": speeds[1]}
+        return HeadState(time=now, zoom_position=self.zoom_position, **motion)
+
+    def drive_lens(self, *speeds):
+        self.lens = speeds
 
     def open(self):
         pass
@@ -101,14 +106,24 @@ class Bench:
 def make_bench():
     with ExitStack() as stack:
 
-        def make(protocol, *, at=(12.0, -7.0), axes=(AZIMUTH, PITCH), patience=8, opened=True, blind=False, **settings):
+        def make(
+            protocol,
+            *,
+            at=(12.0, -7.0),
+            axes=(AZIMUTH, PITCH),
+            patience=8,
+            opened=True,
+            blind=False,
+            lens=(),
+            **settings,
+        ):
             changes = rig_changes(protocol, *axes, 0)
             axes = tuple(
                 axis.model_copy(update={"speeds": tuple(changes.get(f"head.{name}.speeds", ()))})
                 for name, axis in zip(("azimuth", "pitch"), axes, strict=True)
             )
             motors = FakeHead(*at, reports_position=not blind)
-            emulator = stack.enter_context(emulate(protocol, motors, *axes, patience=patience))
+            emulator = stack.enter_context(emulate(protocol, motors, *axes, patience=patience, zoom_table=lens))
             bench = Bench(emulator, motors, axes, settings)
             stack.callback(lambda: bench.head.close())
             if opened:

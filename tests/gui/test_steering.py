@@ -208,3 +208,35 @@ def test_the_gamepads_buttons_arm_select_and_mark(open_window):
         operator.wait(0.1)
     assert operator.mode == "TRACKING"
     assert operator.client.sent[-1] == r.Mark()
+
+
+def test_keys_buttons_and_the_right_stick_drive_the_lens_while_they_are_held(open_window, small_rig):
+    operator = open_window(rig=small_rig.changed({"sim.zoom_table": [[0, 5], [1, 100]]}))
+    lens = operator.panel.lens
+
+    def growth():
+        operator.wait(0.1)
+        before = operator.station.head.focal_length_mm
+        operator.wait(0.2)
+        return operator.station.head.focal_length_mm / before
+
+    operator.pick(lens.auto, "Keep the target at 10%")
+    assert (growth(), operator.station.zoom.share) == (1, 0.1)
+    operator.hold(Key.Key_PageUp)
+    assert (growth() > 1.03, lens.auto.currentText()) == (True, "Zoom by hand")
+    operator.let_go(Key.Key_PageUp)
+    QTest.mousePress(lens.buttons["Wide"], Left)
+    assert growth() < 0.97
+    QTest.mouseRelease(lens.buttons["Wide"], Left)
+    operator.gamepad.state = PadState("pad")
+    assert growth() == 1
+    operator.gamepad.state = PadState("pad", lens=(0.3, 1.0))
+    assert growth() == 1
+    assert operator.station.simulation.lens.defocus_px(operator.station.clock.now()) > 1
+
+
+def test_a_rig_without_a_lens_shows_no_lens(operator):
+    operator.hold(Key.Key_PageUp)
+    operator.wait(0.1)
+    assert not operator.panel.lens.isVisible()
+    assert not any(isinstance(request, r.Zoom) for request in operator.client.sent)

@@ -8,11 +8,12 @@ import numpy as np
 from drivers import DeviceError, Frame
 from gimbal.errors import InputError
 from gimbal.messages.progress import Progress
-from gimbal.routines.bringup.measurement import Calibration, Measurement, Sweep
+from gimbal.routines.bringup.measurement import Calibration, Measurement, Sweep, settings_key
 from gimbal.routines.bringup.motion import STILL, Mover, along
 from gimbal.routines.bringup.orientation import Side, flipped_axes, orient
 from gimbal.routines.bringup.scene_lock import SceneLock, noise_floor
 from gimbal.routines.bringup.speed_table import measure_speeds
+from gimbal.routines.bringup.zoom_table import measure_zoom
 from gimbal.safety.gate import AXES
 from gimbal.station.routine import Routine
 from gimbal.station.station import Station
@@ -60,7 +61,7 @@ def calibrate(
     result.values |= {"camera.roll": round(orientation.roll, 2) + 0.0, "camera.mirrored": orientation.mirrored}
     result.values |= flips
     result.remarks += remarks + flip_remarks
-    if picture.focal_length_mm:
+    if picture.focal_length_mm and not rig.zoom_table:
         result.remarks.append(
             f"Tracking uses the focal length that the lens reports, now {picture.focal_length_mm:.4g} mm. "
             "If that differs from the measured one, correct the zoom table or the pixel size."
@@ -79,6 +80,11 @@ def calibrate(
         yield from mover.go_home(5.0)
         result.values |= tables
         result.remarks += remarks
+    if rig.zoom_table:
+        yield from mover.disarm()
+        focal_mm = result.values["camera.focal_length_mm"]
+        table = yield from measure_zoom(mover, lambda done, text="": report(0.95 + 0.05 * done, text), focal_mm)
+        result.values[f"{settings_key(rig)}.zoom_table"] = table
     return result
 
 

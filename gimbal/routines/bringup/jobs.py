@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
+
 from gimbal.learning.plots import save
 from gimbal.messages.progress import Progress
 from gimbal.rig import Rig
@@ -20,6 +22,7 @@ _TRUTH_OF = {
     "camera.mirrored": "sim.mirrored",
     "head.command_delay_ms": "sim.command_delay_ms",
     "head.response_time_ms": "sim.response_time_ms",
+    "sim.zoom_table": "sim.true_zoom_table",
     **{f"head.{axis}.{key}": f"sim.{axis}.{key}" for axis in ("azimuth", "pitch") for key in ("reversed", "speeds")},
 }
 
@@ -43,7 +46,7 @@ def calibrate(station: Station, report: Progress, **options: Any) -> Routine[str
 
 
 def _stated(rig: Rig, dotted: str) -> Any:
-    return reduce(getattr, dotted.split("."), rig)
+    return reduce(getattr, dotted.replace(f"head.{rig.head.driver}.", "head.settings.").split("."), rig)
 
 
 def _pinned_truth(rig: Rig, values: dict[str, Any]) -> dict[str, Any]:
@@ -59,5 +62,6 @@ def _change(key: str, old: Any, new: Any) -> str | None:
 
 def _shown(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"{value[0]:g} to {value[-1]:g}"
+        ends = np.reshape(value, (len(value), -1))[:, -1]  # of a zoom table, the focal lengths
+        return f"{ends[0]:g} to {ends[-1]:g}"
     return str(value).lower() if isinstance(value, bool) else f"{value:g}"

@@ -12,6 +12,7 @@ from drivers import DeviceError
 from gimbal import geometry
 from gimbal.errors import InputError
 from gimbal.geometry import Optics
+from gimbal.rig import Rig
 from gimbal.routines.bringup.fitting import EncoderFit, ResponseFit, Series, fit_encoder, fit_response
 from gimbal.routines.bringup.motion import Mover
 from gimbal.routines.bringup.orientation import Orientation
@@ -38,12 +39,20 @@ class Sweep(NamedTuple):
     way: np.ndarray  # roughly where the aim goes in the picture as the angle grows
 
 
+def settings_key(rig: Rig) -> str:
+    """Of the table that holds the head's own settings."""
+    return f"head.{rig.head.driver}" if rig.head.driver else "sim"
+
+
 class Measurement:
     def __init__(self, mover: Mover, lock: SceneLock, sweeps: list[Sweep]) -> None:
         self._mover, self._rig, self._sweeps = mover, mover.rig, sweeps
         self._times = np.array(lock.times)
         self.focal_px = self._rig.camera.focal_px
         self.encoders: list[EncoderFit] = []
+        settings = self._rig.head.settings
+        self._unitless = settings if settings and settings.with_pitch_scaled(1.0) else None
+        self._pitch_unit = 1.0  # true degrees in a reported one, which azimuth's degree is then the measure of
         self._fit(lock, [0.0, 0.0])
         if any(each.hz for each in self.resonances):  # the ringing would bias the delays
             self._fit(lock, [each.bend for each in self.resonances])
@@ -53,7 +62,7 @@ class Measurement:
         mover, sweeps = self._mover, self._sweeps
         # Without positions or a trusted speed there is no degree to measure by, so the stated lens is the unit.
         measurable = mover.home or not any(axis.speeds for axis in self._rig.head.axes)
-        for _ in range(5):
+        for _ in range(10):
             self._orient(lock)
             angles = self.angles(lock, self.pitch)
             seen = [Series(self._times[s.frames], angles[s.frames, axis]) for axis, s in enumerate(sweeps)]
@@ -61,6 +70,9 @@ class Measurement:
             if mover.home:
                 self.encoders = [fit_encoder(picture, self._encoder(axis)) for axis, picture in enumerate(pictures)]
                 scale = float(np.mean([fit.scale for fit in self.encoders]))
+                if self._unitless and self._scales_apart() > 1e-3:
+                    self._pitch_unit *= self.encoders[0].scale / self.encoders[1].scale
+                    continue
             else:
                 scale = 1 / float(np.mean([self._response(axis, p).gain for axis, p in enumerate(pictures)]))
             if not measurable or not 0.01 < scale < 100 or abs(scale - 1) < 2e-4:
@@ -84,7 +96,7 @@ class Measurement:
         mover, response = self._mover, self.responses[1]
         if mover.home:
             times, pitches = np.array([(r.time, r.pitch) for r in mover.reports[-1000:]], float).T
-            return float(np.interp(stamp - self.encoders[1].lateness, times, pitches))
+            return self._pitch_unit * float(np.interp(stamp - self.encoders[1].lateness, times, pitches))
         return self.pitch + response.gain * mover.commanded(stamp - response.delay - response.lag)[1]
 
     def calibration(self) -> Calibration:
@@ -110,12 +122,14 @@ class Measurement:
                 )
         if self.encoders and (apart := self._scales_apart()) > 0.03:
             remarks.append(f"The two axes' scales differ by {apart:.0%}. Is the scene too near, or pitch 0 not level?")
-        values = {
+        values: dict[str, Any] = {
             "camera.focal_length_mm": float(f"{self.focal_px * camera.pixel_size_um / 1000:.5g}"),
             "camera.latency_ms": round(latency, 1),
             "head.command_delay_ms": round(pure - latency, 1),
             "head.response_time_ms": round(lag, 1),
         }
+        if self._unitless and (scaled := self._unitless.with_pitch_scaled(self._pitch_unit)):
+            values |= {f"{settings_key(self._rig)}.{key}": value for key, value in scaled.items()}
         for name, spec, each in zip(AXES, head.axes, self.resonances, strict=True):
             if each.hz:
                 values[f"head.{name}.resonance_hz"] = float(f"{each.hz:.3g}")
@@ -132,7 +146,7 @@ class Measurement:
             ways.append(way * math.copysign(1, way @ sweep.way))
         self.ways = ways[0], ways[1]
         if self._mover.home:
-            self.pitch = self._mover.home[1]
+            self.pitch = self._pitch_unit * self._mover.home[1]
         else:  # turning in azimuth twists the picture by the tangent of the pitch
             frames, mirror = self._sweeps[0].frames, -1 if Orientation.of(*self.ways).mirrored else 1
             slope = np.polyfit(offsets[frames] @ ways[0] / self.focal_px, twists[frames], 1)[0]
@@ -144,7 +158,7 @@ class Measurement:
             raise DeviceError(
                 f"The {AXES[axis]} axis turns, but its reported angle does not change. Check the encoder."
             )
-        return Series(table[:, 0], table[:, 1 + axis].copy())
+        return Series(table[:, 0], table[:, 1 + axis] * (self._pitch_unit if axis else 1.0))
 
     def _response(self, axis: int, picture: Series) -> ResponseFit:
         commands = self._mover.on_the_wire()

@@ -10,6 +10,7 @@ from typing import Any
 from drivers import DeviceError, Frame
 from gimbal.analysis.score import Score, Truth
 from gimbal.errors import Cancelled
+from gimbal.geometry import Optics
 from gimbal.messages.telemetry import Cycle
 from gimbal.recording import disk
 from gimbal.routines.shot.film import Film
@@ -30,6 +31,7 @@ class Plan:
     box: Box | None = None  # None: a simulation's true box if that is in view, and otherwise whatever moves
     acquire: bool = False  # lock on to what moves or, with a box, to what separates from the target
     arm: bool = False  # a simulated head is always armed
+    auto_zoom: float | None = None  # the target's share of the frame
     seconds: float | None = None
     record: Path | None = None
     save_video: Path | None = None
@@ -112,6 +114,8 @@ class Shot:
         if self._records:
             yield partial(disk.free_mb, full_path(plan.record) if plan.record else disk.default_folder(station.rig))
         yield from station.ready(cancelled=cancelled)
+        if plan.auto_zoom is not None:
+            yield r.AutoZoom(plan.auto_zoom)
         if plan.record:
             yield r.Record(folder=plan.record)
         box = self._footage.first_box if self._footage else plan.box or (None if plan.acquire else self._true_box())
@@ -158,7 +162,7 @@ class Shot:
                 yield r.Acquire()  # a hiccup has ended it
             if cycle.frame and cycle.row:
                 frame_at, truth = cycle.time, self._truth(cycle.frame) if self._truth else None
-                self.score.add(cycle.row, truth)
+                self.score.add(cycle.row, truth, Optics.of(station.rig.camera, cycle.frame.focal_length_mm).focal_px)
                 if self._film:
                     self._film.add(cycle.frame, cycle.row, truth.box if truth else None)
             on_cycle(cycle)

@@ -8,7 +8,7 @@ import pytest
 
 from gimbal.messages.modes import Mode
 from gimbal.platform.log import log_path
-from gimbal.station.requests import Acquire, Arm, Fire, GoTo, Jog, Record, Release, Reset, Restart, Select, SetLaw
+from gimbal.station.requests import Acquire, Arm, Fire, GoTo, Jog, Record, Release, Reset, Restart, Select, SetLaw, Zoom
 from tracker.net import Net
 
 NOON = 1_782_043_200  # 21 June 2026, UTC
@@ -178,3 +178,15 @@ def test_no_cycle_does_more_than_a_slice_of_a_click(operate, monkeypatch):
     op.wait(0.2)
     assert sum(counts) > 15 > 4 * max(counts)
     assert op.station.pursuit.step.status == "tracking"
+
+
+def test_the_lens_does_not_widen_until_it_sees_the_sun(operate, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOON)
+    op = operate(SITE | {"sim.zoom_table": [[0, 1], [1, 40]]})
+    (sun,) = op.station.drive.cones
+    op.station.require(Arm())
+    op.station.require(GoTo(sun.azimuth, sun.pitch - 20))
+    op.wait(5)
+    op.wait(4, holding=Zoom(-1))
+    assert op.station.drive.limited_by == "keep-out: the sun"
+    assert 12 < op.station.drive.cones[0].radius < 20

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from drivers import DeviceError
+from drivers.heads.onvif import OnvifSettings
+from drivers.zoom import focal_length_mm
 from gimbal import InputError
 from gimbal.errors import Cancelled
 from gimbal.routines.bringup import calibration
@@ -160,3 +164,26 @@ def test_the_mounts_resonance_is_measured_and_does_not_spoil_the_delays(station_
     stated = rig.camera.latency_ms + rig.head.command_delay_ms + rig.head.response_time_ms
     assert total_delay(values) == pytest.approx(stated, abs=3)
     assert f"rings at {found[0]:g} Hz" in result.plot().axes[0].get_title()
+
+
+def test_a_zoom_table_is_measured(station_with):
+    true = ((0, 5), (0.5, 8), (1, 24))
+    station = station_with({"sim.zoom_table": [[0, 6], [1, 20]], "sim.true_zoom_table": true})
+    table = calibrate(station, quiet).values["sim.zoom_table"]
+    assert (table[0][0], table[-1][0], len(table) > 12) == (0, 1, True)
+    assert [length for _, length in table] == pytest.approx([focal_length_mm(true, at) for at, _ in table], rel=0.02)
+    assert station.head.zoom_position == pytest.approx(0.5, abs=0.02)
+
+
+def test_an_onvif_heads_tilt_is_put_into_degrees(station_with):
+    station = station_with()
+    poll, settings = station.drive._link.poll, OnvifSettings(host="camera", tilt_degrees=(-18, 108))
+    station.rig = station.rig.model_copy(
+        update={"head": station.rig.head.model_copy(update={"driver": "onvif", "settings": settings})}
+    )
+    station.drive._link.poll = lambda: [
+        each._replace(state=replace(each.state, pitch=1.2 * each.state.pitch, pitch_speed=None)) for each in poll()
+    ]
+    values = calibrate(station, quiet).values
+    assert values["head.onvif.tilt_degrees"] == pytest.approx([-15, 90], rel=0.01)
+    assert values["camera.focal_length_mm"] == pytest.approx(8, rel=0.005)
