@@ -182,7 +182,7 @@ def test_no_cycle_does_more_than_a_slice_of_a_click(operate, monkeypatch):
 
 def test_the_lens_does_not_widen_until_it_sees_the_sun(operate, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: NOON)
-    op = operate(SITE | {"sim.zoom_table": [[0, 1], [1, 40]]})
+    op = operate(SITE | {"alignment.heading": 180, "sim.zoom_table": [[0, 1], [1, 40]]})
     (sun,) = op.station.drive.cones
     op.station.require(Arm())
     op.station.require(GoTo(sun.azimuth, sun.pitch - 20))
