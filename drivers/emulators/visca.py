@@ -7,11 +7,11 @@ from drivers.emulators.device import CodedDevice, Medium
 from drivers.emulators.plant import Plant
 from drivers.emulators.ports import LOOPBACK
 from drivers.emulators.positioner import Positioner
-from drivers.heads import visca
+from drivers.heads import visca, visca_lens
 from drivers.heads.visca import ADDRESS_SET, DIRECTIONS, DRIVE, POSITION_INQUIRY, POWER_INQUIRY, ZOOM_INQUIRY
 from drivers.heads.visca_udp import CONTROL, CONTROL_REPLY, HEADER, REPLY, RESET
 
-DEGREES_PER_COUNT = 0.01
+DEGREES_PER_COUNT, TELEPHOTO = 0.01, 0x4000
 _SYNTAX_ERROR, _NOT_NOW = b"\x90\x60\x02\xff", b"\x90\x61\x41\xff"
 _TAKEN, _DONE = b"\x90\x41\xff", b"\x90\x51\xff"
 
@@ -22,7 +22,7 @@ class ViscaDevice(CodedDevice):
     reply_delay = 0.002
     added_delay_ms = 27.0
     speed_codes = (24, 20)
-    zoom_position = 0
+    manual_focus = False
     digits = 4  # of each angle
 
     def __init__(self, plant: Plant, patience: float = 1.0) -> None:
@@ -30,7 +30,7 @@ class ViscaDevice(CodedDevice):
         self._positioners = [Positioner(plant, axis) for axis in (0, 1)]
 
     def table(self, ports: list[Any]) -> dict[str, Any]:
-        table = self._address(ports[0]) | {"degrees_per_count": DEGREES_PER_COUNT}
+        table = self._address(ports[0]) | {"degrees_per_count": DEGREES_PER_COUNT} | self.plant.zoom_settings(TELEPHOTO)
         return table | self._common_table() | self._timeouts(run_on_ms=300)
 
     def _address(self, port: Any) -> dict[str, Any]:
@@ -52,9 +52,14 @@ class ViscaDevice(CodedDevice):
         if body == POWER_INQUIRY:
             return [b"\x90\x50\x02\xff"]
         if body == ZOOM_INQUIRY:
-            return [b"\x90\x50" + visca.nibbles(self.zoom_position, 4) + b"\xff"]
+            return [b"\x90\x50" + visca.nibbles(round(TELEPHOTO * self.plant.zoom_share), 4) + b"\xff"]
         if body == POSITION_INQUIRY and self.plant.reports_position:
             return [b"\x90\x50" + b"".join(visca.nibbles(self._counts(axis), self.digits) for axis in (0, 1)) + b"\xff"]
+        if body == visca_lens.MANUAL_FOCUS:
+            self.manual_focus = True
+            return [_TAKEN, _DONE]
+        if body[:-1] in (visca_lens.ZOOM, visca_lens.FOCUS):
+            return self._drive_lens(body[:-1] == visca_lens.FOCUS, body[-1])
         if body in visca.CANCELS:
             return [self._cancel(socket=body[0] & 15)]
         if body.startswith(DRIVE) and len(body) == 7 and (rates := self._rates(body[3:5])):
@@ -87,6 +92,13 @@ class ViscaDevice(CodedDevice):
             goal, positioner.rate = visca.signed(digits[axis * self.digits :][: self.digits]), rates[axis]
             positioner.go(goal, self._on_one_turn(axis, (goal - self._counts(axis)) * DEGREES_PER_COUNT))
         return [_TAKEN, _DONE] if replaced else [_TAKEN]
+
+    def _drive_lens(self, focus: bool, code: int) -> list[bytes]:
+        if focus and not self.manual_focus:
+            return [_NOT_NOW]
+        way = {visca_lens.ONWARDS: 1, visca_lens.BACKWARDS: -1}.get(code & 0xF0, 0)
+        self.plant.lens[focus] = way * ((code & 15) + 1) / visca_lens.SPEEDS
+        return [_TAKEN, _DONE]
 
     def _cancel(self, socket: int) -> bytes:
         cancelled = socket == 1 and self._on_its_way

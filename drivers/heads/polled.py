@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -18,7 +18,7 @@ from drivers.heads.wire import Wire
 from drivers.protocols import DeviceError, HeadCommand, HeadState
 from drivers.specs import AxisSpec, HeadSettings
 from drivers.timing import Silence
-from drivers.zoom import ZoomTable, focal_length_mm
+from drivers.zoom import ZoomTable, zoom_report
 
 Baud = Literal[2400, 4800, 9600, 19200, 38400, 57600, 115200]
 Readings = dict[int, float]  # the device's degrees by axis, and the lens's position under ZOOM
@@ -102,7 +102,7 @@ class PolledHead(ABC):
         self._step = [1.0, 1.0]  # degrees in one of the head's counts
         self._wire: Wire | None = None
         self._enabled = False
-        self._focal_length: float | None = None
+        self._zoom: dict[str, Any] = {}  # the lens's part of a report
         self._sent = SentSpeeds()
         self._usual_wait = 0.0  # for the line: half of what a position query takes
 
@@ -145,6 +145,10 @@ class PolledHead(ABC):
 
     def _parting(self) -> None:  # noqa: B027
         """Undoes what `_prepare` changed. The head has been told to stop."""
+
+    def _lens_command(self, now: float) -> bytes | None:
+        """One that is due, which then counts as sent."""
+        return None
 
     def _is_acknowledgement(self, packet: bytes) -> bool:
         return False
@@ -206,7 +210,7 @@ class PolledHead(ABC):
         if not self._common.reports_position:
             return self._sent.added_to(HeadState(time=time.monotonic(), enabled=self._enabled))
         state = report(self._angles, enabled=self._enabled)
-        return self._sent.added_to(replace(state, focal_length_mm=self._focal_length))
+        return self._sent.added_to(replace(state, **self._zoom))
 
     def stop(self) -> None:
         if self._wire is None:
@@ -242,7 +246,9 @@ class PolledHead(ABC):
         expiring = goals is not None and goals != [goal.angle for goal in self._goals]
         due = move != self._moved or expiring or now > self._moved_at + _REFRESH
         halting = move == self._move(0, 0) and self._moved not in (move, b"")  # this may not wait for its turn
-        if due and not self._pending and (self._asked_since_move or halting):
+        if not (self._pending or halting) and self._asked_since_move and (lens := self._lens_command(now)):
+            self._send(lens, "move")
+        elif due and not self._pending and (self._asked_since_move or halting):
             # No waiting after this: the controller needs to hear at once what went out.
             self._moved, self._moved_at = move, self._send(self._request(speeds, goals), "move")
             self._note_sent(speeds)
@@ -346,7 +352,7 @@ class PolledHead(ABC):
     def _record(self, sampled: float, readings: Readings) -> None:
         for key, value in readings.items():
             if key == ZOOM:
-                self._focal_length = focal_length_mm(self._zoom_table, value)
+                self._zoom = zoom_report(self._zoom_table, value, sampled)
             else:
                 self._angles[key].add(sampled, value)
         if newest_time(self._angles) > self._contact:

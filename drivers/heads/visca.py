@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from drivers.heads.polled import ZOOM, Baud, GoalSettings, Pair, PolledHead, Query, Readings
 from drivers.heads.speeds import table_index
+from drivers.heads.visca_lens import LensCommands
 from drivers.heads.visca_udp import UdpWire
 from drivers.heads.wire import SerialWire, TcpWire, Wire, serial_address
 from drivers.specs import AxisSpec, Host
@@ -124,9 +125,9 @@ class ViscaHead(PolledHead):
             self._step = [settings.degrees_per_count, settings.tilt_degrees_per_count or settings.degrees_per_count]
         self._aimed_at = 0.0  # when it may last have been given a goal
         self._sender = 0x80 + 0x10 * settings.device_address
-        self._zoom_table = settings.zoom_table
+        self._zoom_table, self._lens = settings.zoom_table, LensCommands()
         where = Query(self._packet(POSITION_INQUIRY), self._position)
-        zoom = Query(self._packet(ZOOM_INQUIRY), self._zoom)
+        zoom = Query(self._packet(ZOOM_INQUIRY), self._zoom_position)
         self._round = (zoom, where, where, where) if settings.zoom_table else (where,)
         self._power = Query(self._packet(POWER_INQUIRY), self._power_state)
 
@@ -143,6 +144,18 @@ class ViscaHead(PolledHead):
             self._write(ADDRESS_SET)  # a chain has no addresses until it is given them
         self._aimed_at = time.monotonic()  # by a program that has died
         self.stop()
+
+    def drive_lens(self, zoom_speed: float, focus_speed: float) -> None:
+        self._lens.want(zoom_speed, focus_speed)
+
+    def _lens_command(self, now: float) -> bytes | None:
+        body = self._lens.due(now)
+        return body and self._packet(body)
+
+    def _parting(self) -> None:
+        self.drive_lens(0, 0)
+        while command := self._lens_command(time.monotonic()):
+            self._write(command)
 
     def _packet(self, body: bytes) -> bytes:
         return bytes([0x80 + self._settings.device_address]) + body + b"\xff"
@@ -177,7 +190,7 @@ class ViscaHead(PolledHead):
             return None
         return {0: signed(digits[:cut]) * self._step[0] * self._pan_sign, 1: signed(digits[cut:]) * self._step[1]}
 
-    def _zoom(self, packet: bytes) -> Readings | None:
+    def _zoom_position(self, packet: bytes) -> Readings | None:
         digits = packet[2:-1]
         if packet[:2] != bytes([self._sender, 0x50]) or len(digits) != 4 or max(digits) > 15:
             return None

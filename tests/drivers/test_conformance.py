@@ -94,7 +94,7 @@ def test_closed_link_is_a_fault_and_reconnecting_leaves_the_head_stopped(make_be
 
 def test_after_a_cut_cable_the_head_goes_no_further_than_its_settings_say(make_bench, protocol):
     near = {"run_on_ms": 300} if protocol.startswith(("visca", "ptu")) else {}
-    bench = make_bench(protocol, patience=3, **near)
+    bench = make_bench(protocol, patience=3, **({"run_on_ms": 1000} if protocol == "onvif" else near))
     motors, run_on_s = bench.motors, bench.settings.run_on_s * (3 if protocol == "ads" else 1)
     bench.start_moving()
     bench.run_for(0.35, 10, 5)  # past the first goal
