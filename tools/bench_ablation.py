@@ -24,7 +24,7 @@ def ablation(quick: bool = False, rendered: bool = False, plot: Path | None = No
     if rendered:
         _rendered(scoring.courses(scoring.unseen_rigs(1 if quick else 8, seed, RENDERED_SIZE), seed), 2 if quick else 8)
     else:
-        _modelled(nets, scoring.courses(scoring.unseen_rigs(2 if quick else 40, seed), seed), quick)
+        _modelled(nets, scoring.courses(scoring.unseen_rigs(2 if quick else 20, seed), seed), quick)
 
 
 def _modelled(nets: list[QNet], courses: list[Course], quick: bool) -> None:

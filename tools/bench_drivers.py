@@ -52,6 +52,7 @@ VARIANTS: dict[str, tuple[str | None, dict[str, Any], float]] = {
     "visca, bare speeds": ("visca", BARE, -7),
     "visca-tcp": ("visca-tcp", {}, 0),
     "visca-tcp, bare speeds": ("visca-tcp", BARE, 0),
+    "onvif": ("onvif", {}, 0),
     "ptu": ("ptu", {}, 0),
     "ptu, bare speeds": ("ptu", BARE, -4),
 }

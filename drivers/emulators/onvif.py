@@ -15,7 +15,7 @@ from isodate import parse_duration
 from drivers.emulators.device import CodedDevice
 from drivers.emulators.ports import LOOPBACK
 
-USER, PASSWORD = "operator", "rehearsal"
+USER, PASSWORD = "operator", "open-sesame"
 SHORTEST_TIMEOUT_S = 1.0
 SERVICES = {
     "device_service": "http://www.onvif.org/ver10/device/wsdl",

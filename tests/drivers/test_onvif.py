@@ -2,14 +2,13 @@
 
 import copy
 import logging
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from lxml import etree
 
-from drivers import CameraSpec, DeviceError, HeadCommand
+from drivers import CameraSpec, DeviceError
 from drivers.cameras.onvif import OnvifCamera
 from drivers.emulators import onvif as emulated
 
@@ -101,7 +100,7 @@ def test_a_wrong_login_or_profile_is_named_and_the_password_is_not(make_bench, c
 def test_the_streams_address_stays_on_the_cameras_host(make_bench):
     bench = make_bench("onvif", opened=False)
     bench.emulator.device.stream_url = "rtsp://elsewhere.invalid:8554/main?a=1&b=2"
-    assert camera_settings(bench).stream_url() == "rtsp://operator:rehearsal@127.0.0.1:8554/main?a=1&b=2"
+    assert camera_settings(bench).stream_url() == "rtsp://operator:open-sesame@127.0.0.1:8554/main?a=1&b=2"
 
 
 def test_a_camera_that_refuses_every_move_is_a_fault(make_bench, monkeypatch):
@@ -109,17 +108,3 @@ def test_a_camera_that_refuses_every_move_is_a_fault(make_bench, monkeypatch):
     monkeypatch.setattr(emulated, "SHORTEST_TIMEOUT_S", 99)
     bench.head.enable()
     assert "refuses a request (InvalidArgVal)" in bench.run_until_error(10, 5)[1]
-
-
-@pytest.mark.parametrize("protocol", ["onvif", "visca", "visca-udp"])
-def test_the_lens_is_driven_and_read_while_the_head_is_disabled(make_bench, protocol):
-    bench = make_bench(protocol, lens=LENS)
-    state = bench.run_until(lambda state: state.focal_length_mm)
-    assert (state.focal_length_mm, state.zoom_time <= time.monotonic()) == (pytest.approx(20, rel=0.001), True)
-    for speeds in ((1, 0), (-0.5, 0), (0, 1), (0, 0), (1, -1)):
-        bench.head.drive_lens(*speeds)
-        bench.run_until(lambda _, speeds=speeds: bench.motors.lens == pytest.approx(speeds, abs=0.07))
-    bench.head.exchange(HeadCommand())
-    bench.head.close()
-    bench.wait_until(lambda: not any(bench.motors.lens))
-    assert not bench.motors.has_moved

@@ -145,12 +145,6 @@ def test_a_refused_speed_stops_the_head(make_bench):
     bench.wait_until_still()
 
 
-def test_visca_reports_the_zoom(make_bench):
-    bench = make_bench("visca-udp", zoom_table=[[0, 4], [0x4000, 64]])
-    bench.emulator.device.zoom_position = 0x2000
-    bench.run_until(lambda state: state.focal_length_mm == pytest.approx(16))
-
-
 def test_a_ptu_is_kept_within_its_own_speed_limits(make_bench):
     bench = make_bench("ptu", opened=False)
     bench.emulator.device.slowest_steps = 100

@@ -77,6 +77,7 @@ _GRASSHOPPER = {"width": 2048, "height": 2048, "fps": 50, "pixel_format": "rggb"
 _CAMERAS: dict[str | None, dict[str, Any]] = {
     "genicam": _GRASSHOPPER | {"focal_length_mm": 50, "latency_ms": 20},
     "stream": {"fps": 25, "latency_ms": 150},
+    "onvif": {"fps": 25, "latency_ms": 150},
 }
 
 

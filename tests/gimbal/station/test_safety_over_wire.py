@@ -16,6 +16,7 @@ import pytest
 
 from drivers import DeviceError
 from drivers.cameras.stream import StreamCamera
+from drivers.emulators.onvif import PASSWORD
 from gimbal import Rig
 from gimbal.messages.modes import Mode
 from gimbal.messages.progress import unreported
@@ -175,6 +176,18 @@ def test_a_shot_goes_on_after_the_links_process_is_killed_or_frozen(make_range, 
         site.wait(lambda: station.mode.following and site.moving)
 
 
+def test_an_onvif_camera_gives_its_picture_and_its_password_stays_out_of_the_recording(make_range, tmp_path):
+    site = make_range("onvif")
+    with open_station(Setup(rig=Rig.load(site.rig_file), recordable=True)) as site.station:
+        site.station.wait_until_ready()
+        site.station.require(requests.Record(folder=tmp_path / "shots"))
+        site.wait(lambda: site.station.recorder.status.frames)
+        assert site.station.rig.camera.driver == "onvif"
+    stored = [path.read_bytes() for path in (tmp_path / "shots").rglob("*") if path.is_file()]
+    assert stored
+    assert not any(PASSWORD.encode() in content for content in stored)
+
+
 def test_a_rehearsal_on_an_emulator_is_not_called_live(make_range):
     site = make_range("visca")
     with site.attended() as station:
@@ -238,9 +251,10 @@ def test_an_akd_that_is_not_scaled_as_the_rig_file_says_is_stopped_in_its_first_
     assert max(fastest) == pytest.approx(17.5, abs=0.1)  # and not 175
 
 
-def test_a_shot_through_visca_over_tcp_holds_its_target():
+@pytest.mark.parametrize("protocol", ["visca-tcp", "onvif"])
+def test_a_shot_over_the_network_holds_its_target(protocol):
     rig = Rig.load("paper").changed(SMALL | {"head.resume_within_s": 10})
-    with open_station(Setup(rig=rig, via="visca-tcp", patience=8)) as station:
+    with open_station(Setup(rig=rig, via=protocol, patience=8)) as station:
         shot = Shot(station, Plan(seconds=3))
         shot.run()
         summary, (azimuth, _) = shot.summary(), station.simulation.true_angles(station.clock.now())
