@@ -18,7 +18,8 @@ MANIFEST, RIG, UNFINISHED = "recording.toml", "rig.toml", "UNFINISHED"
 TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.csv", "events.csv"
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
-REPORT_FIELDS = tuple(field.name for field in fields(HeadState) if field.name != "timed_out")
+_UNSTORED = ("timed_out", "zoom_position", "zoom_time")  # events and frames have what follows from these
+REPORT_FIELDS = tuple(field.name for field in fields(HeadState) if field.name not in _UNSTORED)
 CLOCK_FIELDS = {"time", "sent_time", "arrival", "now", "sent"}  # of reports and rows; stored from the start
 TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {

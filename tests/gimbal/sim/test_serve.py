@@ -26,8 +26,8 @@ def written(served, folder):
 def test_the_written_rig_loads_and_hides_the_truth(protocol, tmp_path):
     rig = Rig.load("demo").changed(SMALL | {"sim.command_delay_ms": 33, "camera.gain_db": 3})
     with serve(protocol, rig, Scenario.load("still")) as served:
-        real = written(served, tmp_path)
-        assert (real.head.driver, real.camera.driver) == (PROTOCOLS[protocol].driver, "stream")
+        real, camera = written(served, tmp_path), "onvif" if protocol == "onvif" else "stream"
+        assert (real.head.driver, real.camera.driver) == (PROTOCOLS[protocol].driver, camera)
         assert real.head.has_own_limits == real.head.runs_on == (protocol in ("akd", "pelco-d"))
         assert real.head.command_delay_ms > rig.head.command_delay_ms
         assert (real.sim.command_delay_ms, real.camera.gain_db) == (None, None)
