@@ -107,7 +107,7 @@ class Server:
         if not isinstance(message, Stamped):
             return
         request = message.request
-        lifetime = r.JOG_LIFETIME_S if isinstance(request, r.Jog) else _STALE_S
+        lifetime = r.JOG_LIFETIME_S if isinstance(request, r.Jog | r.Zoom) else _STALE_S
         if isinstance(request, _STARTS_MOTION) and now - message.time > lifetime:
             station.note("refused", "The station was busy, so a late request was dropped. Ask again.")
         elif isinstance(request, r.RunJob):
@@ -118,7 +118,7 @@ class Server:
             else:
                 station.begin(self._run_job(request))
         elif not (self._job_running and request == r.Jog()):  # a stick at rest says nothing to a job
-            if isinstance(request, (*_TAKES_OVER, r.Jog)):
+            if isinstance(request, (*_TAKES_OVER, r.Jog, r.Zoom)):
                 self._cancel_job()
             if isinstance(request, r.Restart):
                 self._scenario_started = not request.held
