@@ -43,7 +43,7 @@ class Cadence(Struct):
 
     def __init__(self, period: float) -> None:
         self.frames = self.steps = Period(period)
-        self.reported_at = math.inf
+        self.reported_at = -math.inf
 
     @compiled
     def hold(self) -> float:

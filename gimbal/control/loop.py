@@ -54,7 +54,7 @@ class Loop(Struct):
     def __init__(self, rig: Rig, tuning: Tuning) -> None:
         self.estimator, self.guidance, self.cadence = Estimator(rig, tuning), Guidance(rig), Cadence(rig.camera.period)
         self.axes = [Steering(n, limits.levels.slowest > 0, tuning) for n, limits in enumerate(self.guidance.limits)]
-        self.watch_until = self.cadence.reported_at = -math.inf
+        self.watch_until = -math.inf
 
     @compiled
     def observe(self, time: float, azimuth: float, pitch: float, azimuth_speed: float, pitch_speed: float) -> None:
