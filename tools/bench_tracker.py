@@ -1,4 +1,4 @@
-"""Score the tracker beside OpenCV's: on real clips, for speed and steadiness, and on the simulated airdrop."""
+"""Score the tracker: on real clips and for speed beside OpenCV's, on the shipped scenarios, and for honesty."""
 
 import itertools
 import time
@@ -9,7 +9,10 @@ from typing import Annotated, Any, NamedTuple
 
 import cv2
 import numpy as np
+from matplotlib.figure import Figure
 from tracker_scenery import SPRITE, backdrop, poses
+from tracker_flights import Start, fly, selection
+from tracker_sequences import Sequences
 from typer import Argument, Option
 
 from drivers.video_file import VideoReader
@@ -23,10 +26,13 @@ from gimbal.station.setup import Setup
 from gimbal.storage.boxes import read_boxes
 from tracker import Box, ParticleTracker
 from tracker.appearance import Sighting
+from tracker.confidence import Signs
 from tracker.particles import Belief, Particles
+from tracker.slices import finish
 
 app = new_app(help=__doc__, no_args_is_help=True)
 Quick = Annotated[bool, Option("--quick", help="A short run, to see that it works.")]
+SCENARIOS = ("uav", "weave", "flyby", "overhead", "cover", "lookalike", "rocket", "airdrop", "still", "landmarks")
 PEERS: dict[str, Callable[[], Any]] = {
     "CSRT": cv2.TrackerCSRT.create,
     "KCF": cv2.TrackerKCF.create,
@@ -216,6 +222,102 @@ def airdrop(
             rows.append([seed, "yes" if inside and not summary["lost"] else "no", f"{summary['locked_fraction']:.1%}"])
             report((seed + 1) / count)
     print_table(["seed", "held and in frame", "locked"], rows, f"{sum(row[1] == 'yes' for row in rows)} of {count}")
+
+
+@app.command()
+def scenarios(
+    rig: Annotated[str, Option(help="A shipped rig, or a rig file.")] = "ptz",
+    seconds: Annotated[float, Option(min=1, help="Of each scenario, at most.")] = 16,
+    seed: int = 0,
+    quick: Quick = False,
+) -> None:
+    """Follow each shipped scenario from the true box, a loose box and a click."""
+    starts: list[Start] = ["true box", "loose box", "click"]
+    names, rows = SCENARIOS[:1] if quick else SCENARIOS, []
+    with progress("Scenarios") as report:
+        for done, name in enumerate(names):
+            report(done / len(names), name)
+            flights = [fly(Rig.load(rig), name, start, seed, 2 if quick else seconds) for start in starts]
+            cells = [f"{each.held.mean():.0%} / {each.false.mean():.0%}" for each in flights]
+            rows.append([name, *cells, f"{flights[0].wander:.1f}"])
+    print_table(["held / false", *starts, "wander, px"], rows)
+
+
+@app.command()
+def launches(
+    rig: Annotated[list[str] | None, Option(help="A shipped rig, or a rig file; repeat it. Default: ptz.")] = None,
+    seeds: Annotated[int, Option(min=1)] = 20,
+    seconds: Annotated[float, Option(min=3, help="The rocket lifts off at 1.5 s, and is highest at about 11.")] = 11,
+    quick: Quick = False,
+) -> None:
+    """Wait on the pad with automatic acquisition on, and count the launches that are held to the end."""
+    starts: list[Start] = ["click", "loose box", "none"]
+    rigs, count, rows = rig or ["ptz"], 1 if quick else seeds, []
+    with progress("Launches") as report:
+        for name in rigs:
+            held = dict.fromkeys(starts, 0)
+            for seed, start in itertools.product(range(count), starts):
+                report((len(rows) + seed / count) / len(rigs), name)
+                flight = fly(Rig.load(name), "rocket", start, seed, 4 if quick else seconds, acquire=True)
+                held[start] += flight.held[flight.times > 3].mean() > 0.9
+            rows.append([name, *(f"{each} of {count}" for each in held.values())])
+    print_table(["rig", "click", "loose box", "no selection"], rows)
+
+
+def _verdicts(seed: int, count: int) -> np.ndarray:
+    """A row for each frame of made-up clips that is reported as found: on target or not, confidence, and its signs."""
+    scenes, rows = Sequences(seed, backdrops=2 + count // 2, objects=2 + count), []
+    starts: list[Start] = ["true box", "loose box", "click"]
+    with progress("Clips") as report:
+        for number in range(count):
+            report(number / count)
+            tracker, clip = ParticleTracker(), scenes.clip()
+            image, truth = next(clip)
+            try:
+                finish(tracker.starting(image, selection(truth, starts[number % 3], scenes.rng)))
+            except ValueError:  # too faint to select
+                continue
+            for image, truth in clip:
+                found, box = tracker.update(image)
+                on = np.abs(np.subtract(box.centre, truth.centre)).max() <= max(max(truth[2:]) / 2, 6)
+                rows += [(on, tracker.confidence, *tracker.signs)] * found
+    return np.array(rows)
+
+
+@app.command()
+def calibrate(count: Annotated[int, Option("--clips", min=20)] = 400, seed: int = 100) -> None:
+    """Fit the weights of tracker/confidence.py."""
+    table = _verdicts(seed, count)
+    on, signs, weights = table[:, 0], table[:, 2:], np.zeros(len(Signs._fields))
+    for _ in range(20):  # Newton's method, with a weak prior
+        chance = 1 / (1 + np.exp(-signs @ weights))
+        curvature = signs.T * (chance * (1 - chance)) @ signs + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, signs.T @ (on - chance) - weights)
+    print(Signs(*weights.round(2).tolist()))
+
+
+@app.command()
+def confidence(
+    count: Annotated[int, Option("--clips", min=3)] = 300,
+    seed: int = 200,
+    plot: Annotated[Path | None, Option(help="Where to draw the reliability plot.")] = None,
+) -> None:
+    """Compare the confidence with how often the box is on the target, on made-up clips."""
+    on, stated = _verdicts(seed, count)[:, :2].T
+    edges = (0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 1.0)
+    bins = [(low, high, (low < stated) & (stated <= high)) for low, high in itertools.pairwise(edges)]
+    rows = [(low, high, part.sum(), stated[part].mean(), on[part].mean()) for low, high, part in bins if part.any()]
+    print_table(
+        ["confidence", "frames", "mean", "on target"],
+        [[f"{low} to {high}", frames, f"{mean:.3f}", f"{share:.1%}"] for low, high, frames, mean, share in rows],
+        f"At 0.9 or more: {on[stated >= 0.9].mean():.1%} on target. Of all: {on.mean():.1%}",
+    )
+    if plot:
+        axes = Figure((4.5, 4), layout="tight").subplots()
+        axes.plot((0, 1), (0, 1), ":", color="grey")
+        axes.plot(*np.array(rows)[:, 3:].T, "o-")
+        axes.set(xlabel="confidence", ylabel="share of frames on target")
+        axes.figure.savefig(plot)  # type: ignore[union-attr]
 
 
 if __name__ == "__main__":

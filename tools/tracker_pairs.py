@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tracker_scenery import BACKDROP, POSES, SPRITE, Sprite, backdrop, poses
+from tracker_scenery import BACKDROP, POSES, SPRITE, Sprite, backdrop, clear_sky, poses
+from tracker_solids import PLUME, plume, solid_poses
 
-from tracker.cues import TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette
+from tracker.cues import POINTED, TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette, pointed_cues
 
 WINDOW = 64
 
@@ -31,6 +32,13 @@ class Scenery(NamedTuple):
         return _warp(*self, at, side)
 
 
+class Trail(NamedTuple):
+    image: np.ndarray
+    width: float  # both in sizes of the object
+    length: float
+    burning: bool
+
+
 @dataclass(frozen=True)
 class Subject:
     """The object at one moment. With no sprite, it is a piece of the scenery with no outline of its own."""
@@ -39,6 +47,13 @@ class Subject:
     pose: np.ndarray
     scenery: Scenery
     carrier: tuple[Sprite, np.ndarray, np.ndarray] | None  # something larger that it is part of: map and offset
+    light: float = 1.0  # on the object alone: far below 1, it is a silhouette
+    opacity: float = 1.0  # in haze, or as a speck
+    trail: Trail | None = None
+
+    @property
+    def burning(self) -> bool:
+        return bool(self.trail and self.trail.burning)
 
 
 class Optics(NamedTuple):
@@ -47,9 +62,11 @@ class Optics(NamedTuple):
     noise: float
     chroma_blur: bool
     sharpening: float
+    pixel: float  # window pixels to one of the camera's
+    quality: int  # of JPEG; 0 for none
 
 
-def _turn(angle: float) -> np.ndarray:
+def turn(angle: float) -> np.ndarray:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
@@ -60,7 +77,7 @@ def _warp(image: np.ndarray, linear: np.ndarray, source: np.ndarray, at: np.ndar
     return cv2.warpAffine(image, matrix, (side, side), borderMode=border)
 
 
-def _layer(sprite: Sprite, linear: np.ndarray, at: np.ndarray, side: int, size: np.ndarray | None = None) -> np.ndarray:
+def placed(sprite: Sprite, linear: np.ndarray, at: np.ndarray, side: int, size: np.ndarray | None = None) -> np.ndarray:
     """The sprite with its box centred on `at`, and stretched to `size` if that is given."""
     points = sprite.hull @ linear.T
     low, high = points.min(0), points.max(0)
@@ -68,9 +85,37 @@ def _layer(sprite: Sprite, linear: np.ndarray, at: np.ndarray, side: int, size: 
     return _warp(sprite.image, stretch[:, None] * linear, np.zeros(2), at - stretch * (low + high) / 2, side)
 
 
-def _over(image: np.ndarray, layer: np.ndarray, gain: float = 1) -> np.ndarray:
+def over(image: np.ndarray, layer: np.ndarray) -> np.ndarray:
     behind = cv2.multiply(image, cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2BGR), scale=1 / 255)
-    return cv2.addWeighted(behind, 1, cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR), gain, 0)
+    return cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR))
+
+
+def lit(layer: np.ndarray, light: float, opacity: float) -> np.ndarray:
+    return cv2.multiply(layer, (*[light * opacity] * 3, opacity))
+
+
+def _shows(image: np.ndarray, layer: np.ndarray, optics: Optics) -> bool:
+    """Whether a layer can be made out at all. Calling it present otherwise would teach the net to see things."""
+    change = cv2.blur(cv2.absdiff(over(image, layer), image), (int(2 * optics.blur + optics.pixel),) * 2)
+    return bool(change.max() * optics.tint[0, :3].sum() > 1.5 + 1.2 * optics.noise)
+
+
+def extent_of(sprite: Sprite, linear: np.ndarray) -> np.ndarray:
+    return np.ptp(sprite.hull @ linear.T, axis=0) + 1
+
+
+def _trailing(subject: Subject, at: np.ndarray, size: np.ndarray, side: int) -> np.ndarray:
+    """The plume, from the object's tail."""
+    assert subject.sprite and subject.trail
+    image, width, length, _ = subject.trail
+    hull = subject.sprite.hull
+    stretch = size / extent_of(subject.sprite, subject.pose)
+    tail = hull[hull[:, 1] > hull[:, 1].max() - 2].mean(0) - (hull.min(0) + hull.max(0)) / 2
+    back = stretch * (subject.pose @ tail)
+    along = back / (np.hypot(*back) + 1e-6)
+    across = np.array([along[1], -along[0]])
+    linear = np.column_stack([across * width * (np.abs(across) @ size) / 12, along * length * size.max() / 48])
+    return _warp(image, linear + 1e-3 * np.eye(2), np.array([PLUME[0] / 2, 0]), at + back, side)
 
 
 def _moved(image: np.ndarray, by: np.ndarray) -> np.ndarray:
@@ -82,7 +127,9 @@ class Examples:
         self.rng = rng = np.random.default_rng(seed)
         self.calm = [backdrop(rng, busy=False) for _ in range(backdrops // 2)]
         self.busy = [backdrop(rng, busy=True) for _ in range(backdrops // 2)]
-        self.objects = [poses(rng) for _ in range(objects)]
+        self.clear = [clear_sky(rng) for _ in range(1 + backdrops // 10)]
+        self.objects = [(solid_poses if n % 5 < 3 else poses)(rng) for n in range(objects)]
+        self.flames, self.smokes = ([plume(rng, lit) for _ in range(2 + objects // 20)] for lit in (True, False))
         grain = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
         self.noise = np.add(grain, rng.standard_normal((512, 512, 1), np.float32) * 0.7)
         self.box_mask = box_mask()
@@ -97,19 +144,23 @@ class Examples:
         return TARGET * np.exp(self.rng.normal(0, spread) + self.rng.normal(0, 0.6 * spread, 2))
 
     def _away(self, least: float, most: float) -> np.ndarray:
-        return _turn(self.rng.uniform(0, math.tau))[0] * self.rng.uniform(least, most)
+        return turn(self.rng.uniform(0, math.tau))[0] * self.rng.uniform(least, most)
 
     def _any_poses(self) -> list[Sprite]:
         return self.objects[self.rng.integers(len(self.objects))]
 
+    def _any_trail(self, burning: bool) -> Trail:
+        choice = self.flames if burning else self.smokes
+        return Trail(choice[self.rng.integers(len(choice))], 0.9 * self._factor(0.4), self._factor(0.4), burning)
+
     def _scenery(self, busy: bool) -> Scenery:
         choice, zoom = self.busy if busy else self.calm, self._factor(0.35)
-        linear = np.diag([zoom * self._factor(0.25), zoom * self._factor(0.25)]) @ _turn(self.rng.normal(0, 0.4))
+        linear = np.diag([zoom * self._factor(0.25), zoom * self._factor(0.25)]) @ turn(self.rng.normal(0, 0.4))
         return Scenery(choice[self.rng.integers(len(choice))], linear, self.rng.uniform(30, BACKDROP - 30, 2))
 
     def _stranger(self, at: np.ndarray, side: int, zoom: float) -> np.ndarray:
-        linear = _turn(self.rng.uniform(0, math.tau)) * zoom * TARGET / (0.7 * SPRITE)
-        return _layer(self._any_poses()[0], linear, at, side)
+        linear = turn(self.rng.uniform(0, math.tau)) * zoom * TARGET / (0.7 * SPRITE)
+        return placed(self._any_poses()[0], linear, at, side)
 
     def _cover(self, centre: np.ndarray, side: int) -> np.ndarray:
         """A layer with an object, a pole, twigs or a wall."""
@@ -128,20 +179,29 @@ class Examples:
 
     def _optics(self, fill: float) -> Optics:
         rng = self.rng
-        saturation = 0 if self._chance(0.1) else rng.uniform(0.5, 1.3)
+        saturation = 0 if self._chance(0.17) else rng.uniform(0.5, 1.3)
         mix = (saturation * np.eye(3) + (1 - saturation) / 3)[rng.permutation(3) if self._chance(0.3) else slice(3)]
         contrast = rng.uniform(0.2, 0.7) if self._chance(0.25) else rng.uniform(0.8, 1.2)
         tint = np.column_stack([mix * contrast, np.full(3, rng.uniform(0, 220) * max(1 - contrast, 0))])
-        blur = rng.uniform(0.9, 2.6) * fill if self._chance(0.3) else rng.uniform(0.3, 0.7)
-        return Optics(tint, blur, rng.uniform(0.3, 2.1) ** 2, self._chance(0.5), max(rng.uniform(-1.5, 0.8), 0))
+        blur = rng.uniform(0.9, 2.6) * fill if self._chance(0.2) else rng.uniform(0.3, 0.7)
+        noise = rng.uniform(0.2, 2.1) ** 2 * (3 if self._chance(0.06) else 1)
+        pixel = rng.uniform(1.2, 2.6) if self._chance(0.5 if fill < 0.9 else 0.25) else 1.0
+        quality = int(rng.integers(25, 90)) * self._chance(0.35)
+        return Optics(tint, blur, noise, self._chance(0.5), max(rng.uniform(-1.5, 0.8), 0), pixel, quality)
 
     def _relit(self, optics: Optics, spread: float) -> Optics:
         gains = self._factor(spread) * np.exp(self.rng.normal(0, spread / 5, (3, 1)))
         grey = np.ptp(optics.tint[:, 0]) == 0
-        return optics._replace(tint=optics.tint * (gains[0] if grey else gains), blur=optics.blur * self._factor(0.3))
+        tint = optics.tint * (gains[0] if grey else gains)
+        if spread > 0.1 and self._chance(0.12):  # the camera has gone over to its night mode
+            tint = np.tile(tint.mean(0), (3, 1))
+        return optics._replace(tint=tint, blur=optics.blur * self._factor(0.3))
 
     def _develop(self, image: np.ndarray, optics: Optics) -> np.ndarray:
-        side = len(image)
+        full, side = len(image), round(len(image) / optics.pixel)
+        if side < full:
+            image = cv2.resize(cv2.blur(image, (round(optics.pixel) | 1,) * 2), (side, side))
+            optics = optics._replace(blur=max(optics.blur / optics.pixel, 0.4))
         top, left = self.rng.integers(0, 512 - side, 2)
         grain = self.noise[top : top + side, left : left + side]
         exposed = cv2.scaleAdd(grain, optics.noise, cv2.transform(image.astype(np.float32), optics.tint))
@@ -150,22 +210,32 @@ class Examples:
             detail = soft - cv2.blur(soft, (2 * int(1.2 * optics.blur + 1) + 1,) * 2)
             change = (optics.sharpening + optics.chroma_blur) / 3 - optics.chroma_blur * np.eye(3)
             soft = soft + cv2.transform(detail, change)
-        return cv2.convertScaleAbs(np.maximum(soft, 0))
+        image = cv2.convertScaleAbs(np.maximum(soft, 0))
+        if optics.quality:
+            image = cv2.imdecode(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, optics.quality))[1], 1)
+        return cv2.resize(image, (full, full))
 
-    def _changed(self, subject: Subject, shapes: list[Sprite], fixed: bool, much: bool) -> Subject:
+    def _changed(self, subject: Subject, sprite: Sprite, fixed: bool, much: bool) -> Subject:
         """The same object, a moment or a long while away."""
         rng, scenery = self.rng, subject.scenery
-        roll = _turn(rng.normal(0, (0.3 if self._chance(0.75) else 1.2) if much and not fixed else 0.08))
+        roll = turn(rng.normal(0, (0.3 if self._chance(0.8) else 1.2) if much and not fixed else 0.08))
         if fixed:
-            scenery = scenery._replace(linear=roll @ scenery.linear)
-        elif self._chance(0.3 if much else 0.8):
+            return replace(subject, pose=roll @ subject.pose, scenery=scenery._replace(linear=roll @ scenery.linear))
+        if self._chance(0.3 if much else 0.8):
             scenery = scenery._replace(spot=scenery.spot + rng.normal(0, 30 if much else 12, 2))
         else:
-            scenery = self._scenery(self._chance(0.4))
-        sprite = (
-            shapes[rng.integers(POSES)] if subject.sprite and self._chance(0.8 if much else 0.4) else subject.sprite
+            scenery = self._scenery(self._chance(0.35))
+        light = np.clip(subject.light * self._factor(0.9 if much and self._chance(0.5) else 0.1), 0.08, 2.5)
+        if sprite.rocket and self._chance(0.3 if much else 0.1):  # from floodlit to a silhouette, or back
+            light = rng.uniform(0.1, 0.5) if subject.light > 0.6 else rng.uniform(0.8, 2)
+        opacity = np.clip(
+            subject.opacity * self._factor(0.5 if much and self._chance(0.4) else 0.1), min(subject.opacity, 0.2) / 2, 1
         )
-        return replace(subject, sprite=sprite, pose=roll @ subject.pose, scenery=scenery)
+        trail = subject.trail
+        if sprite.rocket:
+            roll = turn(rng.normal(0, 0.06))
+            trail = trail if not much else self._any_trail(self._chance(0.85)) if self._chance(0.6) else None
+        return Subject(sprite, roll @ subject.pose, scenery, subject.carrier, light, opacity, trail)
 
     def _staged(
         self, subject: Subject, at: np.ndarray, size: np.ndarray, side: int, fixed: bool
@@ -176,9 +246,11 @@ class Examples:
         layers = []
         if subject.carrier and self._chance(0.9):
             sprite, linear, offset = subject.carrier
-            layers.append(_layer(sprite, zoom @ linear, at + zoom @ offset, side))
+            layers.append(placed(sprite, zoom @ linear, at + zoom @ offset, side))
+        if subject.trail:
+            layers.append(_trailing(subject, at, size, side))
         if subject.sprite:
-            layers.append(_layer(subject.sprite, subject.pose, at, side, size))
+            layers.append(placed(subject.sprite, subject.pose, at, side, size))
         return scenery.shown(at, side), layers
 
     def _template(
@@ -188,13 +260,13 @@ class Examples:
         at = TEMPLATE // 2 + offset
         image, layers = self._staged(subject, at, size, TEMPLATE, fixed)
         outline = layers[-1][..., 3] * np.float32(1 / 255) if subject.sprite else self.box_mask
+        layers[-1:] = [lit(layer, subject.light, subject.opacity) for layer in layers[-1:]]
         if self._chance(0.12):
             layers.insert(0, self._stranger(at + self._away(16, 30), TEMPLATE, self._factor(0.3)))
         if self._chance(covered):
             layers.append(self._cover(at, TEMPLATE))
-        gain = self._factor(0.4 if self._chance(0.15) else 0.08)
         for layer in layers:
-            image = _over(image, layer, gain)
+            image = over(image, layer)
         image = self._develop(image, optics)
         return image, palette(image, outline + (0.01, 0.01, 0.15, 30)[self.rng.integers(4)] * self.box_mask)
 
@@ -209,9 +281,17 @@ class Examples:
             cv2.ellipse(mask, (centre.tolist(), (size * 1.1).tolist(), 0), 1, -1)
         elif self._chance(0.86):
             mask = own[-1][..., 3] * np.float32(1 / 255)
+            own[-1] = lit(own[-1], subject.light, subject.opacity)
+            mask *= subject.burning or _shows(image, own[-1], optics)
         else:
             own = []
+            if self._chance(0.6 if subject.sprite.rocket else 0.05):  # only its smoke is left
+                smoke = replace(subject, trail=self._any_trail(False))
+                image = over(image, _trailing(smoke, centre - (0, rng.uniform(0, 40)), size, WINDOW))
         travel = still if fixed or self._chance(0.15) else self._away(1, 1) * 2 * self._factor(0.9)
+        if not fixed and self._chance(0.12):  # the camera follows it so fast that the backdrop smears
+            travel = self._away(4, 20)
+            image = cv2.blur(image, (2 * (np.abs(travel) * rng.uniform(0, 0.5)).astype(int) + 1).tolist())
         layers = [(layer, travel) for layer in own]
         for _ in range((0, 0, 0, 1, 1, 2)[rng.integers(6)]):
             stranger = self._stranger(rng.uniform(0, WINDOW, 2), WINDOW, self._factor(0.4) * size.mean() / TARGET)
@@ -222,9 +302,13 @@ class Examples:
             mask = left * (left.sum() > 0.3 * mask.sum())
         now = before = image
         for layer, step in layers:
-            now, before = _over(now, layer), _over(before, layer if step is still else _moved(layer, step))
+            now, before = over(now, layer), over(before, layer if step is still else _moved(layer, step))
         now = self._develop(now, optics)
-        if self._chance(0.2):
+        if self._chance(0.06):  # the frame's edge repeats outwards
+            edge = max(int(centre[0] - size[0] * rng.uniform(0.3, 1.2)), 0)
+            now[:, :edge] = now[:, edge, None]
+            return now, motion_cues(halved(now), None), mask
+        if self._chance(0.17):
             return now, motion_cues(halved(now), None), mask
         # The backdrop is never aligned exactly, and on a plain one the alignment follows the object instead.
         slip = -travel if self._chance(0.15) else rng.normal(0, 0.25 * self._factor(1), 2)
@@ -236,22 +320,74 @@ class Examples:
         earlier[: int(rng.exponential(1.5))] = earlier[:, : int(rng.exponential(1.5))] = -1
         return now, motion_cues(halved(now), earlier), mask
 
+    def _subject(self, sprite: Sprite | None, busy: bool, part: bool) -> Subject:
+        rng, carrier, trail = self.rng, None, None
+        if part:
+            carrier = self._any_poses()[0], turn(rng.uniform(0, math.tau)) * rng.uniform(0.8, 1.5), self._away(0, 24)
+        pose = turn(rng.normal(0, 0.25) + (rng.integers(4) * math.pi / 2 if self._chance(0.3) else 0))
+        if sprite and sprite.rocket:
+            pose, carrier = turn(rng.normal(0, 0.05 if self._chance(0.7) else 0.7)), None
+        if sprite and self._chance(0.55 if sprite.rocket else 0.05):
+            trail = self._any_trail(sprite.rocket)
+        opacity = rng.uniform(0.25, 1) if not busy and self._chance(0.25) else 1.0
+        return Subject(sprite, pose, self._scenery(busy), carrier, self._factor(0.25), opacity, trail)
+
+    def _faint(self, subject: Subject, optics: Optics) -> tuple[Subject, Optics]:
+        """A speck of a few grey levels, on a sky that a codec has wiped clean."""
+        rng, scenery = self.rng, subject.scenery
+        sky = scenery._replace(image=self.clear[rng.integers(len(self.clear))])
+        clean = optics._replace(noise=rng.uniform(0, 0.7), blur=rng.uniform(0.6, 1.8), quality=0, sharpening=0)
+        return replace(subject, scenery=sky, opacity=rng.uniform(0.08, 0.45)), clean
+
     def draw(self) -> Example:
+        return self._pointed_at() if self._chance(0.17) else self._followed()
+
+    def _pointed_at(self) -> Example:
+        """A click, with no template. The object counts only in a window that shows it at about the right size."""
+        rng = self.rng
+        sprite = self._any_poses()[rng.integers(POSES)]
+        subject = self._subject(sprite, self._chance(0.45), False)
+        subject = replace(subject, trail=subject.trail if self._chance(0.4) else None)
+        misfit = rng.normal(0, 0.3) if self._chance(0.55) else rng.uniform(-2.2, 1.5)
+        extent = extent_of(sprite, subject.pose)
+        size = POINTED * math.exp(misfit) * extent / extent.max()
+        optics = self._optics(1)
+        miss = rng.normal(0, 0.14, 2) * size + rng.normal(0, 0.7, 2)
+        if misfit < 0.6 and self._chance(0.2):  # a speck, which a hand misses by more than its size
+            optics = optics._replace(pixel=rng.uniform(2.5, 6), blur=rng.uniform(1, 4))
+            miss = rng.normal(0, 8, 2).clip(-19, 19)
+            if self._chance(0.4):
+                subject, clean = self._faint(subject, optics)
+                optics = clean._replace(blur=optics.blur)
+        centre = (WINDOW - 1) / 2 + miss
+        window, _, mask = self._window(subject, centre, size, False, optics)
+        half = cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        seen = half.any() * math.exp(-((misfit / 0.4) ** 4))
+        shown, marker = pointed_cues(window)
+        blank = np.zeros((TEMPLATE, TEMPLATE, shown.shape[2]), np.float32)
+        return Example(blank, blank, shown, marker, half, np.array([*centre, *size, seen], np.float32))
+
+    def _followed(self) -> Example:
         rng, shapes = self.rng, self._any_poses()
-        patch = self._chance(0.09)
-        fixed = patch or self._chance(0.05)  # the scenery moves with it
-        loose = not patch and self._chance(0.2)  # a loose box, or a speck that is too small to fill a template
-        fill = rng.uniform(0.2, 0.9) * np.exp(rng.normal(0, 0.15, 2)) if loose else np.ones(2)
+        early, middle, late = (shapes[n] for n in np.sort(rng.integers(POSES, size=3)))
+        patch = self._chance(0.07)
+        fixed = patch or self._chance(0.04)  # the scenery moves with it
+        loose = not patch and self._chance(0.3)  # a loose box, or a speck that is too small to fill a template
+        fill = rng.uniform(0.15, 0.9) * np.exp(rng.normal(0, 0.15, 2)) if loose else np.ones(2)
         optics = self._optics(fill.mean())
-        carrier = None
-        if not loose and self._chance(0.18):
-            carrier = self._any_poses()[0], _turn(rng.uniform(0, math.tau)) * rng.uniform(0.8, 1.5), self._away(0, 24)
-        pose = _turn(rng.integers(4) * math.pi / 2 + rng.normal(0, 0.3))
-        scenery = self._scenery(patch or self._chance(0.2 if loose else 0.45))
-        recent = Subject(None if patch else shapes[rng.integers(POSES)], pose, scenery, carrier)
+        busy = patch or self._chance(0.45 * fill.mean())
+        recent = self._subject(None if patch else middle, busy, not loose and self._chance(0.12))
+        faint = loose and self._chance(0.3)
+        if faint:
+            recent, optics = self._faint(recent, optics)
+        if not patch:  # a window stretches a thin object only so far, and the scenery with it
+            extent = extent_of(middle, recent.pose)
+            spanned = np.maximum(extent, extent.max() / 4)
+            fill, stretch = fill * extent / spanned, np.diag(np.sqrt(spanned.prod()) / spanned)
+            recent = replace(recent, scenery=recent.scenery._replace(linear=stretch @ recent.scenery.linear))
 
         fresh = self._chance(0.4 if loose else 0.12)  # just selected: both templates are the same
-        first = recent if fresh else self._changed(recent, shapes, fixed, much=True)
+        first = recent if fresh else self._changed(recent, early, fixed, much=True)
         if not fresh and not fixed and self._chance(0.1):  # it has turned into something else since
             first = replace(first, sprite=self._any_poses()[0])
         slack = 2 if loose else 0.2 if patch else 0.6
@@ -261,16 +397,24 @@ class Examples:
         )
         recent_image = first_image
         if not fresh:
-            astray = not fixed and self._chance(0.05)
+            astray = not fixed and self._chance(0.04)
             shown = replace(recent, sprite=self._any_poses()[0]) if astray else recent
             recent_image, recent_colours = self._template(
-                shown, rng.normal(0, 1.8, 2), self._size(0.13) * fill, fixed, optics, 0.15
+                shown, rng.normal(0, 1.8, 2), self._size(0.13) * fill, fixed, optics, 0.12
             )
-            colours = 0.3 * colours + 0.7 * recent_colours
+            colours = 0.2 * colours + 0.8 * recent_colours
 
-        size = np.minimum(self._size(0.17) * fill ** (rng.random() if self._chance(0.3) else 1), 44)
+        spread = 0.35 if self._chance(0.12) else 0.16
+        size = np.minimum(self._size(spread) * fill ** (rng.random() if self._chance(0.25) else 1), 44)
         centre = rng.uniform(10, WINDOW - 12, 2)
-        later = self._changed(recent, shapes, fixed, much=self._chance(0.3))
+        later = self._changed(recent, late if self._chance(0.6) else middle, fixed, much=self._chance(0.35))
+        if faint:
+            later = replace(later, scenery=recent.scenery, opacity=min(recent.opacity * self._factor(0.5), 1))
+        if later.sprite and self._chance(0.6):  # its box changes with its pose, before the tracker knows
+            reshaped = extent_of(later.sprite, later.pose) / later.sprite.zoom / (extent / middle.zoom)
+            size = np.minimum(size * reshaped.clip(0.3, 2), 46)
+        if later.burning and self._chance(0.3):
+            later = replace(later, opacity=rng.uniform(0, 0.4), light=1.0)  # little but its flame shows
         lighting = self._relit(optics, 0.3 if self._chance(0.12) else 0.04)
         window, motion, mask = self._window(later, centre, size, fixed, lighting)
         half = cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

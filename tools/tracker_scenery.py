@@ -14,6 +14,8 @@ Random = np.random.Generator
 class Sprite(NamedTuple):
     image: np.ndarray  # premultiplied BGRA, 0..255
     hull: np.ndarray  # points round its outline
+    rocket: bool = False  # it points up, and often trails a plume
+    zoom: float = 1.0  # at which this pose was drawn, to fill the picture
 
 
 def colour(rng: Random) -> np.ndarray:
@@ -48,6 +50,15 @@ def _sky(rng: Random) -> np.ndarray:
     return image + cloud[..., None] * (rng.uniform(140, 255) - image) * rng.uniform(0, 1)
 
 
+def clear_sky(rng: Random) -> np.ndarray:
+    """Blue or grey, with only the faint blocks that compression leaves."""
+    blocks = cv2.resize(
+        rng.normal(0, rng.uniform(0, 1), (rng.integers(6, 30),) * 2), (BACKDROP,) * 2, interpolation=cv2.INTER_NEAREST
+    )
+    base = rng.uniform(40, 200) + rng.uniform(0, 1) * np.array([55, 0, -40]) + rng.normal(0, 4, 3)
+    return np.clip(base + (blocks + fractal(rng, BACKDROP, 0.5))[..., None], 0, 255).astype(np.uint8)
+
+
 def _clutter(rng: Random) -> np.ndarray:
     image = np.clip(_mottled(rng, BACKDROP), 0, 255).astype(np.uint8)
     colours, lean = [colour(rng) for _ in range(rng.integers(3, 12))], rng.uniform(0, 180)
@@ -62,10 +73,38 @@ def _clutter(rng: Random) -> np.ndarray:
     return image + fractal(rng, BACKDROP, rng.uniform(0.7, 1.2))[..., None] * rng.uniform(2, 16)
 
 
+def _relief(rng: Random) -> np.ndarray:
+    """Foliage, surf or billows of smoke: a rough surface that is lit from one side."""
+    height = np.abs(fractal(rng, BACKDROP, rng.uniform(0.6, 1.0)))
+    slope = height - np.roll(height, rng.integers(1, 4, 2), (0, 1))
+    return _mottled(rng, BACKDROP) * (1 + rng.uniform(0.08, 0.4) * slope / slope.std())[..., None]
+
+
+def _streets(rng: Random) -> np.ndarray:
+    """Bands and rows of like things: roads, fences, windows, parked cars."""
+    image, lean = np.clip(_relief(rng), 0, 255).astype(np.uint8), rng.normal(0, 20)
+    for _ in range(rng.integers(6, 24)):
+        start, angle, paint = rng.uniform(0, BACKDROP, 2), lean + 90 * (rng.random() < 0.25), colour(rng)
+        band = rng.random() < 0.5
+        size = (rng.uniform(60, 500), np.exp(rng.uniform(0, 3.7))) if band else np.exp(rng.uniform(0.7, 2.8, 2))
+        stride = size[0] * rng.uniform(1.3, 3) * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
+        for n in range(1 if band else rng.integers(3, 14)):
+            corners = cv2.boxPoints(((start + n * stride).tolist(), tuple(size), angle)).astype(np.int32)
+            cv2.fillConvexPoly(image, corners, (paint + rng.normal(0, 10)).tolist(), cv2.LINE_AA)
+    return image * (1 + fractal(rng, BACKDROP, 1.0)[..., None] * rng.uniform(0.02, 0.15))
+
+
+def _ground(rng: Random) -> np.ndarray:
+    return _relief(rng) if rng.random() < 0.5 else _mottled(rng, BACKDROP)
+
+
 def backdrop(rng: Random, busy: bool) -> np.ndarray:
-    """Sky, a skyline, mottled ground or clutter, often with poles, wires or twigs."""
-    kind = rng.choice(["sky", "skyline", "ground", "clutter"], p=[0, 0, 0.25, 0.75] if busy else [0.35, 0.4, 0.25, 0])
-    image = _clutter(rng) if kind == "clutter" else _mottled(rng, BACKDROP) if kind == "ground" else _sky(rng)
+    """Sky, a skyline, ground, clutter or streets, often with poles, wires or twigs."""
+    kinds = {"sky": _sky, "skyline": _sky, "ground": _ground, "clutter": _clutter, "streets": _streets}
+    kind = rng.choice(list(kinds), p=[0, 0, 0.3, 0.4, 0.3] if busy else [0.45, 0.35, 0.2, 0, 0])
+    image = kinds[kind](rng)
+    if kind.startswith("sky") and rng.random() < 0.25:  # dusk or night
+        image *= rng.uniform(0.1, 0.7)
     if kind == "skyline":
         for level in np.sort(rng.uniform(70, 200, rng.integers(1, 4))):
             depth = (
@@ -73,7 +112,7 @@ def backdrop(rng: Random, busy: bool) -> np.ndarray:
                 - level
                 + fractal(rng, BACKDROP, rng.uniform(0.6, 1.2)) * rng.uniform(0, 18)
             )
-            image += np.clip(depth / 2, 0, 1)[..., None] * (_mottled(rng, BACKDROP) * rng.uniform(0.4, 1) - image)
+            image += np.clip(depth / 2, 0, 1)[..., None] * (_ground(rng) * rng.uniform(0.3, 1) - image)
     picture = np.clip(image, 0, 255).astype(np.uint8)
     paint, lean = colour(rng), rng.uniform(0, np.pi)
     for _ in range(rng.choice([0, 0, 0, 0, 4, 12, 40])):
@@ -103,6 +142,15 @@ def _parts(rng: Random) -> np.ndarray:
     return np.array(parts)
 
 
+def shrunk(image: np.ndarray, light: np.ndarray) -> Sprite:
+    """The sprite of a drawing of twice its size."""
+    lit = image.astype(np.float32)
+    lit[..., :3] *= light[..., None]
+    small = cv2.resize(np.clip(lit, 0, image[..., 3:]), (SPRITE, SPRITE), interpolation=cv2.INTER_AREA)
+    hull = cv2.convexHull(cv2.findNonZero((small[..., 3] > 80).astype(np.uint8))).reshape(-1, 2)
+    return Sprite(small.astype(np.uint8), hull.astype(float))
+
+
 def poses(rng: Random) -> list[Sprite]:
     """One object, a little more changed in each pose."""
     parts, side = _parts(rng), 2 * SPRITE
@@ -120,11 +168,7 @@ def poses(rng: Random) -> list[Sprite]:
                 cv2.ellipse(image, shape, (*paint, 255), -1, cv2.LINE_AA)
             else:
                 cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), (*paint, 255), cv2.LINE_AA)
-        lit = image.astype(np.float32)
-        lit[..., :3] *= (1 + grain + shade * fractal(rng, side, 0.4))[..., None]
-        small = cv2.resize(np.clip(lit, 0, image[..., 3:]), (SPRITE, SPRITE), interpolation=cv2.INTER_AREA)
-        hull = cv2.convexHull(cv2.findNonZero((small[..., 3] > 80).astype(np.uint8))).reshape(-1, 2)
-        sprites.append(Sprite(small.astype(np.uint8), hull.astype(float)))
+        sprites.append(shrunk(image, 1 + grain + shade * fractal(rng, side, 0.4)))
         change = rng.normal(0, limber, parts.shape)
         parts = parts + change * (2, 2, 0, 0, 0.2)
         parts[:, 2:4] *= np.exp(0.13 * change[:, 2:4])

@@ -4,6 +4,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 import typer
+from safetensors import safe_open
 from safetensors.numpy import save_file
 from torch import Tensor, nn
 from torch.nn import functional
@@ -46,20 +48,21 @@ class Net(nn.Module):
         )
 
     def _embedded(self, coarse: Tensor) -> Tensor:
-        return functional.normalize(self.embed(coarse).permute(0, 2, 3, 1).float(), dim=3)
+        return functional.normalize(self.embed(coarse).permute(0, 2, 3, 1), dim=3)
 
     def forward(self, first: Tensor, recent: Tensor, window: Tensor, motion: Tensor) -> tuple[Tensor, Tensor]:
         # Cell i is centred on pixel 8i, so a template's middle four cells straddle the target.
-        looks = self._embedded(self.coarse(self.fine(torch.cat([first, recent])))[:, :, 1:5, 1:5])
+        templates = torch.cat([first, recent])
+        given = templates[:, 6, 0, 0] > 0  # a click has none, and so no look
+        seen = self._embedded(self.coarse(self.fine(templates[given]))[:, :, 1:5, 1:5])
+        looks = seen.new_zeros(len(given), *seen.shape[1:]).index_put((given,), seen)
         fine = self.fine(window)
         coarse = self.coarse(fine)
         embedded = self._embedded(coarse)
-        matches = [
-            _Correlation.apply(embedded, 4 * look).permute(0, 3, 1, 2).to(coarse.dtype) for look in looks.chunk(2)
-        ]
+        matches = [_Correlation.apply(embedded, 4 * look).permute(0, 3, 1, 2) for look in looks.chunk(2)]
         head = self.head(torch.cat([coarse, *matches, self.motion(motion)], 1))
         mask = self.mask(torch.relu(functional.pixel_shuffle(self.mask_coarse(head), 2) + self.mask_fine(fine)))
-        return self.votes(head).float(), functional.pixel_shuffle(mask, 2)[:, 0].float()
+        return self.votes(head), functional.pixel_shuffle(mask, 2)[:, 0]
 
 
 class _Correlation(torch.autograd.Function):
@@ -115,18 +118,47 @@ def _orthogonal(step: Tensor) -> Tensor:
 
 
 def _batches(examples: Examples) -> Iterator[list[Tensor]]:
-    """Drawing costs as much as learning, so each batch comes back once more, turned by a right angle."""
-    waiting: deque[list[Tensor]] = deque()
+    """Drawing costs as much as learning, so each batch comes back twice more, mirrored and then turned."""
+    waiting: deque[list[Tensor]] = deque(maxlen=40)
     while True:
         columns = zip(*(examples.draw() for _ in range(BATCH)), strict=True)
-        *images, mask, box = (torch.from_numpy(np.stack(column)) for column in columns)
-        waiting.append([*(image.bfloat16() for image in images), mask, box])
+        waiting.append([torch.from_numpy(np.stack(column)) for column in columns])
         yield waiting[-1]
-        if len(waiting) > 30:
-            *maps, box = waiting.popleft()
+        if len(waiting) == waiting.maxlen:
+            *maps, box = waiting[len(waiting) // 2]
+            x, y, width, height, seen = box.T
+            yield [*(each.flip(2) for each in maps), torch.stack([WINDOW - 1 - x, y, width, height, seen], 1)]
+            *maps, box = waiting[0]
             x, y, width, height, seen = box.T
             turned = [each.transpose(1, 2).flip(1).contiguous() for each in maps]
             yield [*turned, torch.stack([y, WINDOW - 1 - x, height, width, seen], 1)]
+
+
+def restore(net: Net, path: Path, inputs: list[Tensor]) -> str:
+    """Undo `export`, giving each batch norm the statistics of `inputs`. Returns the command that made the weights."""
+    with safe_open(path, "pt") as file, torch.no_grad():
+        modules, hooks = dict(net.named_modules()), []
+        for name, module in modules.items():
+            if isinstance(module, nn.Conv2d):
+                name = name.removesuffix(".0") if module.bias is None else name
+                kernel, bias = file.get_tensor(f"{name}.kernel").permute(3, 2, 0, 1), file.get_tensor(f"{name}.bias")
+                if module.bias is not None:
+                    module.weight.copy_(kernel)
+                    module.bias.copy_(bias)
+                    continue
+                lengths = kernel.float().flatten(1).norm(dim=1) + 1e-6
+                module.weight.copy_(kernel / lengths[:, None, None, None])
+                hooks.append(modules[f"{name}.1"].register_forward_pre_hook(partial(_unfold_norm, lengths, bias)))
+        net(*inputs)
+        for hook in hooks:
+            hook.remove()
+        return json.loads(file.metadata()["about"])["command"]
+
+
+def _unfold_norm(lengths: Tensor, bias: Tensor, norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
+    variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
+    norm.weight.copy_(lengths * (variance + norm.eps).sqrt())
+    norm.bias.copy_(bias + lengths * mean)
 
 
 def export(net: Net, path: Path, about: dict[str, object]) -> None:
@@ -148,25 +180,31 @@ def export(net: Net, path: Path, about: dict[str, object]) -> None:
 def main(
     out: Annotated[Path, typer.Option(help="Where to write the weights.")] = Path("tracker/likelihood.safetensors"),
     steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} examples.")] = 16000,
+    start: Annotated[Path | None, typer.Option(help="Weights to go on from, in place of random ones.")] = None,
+    rate: Annotated[float, typer.Option(min=0, help="Scales the learning rate.")] = 1.0,
     seed: int = 0,
 ) -> None:
-    """Train the tracker's likelihood net. The default takes about 20 minutes on one core."""
+    """Train the tracker's likelihood net. The default takes about an hour on one core."""
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(seed)
-    examples = Examples(seed, backdrops=min(2 + steps // 8, 1400), objects=min(2 + steps // 3, 5000))
+    examples = Examples(seed, backdrops=min(2 + steps // 6, 1400), objects=min(2 + steps // 2, 5000))
     net = Net().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = {p: torch.zeros_like(p) for p in net.parameters() if p.ndim == 4 and len(p) > 8}
     adam = torch.optim.AdamW([p for p in net.parameters() if p not in kernels], weight_decay=0, fused=True)
     batches, recent = _batches(examples), []
+    options = f"--seed {seed} --rate {rate}"
+    if start:
+        columns = list(zip(*(next(batches) for _ in range(4)), strict=True))[:4]
+        earlier = restore(net, start, [torch.cat(each).permute(0, 3, 1, 2) for each in columns])
+        options += f" --start ({earlier})"
     for step in range(1, steps + 1):
         *images, true_mask, box = next(batches)
-        with torch.autocast("cpu", torch.bfloat16):
-            votes, mask = net(*(image.permute(0, 3, 1, 2) for image in images))
+        votes, mask = net(*(image.permute(0, 3, 1, 2) for image in images))
         parts = losses(votes, mask, box, true_mask)
         net.zero_grad()
         (parts @ torch.tensor([1, 3, 0.2, 8])).backward()
-        pace = min(step / 50, 1, 1.15 * (1.01 - step / steps))
+        pace = rate * min(step / 50, 1, 1.15 * (1.01 - step / steps))
         adam.param_groups[0]["lr"] = 4e-3 * pace
         adam.step()
         with torch.no_grad():
@@ -177,7 +215,7 @@ def main(
         if step % 250 == 0 or step == steps:
             scores = dict(zip(LOSSES, np.mean(recent[-250:], 0, float).round(4).tolist(), strict=True))
             print(f"step {step} of {steps}, {time.process_time():.0f} s: {scores}", flush=True)
-            export(net, out, {"command": f"tools/train_tracker.py --steps {step} --seed {seed}", "losses": scores})
+            export(net, out, {"command": f"tools/train_tracker.py --steps {step} {options}", "losses": scores})
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.movers import Movers, mapped
-from tracker.selection import box_at
+from tracker.selection import objects_at
 from tracker.slices import Slices, finish
 from tracker.view import View
 
@@ -17,6 +17,8 @@ _SIGHTINGS = 6  # in a row, before a mover is believed
 _LONGEST_TRAIL = 40
 _LEAST_TRAVEL = 5  # searched pixels
 _STEADY = 0.33  # most straying, and longest stride, as shares of the distance covered: leaves and flags fail this
+_GAP = 8  # searched pixels between two parts of one mover, beyond its length so far
+_CARRIED = 0.4  # of the parent's speed
 _RETRY = 15  # frames before a mover of the wrong size is measured again
 
 
@@ -88,7 +90,7 @@ class Acquirer:
         self._extend_trails([blob for blob in blobs if not self._region or self._region.contains(blob.centre)])
         for trail in self._trails:
             if not trail.unseen and not trail.resting and self._convinces(trail):
-                return self._measure(view, trail)
+                return self._measure(view, trail, blobs)
         return None
 
     def _searched(self, view: View) -> Box:
@@ -129,6 +131,9 @@ class Acquirer:
             return False
         if self._parent:
             leaving = np.hypot(*trail.relative[-1]) > np.hypot(*trail.relative[0])
+            # What is let go keeps much of the parent's speed. Smoke hangs in the air.
+            own, relative = trail.world[-1] - trail.world[0], trail.relative[-1] - trail.relative[0]
+            leaving &= own @ (own - relative) > _CARRIED * (own - relative) @ (own - relative) - _LEAST_TRAVEL**2
             # Until it is clear of the parent, part of it is still masked.
             if not (trail.from_parent and leaving and _gap(_padded(self._parent), trail.box) > 0.03):
                 return False
@@ -143,14 +148,37 @@ class Acquirer:
         stride = np.hypot(*np.diff(places, axis=0).T).max()
         return bool(distance >= _LEAST_TRAVEL * self._movers.resolution and max(straying, stride) < _STEADY * distance)
 
-    def _measure(self, view: View, trail: _Trail) -> Slices[Box | None]:
+    def _measure(self, view: View, trail: _Trail, blobs: list[Box]) -> Slices[Box | None]:
         """Only the edges of a slow mover change, so the object may be much larger than its blob."""
         blob, trail.resting = trail.box, _RETRY
-        guesses = [Box.around(blob.centre, np.array(blob[2:]) * 1.2 + 2)]
-        if self._parent is None:
-            guesses += [Box.around(blob.centre, (side, side)) for side in max(blob[2:]) * np.array([2.0, 5.0])]
-        box = yield from box_at(view, np.array(blob.centre), guesses)
+        length = max(blob[2:])
+        if self._parent:
+            guesses = yield from objects_at(view, np.array(blob.centre), 0.6 * length, 1.3 * length)
+        else:
+            heading = np.linalg.solve(self._movers.to_world[:2, :2], trail.world[-1] - trail.world[0])
+            front, depth = _front(blob, blobs, heading / np.hypot(*heading), self._movers.resolution)
+            guesses = yield from objects_at(view, front, max(0.3 * length, 5), 6 * length + np.hypot(*depth), depth)
+        box = guesses[0].box if guesses else blob
         return box if self._smallest <= max(box.w, box.h) <= self._largest else None
+
+
+def _front(blob: Box, blobs: list[Box], heading: np.ndarray, resolution: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading end of the string of blobs that this one is in, and the way from there to the string's middle.
+
+    A rocket shows as several: nose, markings, fins, flame and smoke.
+    """
+    across = np.array([-heading[1], heading[0]])
+    boxes = np.array(blobs)
+    places = boxes[:, :2] + boxes[:, 2:] / 2 - blob.centre
+    along, reach = places @ heading, boxes[:, 2:] @ np.abs(heading) / 2
+    in_line = np.abs(places @ across) < np.abs(across) @ blob[2:] / 2 + 2 * resolution + 0.1 * np.abs(along)
+    first, last, leader = 0.0, 0.0, 0.0
+    for n in np.argsort(np.abs(along)):
+        gap = max(along[n] - reach[n] - first, last - along[n] - reach[n])
+        if in_line[n] and gap < _GAP * resolution + (first - last):
+            leader = places[n] @ across if along[n] + reach[n] > first else leader
+            first, last = max(first, along[n] + reach[n]), min(last, along[n] - reach[n])
+    return blob.centre + first * heading + leader * across, (last - first) / 2 * heading
 
 
 def _padded(box: Box) -> Box:

@@ -7,14 +7,15 @@ import numpy as np
 
 from tracker.backdrop import Backdrop
 from tracker.compiling import compiled
-from tracker.cues import TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette
+from tracker.cues import POINTED, TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette, pointed_cues
 from tracker.net import STRIDE, Reading, shipped_net
 from tracker.view import View
 
-WINDOW = 80
+WINDOW, NARROW = 80, 64
 _LEAST_SPAN = 10.0  # pixels; magnifying a speck further shows only its noise
 _MOST_SIGHTINGS = 4
-_LEARNING_RATE = 0.04
+_FIRST_PALETTE, _FIRST_LOOK = 0.2, 0.0
+_BIAS_KEPT = 0.8
 _FAINTEST = -5.0  # log likelihood ratio
 
 
@@ -86,6 +87,26 @@ def _peaks(votes: np.ndarray) -> np.ndarray:
     return peaks
 
 
+def _surveyed(centre: np.ndarray, step: np.ndarray, reading: Reading, size_bias: np.ndarray | float) -> Survey:
+    peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
+    peaks[:, 3:5] -= size_bias
+    # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
+    sightings = [
+        Sighting(centre + peak[1:3] * span, 0.14 * grown[2] * span, grown[:2] * span, 0.14 * grown[3], peak[0])
+        for peak, grown in zip(peaks, np.exp(peaks[:, 3:]), strict=True)
+    ]
+    return Survey(centre, step, reading, sightings)
+
+
+def pointed_survey(view: View, point: np.ndarray, length: float) -> Survey:
+    """Objects of any look at `point`, whose longer side is about `length`."""
+    net, step = shipped_net(), np.full(2, length / POINTED)
+    shown, mark = pointed_cues(view.window(point, step, NARROW))
+    features = net.features(shown)
+    no_look = np.zeros_like(features.embedded[:4, :4])
+    return _surveyed(point, step, net.read(features, no_look, no_look, mark), 0.0)
+
+
 class Appearance:
     """The target as first selected, blended with how it has looked lately."""
 
@@ -96,6 +117,11 @@ class Appearance:
         self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
         self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
 
+    @property
+    def change(self) -> float:
+        """From 0, while it looks as it did when it was selected, to about 1."""
+        return 1 - float(np.vdot(self._first_look, self._look)) / self._look[..., 0].size
+
     def survey(
         self, view: View, centre: np.ndarray, size: np.ndarray, side: int = WINDOW, backdrop: Backdrop | None = None
     ) -> Survey:
@@ -104,14 +130,7 @@ class Appearance:
         half = halved(window)
         motion = motion_cues(half, backdrop.earlier(half, centre, 2 * step) if backdrop else None)
         reading = self._net.read(self._net.features(cues(window, self.palette)), self._first_look, self._look, motion)
-        peaks, span = _peaks(np.ascontiguousarray(reading.votes)), step * TARGET
-        peaks[:, 3:5] -= self._size_bias
-        # The net states its mean error in tenths of the span; 1.4 turns that into a sigma.
-        sightings = [
-            Sighting(centre + peak[1:3] * span, 0.14 * grown[2] * span, grown[:2] * span, 0.14 * grown[3], peak[0])
-            for peak, grown in zip(peaks, np.exp(peaks[:, 3:]), strict=True)
-        ]
-        return Survey(centre, step, reading, sightings)
+        return _surveyed(centre, step, reading, self._size_bias)
 
     def calibrate(self, view: View, centre: np.ndarray, size: np.ndarray) -> None:
         """Cancel the net's error of size on the selected frame, which would otherwise push the box in every frame."""
@@ -119,14 +138,18 @@ class Appearance:
             if (np.abs(seen.centre - centre) < 0.3 * TARGET * step_for(size)).all():
                 self._size_bias = np.log(seen.size / size).clip(-0.25, 0.25)
 
-    def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey) -> None:
+    def relearn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey) -> None:
+        """Forget how it has looked lately."""
+        self._size_bias = np.zeros(2)
+        self.learn(view, centre, size, seen_in, 1.0)
+
+    def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
         template = view.window(centre, step_for(size), TEMPLATE)
-        self._late_palette = _blend(
-            self._late_palette, palette(template, _outline(centre, size, seen_in)), _LEARNING_RATE
-        )
-        self.palette = _blend(self._late_palette, self._first_palette, 0.3)
-        self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), _LEARNING_RATE)
-        self._look = _blend(self._late_look, self._first_look, 0.2)
+        self._size_bias = self._size_bias * _BIAS_KEPT
+        self._late_palette = _blend(self._late_palette, palette(template, _outline(centre, size, seen_in)), rate)
+        self.palette = _blend(self._late_palette, self._first_palette, _FIRST_PALETTE)
+        self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), rate)
+        self._look = _blend(self._late_look, self._first_look, _FIRST_LOOK)
         self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)
 
 

@@ -1,4 +1,7 @@
-"""Lines up the backdrop of the last window with this one's, so that what moves against it shows."""
+"""Lines up the backdrop of an earlier window with this one's, so that what moves against it shows."""
+
+from collections import deque
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,12 +11,17 @@ from tracker.cues import TARGET
 
 _REACH = 7  # halved window pixels either side of the last shift
 _OUTLIER = 150.0  # squared grey levels
+_TEXTURED = 1.8
+_LONGEST_LAG, _SHOWING = 5, 1.0  # windows; halved window pixels
 _GREY = np.array([[0.25, 0.5, 0.25]], np.float32)
 
 
 @compiled_with(fastmath=True)
-def _best_shift(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """`before` is wider by _REACH all round, and negative where unknown. The target's place is left out."""
+def _best_shift(now: np.ndarray, before: np.ndarray) -> tuple[np.ndarray, float]:
+    """`before` is wider by _REACH all round, and negative where unknown. The target's place is left out.
+
+    Also returns how much worse an average shift fits.
+    """
     side, count = len(now), 2 * _REACH + 1
     counted = np.ones((side, side), np.float32)
     low = side // 2 - TARGET // 3
@@ -44,27 +52,43 @@ def _best_shift(now: np.ndarray, before: np.ndarray) -> np.ndarray:
         )
         shift[0] += (west - east) / (2 * (west + east - 2 * least) + 1e-9)
         shift[1] += (north - south) / (2 * (north + south - 2 * least) + 1e-9)
-    return shift
+    return shift, (costs.mean() + 5) / (costs[row, column] + 5)
+
+
+class _Glimpse(NamedTuple):
+    image: np.ndarray
+    centre: np.ndarray
+    step: np.ndarray
+    travel: np.ndarray
 
 
 class Backdrop:
     def __init__(self) -> None:
-        self._last: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
-        self._drift = np.zeros(2)  # where the backdrop was in the last window's frame, from where it is now
+        self._past: deque[_Glimpse] = deque(maxlen=_LONGEST_LAG)
+        self._velocity = np.zeros(2)  # per window
+        self.travel = np.zeros(2)  # in the frame, since the start
+        self.textured = False  # or else its travel is a guess
 
     def earlier(self, now: np.ndarray, centre: np.ndarray, step: np.ndarray) -> np.ndarray | None:
-        """The last window given, lined up with `now`; negative where unknown. `step` is that of the halved window."""
-        last, self._last = self._last, (now, centre, step)
-        if last is None:
-            return None
-        self._drift *= 0.9
-        wider = _moved(*last, centre + self._drift, step, len(now) + 2 * _REACH)
-        self._drift += step * _best_shift(cv2.transform(now, _GREY), cv2.transform(wider, _GREY))
-        before = _moved(*last, centre + self._drift, step, len(now))
-        if (before[..., 0] >= 0).mean() > 0.4:
-            return before
-        self._drift[:] = 0
-        return None
+        """An earlier window, lined up with `now`; negative where unknown. `step` is that of the halved window.
+
+        It is the latest since which a slow target has moved far enough to show.
+        """
+        before = None
+        if self._past:
+            guess = self.travel + 0.9 * self._velocity
+            for lag, old in enumerate(reversed(self._past), 1):  # noqa: B007 - the last that was tried is wanted
+                if np.hypot(*((centre - old.centre - guess + old.travel) / step)) > _SHOWING:
+                    break
+            wider = _moved(*old[:3], centre - guess + old.travel, step, len(now) + 2 * _REACH)
+            shift, sharpness = _best_shift(cv2.transform(now, _GREY), cv2.transform(wider, _GREY))
+            self.travel, self.textured = guess - step * shift, sharpness > _TEXTURED
+            self._velocity = (self.travel - old.travel) / lag
+            before = _moved(*old[:3], centre - self.travel + old.travel, step, len(now))
+            if (before[..., 0] >= 0).mean() < 0.4:
+                before, self._velocity = None, np.zeros(2)
+        self._past.append(_Glimpse(now, centre, step, self.travel))
+        return before
 
 
 def _moved(

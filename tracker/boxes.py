@@ -23,6 +23,13 @@ class Box(NamedTuple):
     def contains(self, point: Sequence[float] | np.ndarray) -> bool:
         return bool(self.x <= point[0] <= self.x + self.w and self.y <= point[1] <= self.y + self.h)
 
+    def overlap(self, other: "Box") -> float:
+        """The area that the two share, over the area that they cover."""
+        across = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
+        down = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
+        shared = max(across, 0) * max(down, 0)
+        return shared / (self.w * self.h + other.w * other.h - shared)
+
 
 def numbers(values: object, what: str, names: str) -> np.ndarray:
     """`values` as finite floats, one for each of the comma-separated `names`."""

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from tracker.compiling import compiled_with
 
 LANES = 16  # output channels that are summed at once
-_PIXELS = 8  # likewise output pixels: enough independent sums to keep the multipliers busy
+_PIXELS = 6  # likewise output pixels: enough sums to keep the multipliers busy, and few enough for AVX2's registers
 
 
 @intrinsic

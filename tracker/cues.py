@@ -7,6 +7,7 @@ from tracker.compiling import compiled, compiled_with
 
 TARGET = 24  # pixels that the target's box spans in a window, across and down
 TEMPLATE = 41  # side of the window that the target's look is taken from
+POINTED = 28  # ... and the longer side of a clicked object, in the window that suits it best
 CHANNELS = 8
 
 _LEVELS, _HUES = 16, 9
@@ -102,3 +103,11 @@ def motion_cues(now: np.ndarray, before: np.ndarray | None) -> np.ndarray:
     `before` is negative where it is unknown.
     """
     return np.zeros((len(now), len(now), 2), np.float32) if before is None else _change(now, before)
+
+
+def pointed_cues(window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cues of a window with a click in its middle, and a mark of that place to stand in for the motion cues."""
+    side = len(window)
+    near, wide = cv2.getGaussianKernel(side, 2.0, cv2.CV_32F), cv2.getGaussianKernel(side // 2, 4.0, cv2.CV_32F)
+    mark = -2 * (wide @ wide.T) / wide.max() ** 2
+    return cues(window, palette(window, near @ near.T)), np.dstack([mark, np.zeros_like(mark)])

@@ -8,7 +8,9 @@ from tracker.appearance import Sighting
 from tracker.boxes import Box
 
 _LEAST_SIZE = 2.0
-_GROWTH = 0.03  # the net's error of size, as a share, at which it is half believed
+_LEAST_LENGTH = 15.0  # pixels, added to a length, as the net's error does not shrink with a speck
+_POWER = 3
+_GROWTH = 0.07  # the net's error of size, as a share, at which it is half believed
 
 
 class Extent:
@@ -28,6 +30,11 @@ class Extent:
         """From the middle of the tight box to the reported point, in pixels."""
         return self._offset * self.size
 
+    @property
+    def strayed(self) -> float:
+        """How far the point is from where it was drawn, in lengths of the target."""
+        return float(np.hypot(*((self._offset - self._drawn_offset) * self.size)) / (self.size.max() + _LEAST_LENGTH))
+
     def box(self, point: np.ndarray) -> Box:
         # Part of a margin is the operator's hand, which does not grow with the target.
         margin = self._margin * (self.size / self._first_size) ** 0.3
@@ -37,9 +44,15 @@ class Extent:
         self.size = np.maximum(self.size * factor, _LEAST_SIZE)
 
     def resize(self, sighting: Sighting, largest: np.ndarray) -> None:
-        gain = 1 / (1 + (sighting.size_noise / _GROWTH) ** 2)
+        gain = 1 / (1 + (sighting.size_noise / _GROWTH) ** _POWER)
         change = np.log(sighting.size / self.size)
         self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
+
+    def reframe(self, offset: np.ndarray, size: np.ndarray) -> None:
+        """The tight box was wrong. The point, which is `offset` from the middle of the right one, will drift there."""
+        self._margin = self._margin * (self.size / self._first_size) ** 0.3
+        self.size = self._first_size = size
+        self._offset, self._drawn_offset = offset / size, np.zeros(2)
 
     def observe_offset(self, error: np.ndarray, gain: float) -> None:
         """A rigid target's point was `error` from where its tight box put it, as happens when it turns."""

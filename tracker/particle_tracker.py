@@ -9,13 +9,16 @@ from tracker.acquirer import Acquirer
 from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.canopy import CanopyWatch
+from tracker.confidence import Signs
+from tracker.contest import Contest
 from tracker.particles import Particles
-from tracker.selection import box_at, is_blank, tighten
+from tracker.selection import Selection, alternatives, is_blank, objects_at, objects_in, tighten
 from tracker.slices import Slices, finish
 from tracker.track import Track
 from tracker.view import View
 
 _GLIDE_FRAMES = 50  # from the load's centre to that of load and canopy, so that the head is not jolted
+_UNKNOWN_PX = 24  # the side of the box round a click in which no object stands out
 _FAR = 1e6  # pixels; a prediction further out than this is no different
 
 
@@ -28,9 +31,15 @@ class ParticleTracker:
         _warm_up()
         self._seed = seed
         self._track: Track | None = None
-        self.confidence = 0.0  # the posterior probability that the box is on the target
+        self._contest: Contest | None = None
+        self.confidence = 0.0  # the chance that the box is on the target
         self.reason = "no target"  # why it was not found
         self.noise_px = 1.0  # one sigma of the last centre
+
+    @property
+    def signs(self) -> Signs:
+        """What the confidence rests on."""
+        return self._track.confidence.signs if self._track else Signs()
 
     def init(self, image: np.ndarray, box: Sequence[float], *, bayer: Bayer | None = None) -> None:
         """Take what is in `box` as the target. The box may be loose; its centre and margin are kept."""
@@ -53,24 +62,33 @@ class ParticleTracker:
         return self._start(view, point)
 
     def _start(self, view: View, where: Box | np.ndarray) -> Slices[Box]:
-        box = where if isinstance(where, Box) else (yield from box_at(view, where))
+        if isinstance(where, Box):
+            box, guesses = where, (yield from objects_in(view, where))
+        else:
+            guesses = yield from objects_at(view, where)
+            box = guesses[0].box if guesses else Box.around(where, (_UNKNOWN_PX, _UNKNOWN_PX))
         if is_blank(view, box):
             raise ValueError("there is nothing to follow there: the picture is blank")
-        self._track, self._canopy = (yield from self._new_track(view, box)), CanopyWatch()
+        tight = yield from tighten(view, box, guesses)
+        others = yield from alternatives(view, box, guesses, tight)
+        yield
+        self._follow(view, box, tight)
+        self._contest = Contest(others, box)
         self._glide, self._gliding = np.zeros(2), 0
         self._widening: Slices[None] | None = None
         self._box = box
         self.confidence, self.reason, self.noise_px = 1.0, "", 0.1
         return box
 
-    def _new_track(self, view: View, box: Box) -> Slices[Track]:
-        tight = yield from tighten(view, box)
-        yield
-        return Track(view, box, tight, np.random.default_rng(self._seed), self.posterior)
+    def _follow(self, view: View, box: Box, tight: Selection) -> None:
+        self._track = Track(view, box, tight, np.random.default_rng(self._seed), self.posterior)
+        self._canopy, self._contest = CanopyWatch(), None
 
     def _widen(self, view: View, load: Box, whole: Box) -> Slices[None]:
         """Changes over to the load and its canopy, in a slice a frame."""
-        self._track, self._canopy = (yield from self._new_track(view, whole)), CanopyWatch()
+        tight = yield from tighten(view, whole)
+        yield
+        self._follow(view, whole, tight)
         self._glide, self._gliding, self._widening = np.subtract(load.centre, whole.centre), _GLIDE_FRAMES, None
 
     def disregard(self, point: Sequence[float] | np.ndarray) -> None:
@@ -102,20 +120,25 @@ class ParticleTracker:
         predicted = None if expected is None else numbers(expected, "the expected centre", "x, y").clip(-_FAR, _FAR)
         self._gliding = max(self._gliding - 1, 0)
         lag = self._glide * (1 - np.cos(np.pi * self._gliding / _GLIDE_FRAMES)) / 2
-        before = None if track.reason else track.box.centre
+        was_found = not track.reason
         belief = track.update(
-            view, None if predicted is None else predicted - lag, uncertainty and min(uncertainty, _FAR)
+            view, None if predicted is None else predicted - lag, uncertainty and min(uncertainty, _FAR), moved
         )
-        self.reason = track.reason
+        self.reason, self.confidence = track.reason, track.confidence.value
+        place = Box.around(belief.centre, track.box[2:])
+        travel = track.travel if track.in_scenery else None
+        if meant := self._contest and self._contest.update(view, place, travel, track.survey):
+            self._box, self.reason = Box.around(meant.centre, meant.size), ""
+            self._follow(view, self._box, meant)
+            return True, self._box
         if belief.sighting is None:
-            self.confidence = min(1 - belief.share, 0.5)
             return False, self._box
-        self.confidence, self.noise_px = min(belief.share, 1.0), belief.noise
+        self.noise_px = belief.noise
         self._box = Box.around(belief.centre + lag, np.maximum(track.box[2:] + 2 * np.abs(lag), self._canopy.filling))
         if self._widening:
             next(self._widening, None)
-        elif moved is not None and before:
-            whole = self._canopy.update(view, track.box, belief.centre - before - moved)
+        elif moved is not None and was_found:
+            whole = self._canopy.update(view, track.box, track.travel)
             self._widening = whole and self._widen(View(image.copy(), bayer), self._box, whole)
         return True, self._box
 
@@ -129,5 +152,5 @@ def _warm_up() -> None:
     view, box, acquirer = View(frames[0]), Box(20, 40, 12, 12), Acquirer()
     track = Track(view, box, finish(tighten(view, box)), np.random.default_rng(0), Particles)
     for frame in frames[1:]:
-        track.update(View(frame), None, None)
+        track.update(View(frame), None, None, None)
         acquirer.update(frame)

@@ -15,6 +15,7 @@ _USELESS = 0.35
 _NEVER_FITS = 0.2
 _STEADY = 0.01
 _WORN = 0.8  # misfits, summed over the frames that were learned from
+_WORN_SLACK = 0.1
 _MOST_CREDIT = 20
 
 
@@ -26,6 +27,7 @@ class RigidModel:
         self._usual_misfit, self._frames = _NEVER_FITS, 0
         self._failures = 0  # in a row, while the net saw the target
         self._wear = 0.0  # how much the cut-out has had to change since it was selected
+        self.turned = 0.0  # radians in the picture, at most, since it was cut out
         self._tries = 0
         self._credit = 0  # frames for which a record of exact fits outlasts bad ones, as it slides behind something
         self.locked = False  # rigid, and fitted exactly in the last frame
@@ -38,6 +40,11 @@ class RigidModel:
     def worn(self) -> bool:
         """A cut-out that keeps changing can creep on to the backdrop, so the net must agree with it."""
         return self._wear > _WORN
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the cut-out's word counts for more than the net's."""
+        return self.proven and not self.worn
 
     def exact(self, fit: Fit | None) -> bool:
         return fit is not None and self.proven and fit.misfit < _EXACT
@@ -60,12 +67,12 @@ class RigidModel:
         unexplained = 0.1 * fit.misfit + 0.7 * max(fit.misfit - 2 * self._usual_misfit, 0)
         noise = math.hypot(fit.noise, 0.01, unexplained * math.sqrt(size[0] * size[1]))
         return Sighting(
-            fit.centre, np.full(2, noise), size, 1.0, max(odds, 8 - 20 * fit.misfit) if self.proven else odds
+            fit.centre, np.full(2, noise), size, 1.0, max(odds, 8 - 20 * fit.misfit) if self.trusted else odds
         )
 
     def partly_covered(self, fit: Fit | None) -> bool:
         """Whether a rigid target has, for now, stopped looking like itself."""
-        return self.proven and (fit is None or fit.misfit > 3 * self._usual_misfit + _RIGID)
+        return self.trusted and (fit is None or fit.misfit > 3 * self._usual_misfit + _RIGID)
 
     def accept(self, fit: Fit) -> float:
         """Learn from the fit that placed the target. Returns how much the target has grown."""
@@ -73,11 +80,12 @@ class RigidModel:
         if not self.partly_covered(fit):
             growth = fit.scale / self._matte.scale
             self._matte.follow(fit)
+            self.turned = max(self.turned, abs(fit.angle))
             self._wear += max(min(fit.misfit, 2 * self._usual_misfit) - _STEADY / 2, 0)
             self._matte.learn(fit, min(self._usual_misfit, 0.2) if self._frames else 0)
         self._note(fit.misfit)
         self._failures, self.locked = 0, self.exact(fit)
-        return growth if self.proven else math.sqrt(growth)  # a changing shape is poor evidence of size
+        return growth if self.trusted else math.sqrt(growth)  # a changing shape is poor evidence of size
 
     def fail(self) -> None:
         """The net placed the target, and the cut-out did not."""
@@ -88,6 +96,10 @@ class RigidModel:
         """The cut-out has been shown to be wrong."""
         self._usual_misfit, self._credit = _NEVER_FITS, 0
 
+    def outgrown(self) -> None:
+        """The target's outline has moved away from the cut-out, as happens when it turns in depth."""
+        self._wear = math.inf
+
     def _note(self, misfit: float) -> None:
         self._frames += 1
         self._credit = min(self._credit + 1, _MOST_CREDIT) if misfit < _STEADY else max(self._credit - 1, 0)
@@ -97,7 +109,7 @@ class RigidModel:
     @property
     def slack(self) -> float:
         """0..1: how readily the cut-out's point gives way to the net's. A changing cut-out drifts."""
-        least = 0.1 * self.worn
+        least = _WORN_SLACK * self.worn
         return 0.0 if self._frames < 5 else min(max(10 * (self._usual_misfit - _STEADY), least), 0.8)
 
     def move_point(self, by: np.ndarray) -> None:

@@ -1,0 +1,51 @@
+"""The chance that the box is on the target.
+
+The posterior alone says only that it is on something like the look that has been learned, which may be a tree's.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.appearance import Survey
+from tracker.particles import Belief
+
+_SMOOTHING = 0.8  # per frame, of the signs that jump about
+_FORGIVING = 0.99  # per frame, of a doubt about which thing is the target
+
+
+class Signs(NamedTuple):
+    bias: float = 1.0
+    odds: float = 5.0  # the net's, for what is followed
+    rival: float = 0.0  # ... and for the best other thing in its window, above -3
+    vagueness: float = 0.0  # the net's error of the centre, in tenths of the size
+    doubt: float = 0.0  # the largest share of the posterior that has lately been elsewhere
+    change: float = 0.0  # of its look since it was selected, 0..1
+    still: float = 0.0  # 1 if it stands in the scenery
+
+
+# A logistic regression, from `tools/bench_tracker.py confidence`.
+WEIGHTS = Signs(2.0, 0.7, -0.2, -1.0, -2.0, -3.0, -1.0)
+
+
+class Confidence:
+    def __init__(self) -> None:
+        self.signs, self.value = Signs(), 1.0
+
+    def miss(self, belief: Belief) -> None:
+        self.value = min(max(1 - belief.share, 0.0), 0.5)
+        self.signs = self.signs._replace(doubt=min(self.signs.doubt + 0.1, 1.0))
+
+    def update(self, belief: Belief, survey: Survey | None, change: float, still: bool) -> None:
+        """For a frame in which the target was found. Without a survey, the net's last word stands."""
+        old = self.signs
+        odds, rival, vagueness = old.odds, old.rival, old.vagueness
+        if survey and survey.sightings:
+            own, *others = sorted(survey.sightings, key=lambda each: math.dist(each.centre, belief.centre))
+            odds, rival = own.odds, max([0.0, *(each.odds + 3 for each in others)])
+            vagueness = min(10 * math.sqrt(own.noise.prod()) / (math.sqrt(own.size.prod()) + 6), 3)
+        latest = Signs(1, odds, rival, vagueness, 0, change, still)
+        smoothed = Signs(*(_SMOOTHING * was + (1 - _SMOOTHING) * now for was, now in zip(old, latest, strict=True)))
+        self.signs = smoothed._replace(doubt=max(_FORGIVING * old.doubt, 1 - belief.share))
+        self.value = 1 / (1 + math.exp(-np.dot(WEIGHTS, self.signs)))

@@ -1,0 +1,46 @@
+"""Whatever carries on along a lost target's path is that target, however it looks now."""
+
+import math
+
+import numpy as np
+
+from tracker.appearance import Sighting, Survey, pointed_survey
+from tracker.view import View
+
+_LENGTHS = (0.7, 0.4, 1.2)  # that are tried in turn, as shares of the target's
+_SHORTEST = 6.0  # pixels
+_CONVINCING = 1.0  # log odds
+_SIGHTINGS = 4
+_SLOWEST = 0.7  # pixels a frame against the background; scenery keeps up with anything slower
+_LAGGING = 0.35  # of the target's speed, by which it may differ from the prediction
+
+
+class LoneMover:
+    def __init__(self) -> None:
+        self._turn = 0
+        self._offsets: list[np.ndarray] = []  # from the predictions
+        self._length = 0.0
+
+    def look(self, view: View, predicted: np.ndarray, size: np.ndarray, speed: float) -> tuple[Sighting, Survey] | None:
+        """An object that has kept up with the prediction. `speed` is the target's against the background."""
+        if speed < _SLOWEST:
+            return None
+        offsets, self._offsets = self._offsets, []
+        if not offsets:
+            self._length, self._turn = _LENGTHS[self._turn % len(_LENGTHS)] * size.max(), self._turn + 1
+        survey = pointed_survey(view, predicted + (offsets[-1] if offsets else 0), max(self._length, _SHORTEST))
+        if not survey.sightings:
+            return None
+        seen, *others = survey.sightings
+        offsets.append(seen.centre - predicted)
+        alone = all(
+            each.odds < seen.odds - 2 or math.dist(each.centre, seen.centre) < self._length / 2 for each in others
+        )
+        self._length = seen.size.max()
+        lagging = math.dist(offsets[0], offsets[-1]) > _LAGGING * speed * max(len(offsets) - 1, 2)
+        if seen.odds < _CONVINCING or lagging or not alone or self._length > 2 * size.max():
+            return None
+        if len(offsets) < _SIGHTINGS:
+            self._offsets = offsets
+            return None
+        return seen, survey
