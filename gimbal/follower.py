@@ -191,6 +191,7 @@ class Follower:
             confidence=0.0 if decision.status == "lost" else float(self._tracker.confidence),
             reason="" if box else self.controller.cause or reason,
             acquired=acquired,
+            slip=tuple(self._tracker.slip.tolist()) if box else (0.0, 0.0),
         )
 
     def predicted_path(self, seconds: float, points: int) -> list[Pair]:

@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
-from tracker_scenery import SPRITE, backdrop, poses
 from tracker_flights import Start, fly, selection
+from tracker_scenery import SPRITE, backdrop, poses
 from tracker_sequences import Sequences
 from typer import Argument, Option
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
+from tracker.guesses import objects_at
 from tracker.movers import Movers, mapped
-from tracker.selection import objects_at
 from tracker.slices import Slices, finish
 from tracker.view import View
 

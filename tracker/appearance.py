@@ -112,10 +112,7 @@ class Appearance:
 
     def __init__(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey | None = None) -> None:
         self._net = shipped_net()
-        self._size_bias = np.zeros(2)
-        template = view.window(centre, step_for(size), TEMPLATE)
-        self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
-        self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
+        self.relearn(view, centre, size, seen_in)
 
     @property
     def change(self) -> float:
@@ -138,10 +135,12 @@ class Appearance:
             if (np.abs(seen.centre - centre) < 0.3 * TARGET * step_for(size)).all():
                 self._size_bias = np.log(seen.size / size).clip(-0.25, 0.25)
 
-    def relearn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey) -> None:
-        """Forget how it has looked lately."""
+    def relearn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey | None) -> None:
+        """Forget how it has looked."""
         self._size_bias = np.zeros(2)
-        self.learn(view, centre, size, seen_in, 1.0)
+        template = view.window(centre, step_for(size), TEMPLATE)
+        self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
+        self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
 
     def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
         template = view.window(centre, step_for(size), TEMPLATE)

@@ -45,8 +45,20 @@ def _accumulate(_typing: Any, sums: Any, source: Any, starts: Any, offset: Any, 
 
 
 @compiled_with(fastmath=True)
-def _convolve(padded: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float) -> np.ndarray:
+def _padded(image: np.ndarray, margin: int) -> np.ndarray:
+    height, width, depth = image.shape
+    padded = np.zeros((height + 2 * margin, width + 2 * margin, depth), np.float32)
+    for y in range(height):
+        source, target = image[y].ravel(), padded[y + margin].ravel()[margin * depth :]
+        for n in range(width * depth):
+            target[n] = source[n]
+    return padded
+
+
+@compiled_with(fastmath=True)
+def _convolve(image: np.ndarray, weights: np.ndarray, bias: np.ndarray, stride: int, floor: float) -> np.ndarray:
     groups, side = weights.shape[:2]
+    padded = _padded(image, side // 2) if side > 1 else image
     height, width = (padded.shape[0] - side) // stride + 1, (padded.shape[1] - side) // stride + 1
     depth, least = padded.shape[2], np.float32(floor)
     out = np.empty((height * width, groups * LANES), np.float32)
@@ -78,10 +90,8 @@ class Convolution:
         grouped = np.pad(kernel, [(0, 0)] * 3 + [(0, spare)]).reshape(side, side * kernel.shape[2], -1, LANES)
         self._weights = np.ascontiguousarray(grouped.transpose(2, 0, 1, 3), np.float32)
         self._bias = np.pad(bias, (0, spare)).astype(np.float32).reshape(-1, LANES)
-        self._margin, self._stride, self._floor = side // 2, stride, 0.0 if rectified else -1e30
+        self._stride, self._floor = stride, 0.0 if rectified else -1e30
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        (height, width, depth), margin = image.shape, self._margin
-        padded = np.zeros((height + 2 * margin, width + 2 * margin, depth), np.float32)
-        padded[margin : margin + height, margin : margin + width] = image
-        return _convolve(padded, self._weights, self._bias, self._stride, self._floor)[..., : self._outputs]
+        image = np.ascontiguousarray(image, np.float32)
+        return _convolve(image, self._weights, self._bias, self._stride, self._floor)[..., : self._outputs]

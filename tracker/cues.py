@@ -27,21 +27,32 @@ def _colour_bins(window: np.ndarray, hue_bin: np.ndarray) -> np.ndarray:
     return bins
 
 
-def _histogram(bins: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    counts = np.bincount(bins.ravel(), weights, _LEVELS * _HUES**2).astype(np.float32).reshape(_LEVELS, -1)
-    spread = cv2.GaussianBlur(counts, (1, 5), 0).ravel()  # lighting moves brightness more than hue
+@compiled_with(fastmath=True)
+def _histogram(bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each colour's share, spread over neighbouring levels, since lighting moves brightness more than hue."""
+    hues = _HUES**2
+    counts, spread = np.zeros(_LEVELS * hues, np.float32), np.zeros(_LEVELS * hues, np.float32)
+    for n, colour in enumerate(bins.ravel()):
+        counts[colour] += weights[n]
+    for level in range(_LEVELS):
+        for reach, share in enumerate((1, 4, 6, 4, 1)):
+            source = _LEVELS - 1 - abs(_LEVELS - 1 - abs(level + reach - 2))
+            for hue in range(hues):
+                spread[level * hues + hue] += np.float32(share / 16) * counts[source * hues + hue]
     return spread / (spread.sum() + np.float32(1e-6))
 
 
 def palette(window: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The share of each colour among the pixels of a BGR window, weighted by `mask`."""
-    return _histogram(_colour_bins(window, _HUE_BIN), mask.ravel())
+    return _histogram(_colour_bins(window, _HUE_BIN), mask.ravel().astype(np.float32))
 
 
 def likeness(window: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
     """0..1 for each pixel: high where its colour is common on the target and rare in the window."""
     bins = _colour_bins(window, _HUE_BIN)
-    return (target_palette / (target_palette + 2 * _histogram(bins, None) + np.float32(1e-5))).take(bins)
+    return (
+        target_palette / (target_palette + 2 * _histogram(bins, np.ones(bins.size, np.float32)) + np.float32(1e-5))
+    ).take(bins)
 
 
 def box_mask() -> np.ndarray:

@@ -48,11 +48,11 @@ class Extent:
         change = np.log(sighting.size / self.size)
         self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
 
-    def reframe(self, offset: np.ndarray, size: np.ndarray) -> None:
-        """The tight box was wrong. The point, which is `offset` from the middle of the right one, will drift there."""
-        self._margin = self._margin * (self.size / self._first_size) ** 0.3
+    def reframe(self, size: np.ndarray) -> None:
+        """The tight box was wrong. The point is now the middle of one of this size."""
+        self._margin = np.maximum(self._margin * (self.size / self._first_size) ** 0.3, 0)
         self.size = self._first_size = size
-        self._offset, self._drawn_offset = offset / size, np.zeros(2)
+        self._offset = self._drawn_offset = np.zeros(2)
 
     def observe_offset(self, error: np.ndarray, gain: float) -> None:
         """A rigid target's point was `error` from where its tight box put it, as happens when it turns."""

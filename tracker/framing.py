@@ -8,9 +8,10 @@ from tracker.view import View
 
 _EVERY = 5  # frames
 _LENGTHS = (1.0, 0.6, 1.0, 1.6)  # that are tried in turn, as shares of the box's
-_CONVINCING = 2.5  # log odds
+_CONVINCING = 0.5  # log odds
 _AGREES, _REPEATS = 0.5, 0.6  # overlaps
 _DOUBTS = 3
+_MOST_GROWTH = 3.0  # of the area; what is larger still is more likely its smoke
 
 
 class Framing:
@@ -39,7 +40,11 @@ class Framing:
             return None
         if share == 1 and not proposal:
             self._support = 0.0
-        if seen.odds < max(_CONVINCING, self._support + 1) or not own.contains(box.centre):
+        if (
+            seen.odds < max(_CONVINCING, self._support + 1)
+            or not own.contains(box.centre)
+            or (seen.size.prod() > _MOST_GROWTH * size.prod())
+        ):
             return None
         self._doubts = self._doubts + 1 if proposal and _padded(box).overlap(_padded(proposal)) > _REPEATS else 1
         if self._doubts < _DOUBTS:

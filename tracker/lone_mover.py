@@ -9,7 +9,7 @@ from tracker.view import View
 
 _LENGTHS = (0.7, 0.4, 1.2)  # that are tried in turn, as shares of the target's
 _SHORTEST = 6.0  # pixels
-_CONVINCING = 1.0  # log odds
+_CONVINCING = -0.3  # log odds
 _SIGHTINGS = 4
 _SLOWEST = 0.7  # pixels a frame against the background; scenery keeps up with anything slower
 _LAGGING = 0.35  # of the target's speed, by which it may differ from the prediction

@@ -7,17 +7,20 @@ import numpy as np
 
 from tracker.acquirer import Acquirer
 from tracker.bayer import Bayer
+from tracker.blank import is_blank
 from tracker.boxes import Box, numbers, visible_part
 from tracker.canopy import CanopyWatch
 from tracker.confidence import Signs
 from tracker.contest import Contest
+from tracker.glide import Glide
+from tracker.guesses import objects_at, objects_in
 from tracker.particles import Particles
-from tracker.selection import Selection, alternatives, is_blank, objects_at, objects_in, tighten
+from tracker.selection import Selection, alternatives, tighten
 from tracker.slices import Slices, finish
 from tracker.track import Track
 from tracker.view import View
 
-_GLIDE_FRAMES = 50  # from the load's centre to that of load and canopy, so that the head is not jolted
+_CANOPY_FRAMES, _REFRAMING_FRAMES = 50, 15  # that a glide takes
 _UNKNOWN_PX = 24  # the side of the box round a click in which no object stands out
 _FAR = 1e6  # pixels; a prediction further out than this is no different
 
@@ -35,6 +38,7 @@ class ParticleTracker:
         self.confidence = 0.0  # the chance that the box is on the target
         self.reason = "no target"  # why it was not found
         self.noise_px = 1.0  # one sigma of the last centre
+        self.slip = np.zeros(2)  # how far the last update moved the centre on the target, on purpose
 
     @property
     def signs(self) -> Signs:
@@ -74,7 +78,7 @@ class ParticleTracker:
         yield
         self._follow(view, box, tight)
         self._contest = Contest(others, box)
-        self._glide, self._gliding = np.zeros(2), 0
+        self._glide = Glide()
         self._widening: Slices[None] | None = None
         self._box = box
         self.confidence, self.reason, self.noise_px = 1.0, "", 0.1
@@ -89,7 +93,8 @@ class ParticleTracker:
         tight = yield from tighten(view, whole)
         yield
         self._follow(view, whole, tight)
-        self._glide, self._gliding, self._widening = np.subtract(load.centre, whole.centre), _GLIDE_FRAMES, None
+        self._glide.begin(np.subtract(whole.centre, load.centre), _CANOPY_FRAMES)
+        self._widening = None
 
     def disregard(self, point: Sequence[float] | np.ndarray) -> None:
         """Lets go of what is at this place in the picture, such as dust, and takes nothing there for the target."""
@@ -118,8 +123,8 @@ class ParticleTracker:
             raise ValueError(f"the uncertainty must be a number of pixels from 0 up, not {uncertainty!r}")
         moved = None if shift is None else numbers(shift, "the shift", "x, y")
         predicted = None if expected is None else numbers(expected, "the expected centre", "x, y").clip(-_FAR, _FAR)
-        self._gliding = max(self._gliding - 1, 0)
-        lag = self._glide * (1 - np.cos(np.pi * self._gliding / _GLIDE_FRAMES)) / 2
+        self.slip = self._glide.advance()
+        lag = self._glide.lag
         was_found = not track.reason
         belief = track.update(
             view, None if predicted is None else predicted - lag, uncertainty and min(uncertainty, _FAR), moved
@@ -129,12 +134,16 @@ class ParticleTracker:
         travel = track.travel if track.in_scenery else None
         if meant := self._contest and self._contest.update(view, place, travel, track.survey):
             self._box, self.reason = Box.around(meant.centre, meant.size), ""
+            self._glide, self.slip = Glide(), meant.centre - belief.centre - lag
+            self.confidence = max(self.confidence, 0.5)
             self._follow(view, self._box, meant)
             return True, self._box
         if belief.sighting is None:
             return False, self._box
         self.noise_px = belief.noise
         self._box = Box.around(belief.centre + lag, np.maximum(track.box[2:] + 2 * np.abs(lag), self._canopy.filling))
+        if track.jump.any():
+            self._glide.begin(track.jump, _REFRAMING_FRAMES)
         if self._widening:
             next(self._widening, None)
         elif moved is not None and was_found:

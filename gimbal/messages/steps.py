@@ -33,3 +33,4 @@ class Step(Decision):
     confidence: float
     reason: str  # why not tracking
     acquired: bool  # automatic acquisition took a new target in this frame
+    slip: Pair = (0.0, 0.0)  # pixels by which the box's centre was moved on the target, as when a canopy opens

@@ -5,6 +5,7 @@ import pytest
 from tracker import Box
 
 WIDTH, HEIGHT = 480, 360
+KINDS = "glider", "crate", "canopy", "ball", "rocket", "flame", "smoke"
 DARK, PALE, ORANGE = (45, 40, 40, 255), (220, 220, 220, 255), (30, 110, 240, 255)
 
 
@@ -22,6 +23,14 @@ def _sprite(kind):
     elif kind == "canopy":
         cv2.ellipse(image, (64, 94), (60, 60), 0, 180, 360, ORANGE, -1)
         cv2.ellipse(image, (64, 94), (22, 60), 0, 180, 360, PALE, -1)
+    elif kind == "rocket":
+        cv2.fillPoly(image, [np.array([(64, 4), (70, 24), (70, 104), (77, 123), (51, 123), (58, 104), (58, 24)])], DARK)
+        cv2.rectangle(image, (58, 40), (70, 70), PALE, -1)
+    elif kind == "flame":
+        cv2.ellipse(image, (64, 64), (14, 60), 0, 0, 360, (170, 235, 255, 255), -1)
+    elif kind == "smoke":
+        cv2.circle(image, (64, 64), 50, (150, 150, 150, 160), -1)
+        image = cv2.GaussianBlur(image, (0, 0), 8)
     else:
         cv2.circle(image, (64, 64), 60, DARK, -1)
     return image.astype(np.float32), np.array(cv2.boundingRect(image[..., 3].copy())[2:]) / 128
@@ -32,7 +41,7 @@ class Stage:
 
     def __init__(self):
         self.rng = np.random.default_rng(5)
-        self.sprites = {kind: _sprite(kind) for kind in ("glider", "crate", "canopy", "ball")}
+        self.sprites = {kind: _sprite(kind) for kind in KINDS}
         shape = (1500, 1400)
 
         def texture(cell):

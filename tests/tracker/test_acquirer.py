@@ -118,3 +118,22 @@ def test_a_region_outside_the_frame_is_refused_and_a_sliver_is_not(stage):
     with pytest.raises(ValueError, match="outside the 480×360 frame"):
         Acquirer((500, 0, 9, 9)).update(stage.frame())
     assert not first_lock(stage, Acquirer((479.5, 10, 9, 1)), lambda n: [], frames=5)
+
+
+def launch(n):
+    """A rocket that leaves its pad, with its flame and its smoke."""
+    heights = 250 - 0.15 * np.maximum(np.arange(n + 1) - 8, 0) ** 2
+    smoke = [("smoke", (240 + 0.3 * (n - born), heights[born] + 48), 14 + n - born) for born in range(8, n)]
+    return [*smoke, *[("flame", (240, heights[n] + 34), 6)] * (n >= 8), ("rocket", (240, heights[n]), 10)]
+
+
+def test_a_launch_is_boxed_by_the_rocket_and_not_by_its_flame_or_smoke(stage):
+    n, box = first_lock(stage, Acquirer(), launch, pan=lambda n: (100, 850))
+    assert math.dist(box.centre, launch(n)[-1][1]) < 10
+
+
+def test_a_held_rocket_is_not_left_for_its_smoke(stage):
+    def parent(n):
+        return stage.box(*launch(n)[-1])
+
+    assert not first_lock(stage, Acquirer(), launch, pan=lambda n: (100, 850), parent=parent)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tracker import Box, ParticleTracker
-from tracker.selection import is_blank
+from tracker.blank import is_blank
 
 
 def weave(n):
