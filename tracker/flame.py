@@ -39,7 +39,8 @@ class FlameWatch:
         self._length, ahead = seen.size.max(), seen.centre - tip
         along = ahead @ heading
         joined = 0.25 * self._length < along < 0.75 * self._length + 2
-        if not joined or np.hypot(*(ahead - along * heading)) > 0.15 * self._length + 2:
+        slim = np.abs(heading[::-1]) @ seen.size < (0.5 + 2 * abs(heading.prod())) * self._length
+        if not (joined and slim) or np.hypot(*(ahead - along * heading)) > 0.15 * self._length + 2:
             return None
         if sightings + 1 < _SIGHTINGS:
             self._sightings = sightings + 1

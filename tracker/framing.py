@@ -20,6 +20,7 @@ class Framing:
     def __init__(self) -> None:
         self._frames = self._turn = self._doubts = 0
         self._proposal: Box | None = None  # about the target's centre
+        self._whole = False  # the box has been that of a whole object, and not of a part that the operator chose
         self._support = 0.0  # the odds when the box was last confirmed at its own length
 
     def check(self, view: View, centre: np.ndarray, size: np.ndarray) -> tuple[Sighting, Survey] | None:
@@ -36,6 +37,7 @@ class Framing:
         seen, own = survey.sightings[0], Box.around((0, 0), size)
         box = Box.around(seen.centre - centre, seen.size)
         if _padded(box).overlap(_padded(own)) > _AGREES:
+            self._whole |= seen.odds > _CONVINCING
             self._support = seen.odds if share == 1 else self._support
             return None
         if share == 1 and not proposal:
@@ -43,7 +45,7 @@ class Framing:
         if (
             seen.odds < max(_CONVINCING, self._support + 1)
             or not own.contains(box.centre)
-            or (seen.size.prod() > _MOST_GROWTH * size.prod())
+            or (seen.size.prod() > (_MOST_GROWTH if self._whole else 1) * size.prod())
         ):
             return None
         self._doubts = self._doubts + 1 if proposal and _padded(box).overlap(_padded(proposal)) > _REPEATS else 1

@@ -9,12 +9,16 @@ from tracker.appearance import Sighting
 _MEMORY = 100  # frames
 _CONVINCING = 3.0  # log odds
 _MOST = 6
+_YOUNG, _USURPING = 8, 2.5  # sightings; log odds
 
 
 @dataclass
 class _Rival:
     offset: np.ndarray  # from the target, which makes it independent of the head's slew
     velocity: np.ndarray
+    odds: float
+    split: bool  # it came out of the target's own box
+    lead: float = 0.0  # log odds by which it has beaten the target since
     sightings: int = 1
     unseen: int = 0
 
@@ -46,10 +50,23 @@ class Rivals:
                 continue
             rival = self._nearest(offset, span)
             if rival is None and len(self._rivals) < _MOST:
-                self._rivals.append(_Rival(offset, np.zeros(2)))
+                self._rivals.append(_Rival(offset, np.zeros(2), sighting.odds, bool((np.abs(offset) < 1.2 * sighting.size).all())))
             elif rival is not None and rival.unseen:
                 rival.velocity = rival.velocity + (offset - rival.offset) / rival.unseen * max(1 / rival.sightings, 0.3)
                 rival.offset, rival.sightings, rival.unseen = offset, rival.sightings + 1, 0
+                rival.odds = sighting.odds
+
+    def usurper(self, odds: float) -> np.ndarray | None:
+        """The offset of a look-alike that has just parted from what we follow, and is the better likeness.
+
+        The target and its cover share one box for a while, and that may go on with the wrong one of them.
+        """
+        for rival in self._rivals:
+            if rival.split and not rival.unseen and rival.sightings <= _YOUNG:
+                rival.lead += rival.odds - odds - 0.5
+                if rival.lead > _USURPING and rival.sightings > 1:
+                    return rival.offset
+        return None
 
     def _nearest(self, offset: np.ndarray, span: float) -> _Rival | None:
         for rival in sorted(self._rivals, key=lambda rival: np.hypot(*(offset - rival.offset))):

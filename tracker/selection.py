@@ -11,6 +11,8 @@ from tracker.guesses import Guess
 from tracker.slices import Slices
 from tracker.view import View
 
+_LOOSE = 0.75  # the object's size, as a share of the box's
+_UNIQUE = 1.5  # log odds by which it must beat its neighbours, or it is only a piece of something
 _PLAIN = 0.15  # the weight from which a guess is a better start than the whole box
 _MOST_ALTERNATIVES = 2
 
@@ -27,7 +29,8 @@ def tighten(view: View, box: Box, guesses: Sequence[Guess] = ()) -> Slices[Selec
     plain = guesses and guesses[0].weight > _PLAIN
     found = yield from _settle(view, box, guesses[0] if plain else None)
     drawn = np.array(box[2:])
-    loose = np.sqrt(np.prod(found.size / drawn)) < 0.8
+    odds = [each.odds for each in found.survey.sightings] + [-np.inf] * 2
+    loose = np.sqrt(np.prod(found.size / drawn)) < _LOOSE and odds[0] > odds[1] + _UNIQUE
     centre, size = box.centre + loose * (found.centre - box.centre), drawn + loose * (found.size - drawn)
     return Selection(centre, size, Appearance(view, centre, size, found.survey), found.survey)
 

@@ -16,7 +16,7 @@ from tracker.selection import Selection
 from tracker.target import Evidence, Target
 from tracker.view import View
 
-_HIDES, _STAYS_HIDDEN = 0.3, 10.0  # weights of "hidden" against a sighting; high, as the net errs towards "present"
+_HIDES, _STAYS_HIDDEN = 0.3, 10.0  # weights of "hidden" against a sighting, which grow as a loss lasts
 _DRIFT_GAIN, _STILL_PX = 0.15, 0.3  # of the mean speed against the background; pixels a frame
 _LONE_FRAMES = 25  # for which a lost target's path is known well enough
 
@@ -56,9 +56,9 @@ class Track:
         if 0 < missed <= _LONE_FRAMES and scout.lead is None:
             self._take_lone_mover(view, predicted)
         evidence = scout.gather(view, reach, expected is not None)
-        belief = target.particles.weigh(evidence.sightings, span, _STAYS_HIDDEN if missed else _HIDES)
+        belief = target.particles.weigh(evidence.sightings, span, min(_HIDES + missed, _STAYS_HIDDEN))
         self.travel = belief.centre - self._point - (scout.backdrop.travel - background if shift is None else shift)
-        self.survey, self.jump = evidence.survey, np.zeros(2)
+        self.survey, self.jump, self._point = evidence.survey, np.zeros(2), belief.centre
         if belief.sighting is None:
             target.miss()
             scout.rivals.note(list(evidence.look_alikes), predicted, span)
@@ -66,7 +66,6 @@ class Track:
             self.reason = _reason(view, predicted, span, evidence)
         else:
             self._accept(view, belief, evidence, predicted)
-        self._point = belief.centre + self.jump
         return belief
 
     def disregard(self, point: np.ndarray) -> None:
@@ -85,9 +84,16 @@ class Track:
         still = self.in_scenery and np.hypot(*self._drift) < _STILL_PX
         self.confidence.update(belief, evidence.survey, target.appearance.change, still)
         self.box, centre = extent.box(belief.centre), belief.centre - extent.offset
+        own = evidence.replaced or belief.sighting
+        if own and evidence.survey and (offset := self._scout.rivals.usurper(own.odds)) is not None:
+            target.particles.restart(belief.centre + offset)
+            target.rigid.doubt()
+            target.rigid.locked, target.surprise, self._point = False, 0.3 * extent.span, belief.centre + offset
+            self._scout.rivals.forget()
+            return
         body = self._flame.check(view, Box.around(centre, extent.size))
         if better := body or self._framing.check(view, centre, extent.size):
-            self.jump = better[0].centre - belief.centre
+            self.jump, self._point = better[0].centre - belief.centre, better[0].centre
             target.reframe(view, *better)
             self._scout.rivals.forget()
 
