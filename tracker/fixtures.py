@@ -1,4 +1,4 @@
-"""What was at the same place in the picture while the target was elsewhere: dust, captions, or a still camera's view."""
+"""What was at the same place in the picture while the target was elsewhere: dust, captions, scenery."""
 
 from collections import deque
 from typing import NamedTuple

@@ -12,6 +12,7 @@ _SIDE, _SPAN = 48, 24  # of the window, and what the box's longer side spans in 
 _FIRE = (0, 170, 235), (255, 255, 255)  # BGR
 _WARMTH = 20  # red over blue, somewhere at its edge
 _ON_FIRE = 0.12  # of the box
+_STREAK = 2.0  # its length over its width, at least
 _LENGTHS = (0.7, 0.4, 1.2, 2.2)  # of rockets that are tried in turn, as shares of the box's
 _CONVINCING = -0.3  # log odds
 _SIGHTINGS = 3
@@ -39,7 +40,7 @@ class FlameWatch:
         self._length, ahead = seen.size.max(), seen.centre - tip
         along = ahead @ heading
         joined = 0.25 * self._length < along < 0.75 * self._length + 2
-        slim = np.abs(heading[::-1]) @ seen.size < (0.5 + 2 * abs(heading.prod())) * self._length
+        slim = np.abs(heading[::-1]) @ seen.size < (0.45 + abs(heading.prod())) * self._length
         if not (joined and slim) or np.hypot(*(ahead - along * heading)) > 0.15 * self._length + 2:
             return None
         if sightings + 1 < _SIGHTINGS:
@@ -65,7 +66,7 @@ def _nozzle(view: View, box: Box) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     middle = points.mean(0)
     spreads, axes = np.linalg.eigh(np.cov(points.T))
-    if spreads[1] < 2.5 * spreads[0]:
+    if spreads[1] < _STREAK**2 * spreads[0]:
         return None
     heading = axes[:, 1] * (-1 if axes[1, 1] > 0 else 1)
     return box.centre + middle + heading * ((points - middle) @ heading).max(), heading

@@ -1,15 +1,17 @@
 """A second opinion on the target's box, which owes nothing to the look that has been learned."""
 
+import math
+
 import numpy as np
 
 from tracker.appearance import Sighting, Survey, pointed_survey
 from tracker.boxes import Box
 from tracker.view import View
 
-_EVERY = 5  # frames
-_LENGTHS = (1.0, 0.6, 1.0, 1.6)  # that are tried in turn, as shares of the box's
+_EVERY = 6  # frames
+_LENGTHS = (1.0, 0.6, 1.0, 1.5, 1.0, 2.4)  # that are tried in turn, as shares of the box's
 _CONVINCING = 0.5  # log odds
-_AGREES, _REPEATS = 0.5, 0.6  # overlaps
+_AGREES, _REPEATS = 0.55, 0.6  # overlaps
 _DOUBTS = 3
 _MOST_GROWTH = 3.0  # of the area; what is larger still is more likely its smoke
 
@@ -23,10 +25,17 @@ class Framing:
         self._whole = False  # the box has been that of a whole object, and not of a part that the operator chose
         self._support = 0.0  # the odds when the box was last confirmed at its own length
 
-    def check(self, view: View, centre: np.ndarray, size: np.ndarray) -> tuple[Sighting, Survey] | None:
-        """The object at `centre`, once it has plainly another box than this one several times in a row."""
+    def check(
+        self, view: View, centre: np.ndarray, size: np.ndarray, in_scenery: bool, settled: bool
+    ) -> tuple[Sighting, Survey] | None:
+        """The object at `centre`, once it has plainly another box than this one several times in a row.
+
+        A `settled` target is followed exactly as it is, so its box is left alone.
+        """
         self._frames += 1
-        if self._frames % (2 if self._proposal else _EVERY):
+        if self._frames % (2 if self._proposal else _EVERY) or (
+            settled and (self._whole or self._turn > len(_LENGTHS))
+        ):
             return None
         self._turn += not self._proposal
         share = _LENGTHS[(self._turn - 1) % len(_LENGTHS)]
@@ -40,12 +49,15 @@ class Framing:
             self._whole |= seen.odds > _CONVINCING
             self._support = seen.odds if share == 1 else self._support
             return None
+        if settled:
+            return None
         if share == 1 and not proposal:
-            self._support = 0.0
+            self._support = -1.0
+        growth = 1.0 if not self._whole else _MOST_GROWTH if in_scenery else math.inf
         if (
             seen.odds < max(_CONVINCING, self._support + 1)
             or not own.contains(box.centre)
-            or (seen.size.prod() > (_MOST_GROWTH if self._whole else 1) * size.prod())
+            or (seen.size.prod() > growth * size.prod())
         ):
             return None
         self._doubts = self._doubts + 1 if proposal and _padded(box).overlap(_padded(proposal)) > _REPEATS else 1

@@ -46,6 +46,10 @@ class RigidModel:
         """Whether the cut-out's word counts for more than the net's."""
         return self.proven and not self.worn
 
+    @property
+    def unchanging(self) -> bool:
+        return self.trusted and self._usual_misfit < _STEADY / 2
+
     def exact(self, fit: Fit | None) -> bool:
         return fit is not None and self.proven and fit.misfit < _EXACT
 

@@ -50,7 +50,9 @@ class Rivals:
                 continue
             rival = self._nearest(offset, span)
             if rival is None and len(self._rivals) < _MOST:
-                self._rivals.append(_Rival(offset, np.zeros(2), sighting.odds, bool((np.abs(offset) < 1.2 * sighting.size).all())))
+                self._rivals.append(
+                    _Rival(offset, np.zeros(2), sighting.odds, bool((np.abs(offset) < 1.2 * sighting.size).all()))
+                )
             elif rival is not None and rival.unseen:
                 rival.velocity = rival.velocity + (offset - rival.offset) / rival.unseen * max(1 / rival.sightings, 0.3)
                 rival.offset, rival.sightings, rival.unseen = offset, rival.sightings + 1, 0

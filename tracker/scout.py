@@ -20,7 +20,7 @@ _BRIEF, _LONG = 4, 50  # frames of a loss between which a find must be on the pr
 # Log odds.
 _NO_ODDS = -9.0
 _UNLIKE_ITSELF = 4.0  # against a sighting of a rigid target that its cut-out does not fit
-_FIXTURE = 8.0  # against what was there while the target was elsewhere
+_FIXTURE = -3.5  # for what was there while the target was elsewhere
 
 
 class Scout:
@@ -28,13 +28,19 @@ class Scout:
         self._target, self._search = target, Search(rng)
         self.backdrop, self.rivals = Backdrop(), Rivals()
         self.lead: Lead | None = None
-        self._on_course = False
+        self._off_course = math.inf  # pixels a frame by which a find may differ from the prediction
 
-    def gather(self, view: View, reach: float, told: bool) -> Evidence:
-        """`told`: the prediction is the caller's, which allows for the camera's motion as ours cannot."""
+    def gather(self, view: View, uncertainty: float | None) -> Evidence:
+        """`uncertainty` is that of the caller's prediction, which allows for the camera's motion as ours cannot."""
         target, predicted = self._target, self._target.particles.centre
         rigid, size, span = target.rigid, target.extent.size, target.extent.span
-        self._on_course = told and _BRIEF <= target.missed < _LONG
+        missed, self._off_course = target.missed, math.inf
+        if uncertainty is None:
+            reach = 2 * span + 20 + missed * (0.3 * span + 0.4 * missed)
+        else:
+            reach = 3 * span + 4 * uncertainty
+            if _BRIEF <= missed < _LONG:
+                self._off_course = 1.5 + 0.05 * span + 4 * uncertainty / missed
         fit = rigid.fit(view, predicted, size) if rigid.locked else None
         resting = target.frames % (_NET_EVERY if rigid.trusted else _NET_EVERY_IF_WORN)
         if fit and rigid.exact(fit) and fit.misfit < _UNCHANGED and resting:
@@ -112,7 +118,7 @@ class Scout:
         elif seen := self._follow_lead(view, self.lead, predicted, bar):
             return [seen]
         # What is off the predicted place must first show, as a lead, how it moves.
-        return [each for each in near if not self._on_course or math.dist(each.centre, predicted) < 0.5 * span + 3]
+        return [each for each in near if math.dist(each.centre, predicted) < 0.5 * span + self._off_course]
 
     def _follow_lead(self, view: View, lead: Lead, predicted: np.ndarray, bar: float) -> Sighting | None:
         """Look at the lead once more. If that settles it, move the particles there and return the sighting."""
@@ -126,9 +132,8 @@ class Scout:
         # Among twigs or stones, one that looks the part is no surprise.
         clutter = math.log1p(sum(math.exp(other.odds) for other in sightings[1:]))
         margin = seen.odds - clutter - bar + (3 if exact else -1 if rigid.proven else 0)
-        if self._on_course:  # a bird or a star passes on another
-            allowed = 1.5 + 0.05 * span + 0.08 * target.missed + 0.03 * np.hypot(*lead.offset)
-            margin -= (math.dist(seen.centre - predicted, lead.offset) / allowed) ** 4
+        if math.dist(seen.centre - predicted, lead.offset) > self._off_course:  # a bird, or a star
+            return None
         if not lead.holds(margin, seen.centre - predicted):
             return None
         if not lead.proven:
@@ -149,7 +154,8 @@ class Scout:
             point = self._as_point(seen)
             foreseen = not target.missed and math.dist(point.centre, predicted) < 0.3 * target.extent.span
             in_doubt = seen.odds > -2 and not (foreseen and seen.odds > target.usual_odds - 2)
-            point.odds -= _FIXTURE * (in_doubt and target.fixtures.include(view, seen))
+            if in_doubt and target.fixtures.include(view, seen):
+                point.odds = _FIXTURE
             vetted.append(point)
         return sorted(vetted, key=lambda each: -each.odds)
 

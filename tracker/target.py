@@ -17,6 +17,7 @@ from tracker.selection import Selection
 from tracker.view import View
 
 _STRAYING, _STRAYING_PER_RADIAN = 0.04, 0.25  # lengths that a rigid target's point may leave the middle of its box by
+_PULL = 6.0  # back to there, once it has left: the share of the way for each length
 _CHANGED = 3  # frames in which only the cut-out sees something amiss, before the look is taken to have changed
 _SLOW_LEARNING, _FAST_LEARNING = 0.04, 0.2  # shares of the look that a frame replaces
 _CLEAR = 0.11  # the net's error of size, as a share, at which half of the fast learning is done
@@ -91,7 +92,7 @@ class Target:
             extent.observe_offset(belief.centre - seen.centre, 0.2 if rigid.proven else 0.6)
             if extent.strayed > _STRAYING + _STRAYING_PER_RADIAN * rigid.turned:
                 rigid.outgrown()
-            rigid.move_point(extent.relax(rigid.slack))
+            rigid.move_point(extent.relax(max(rigid.slack, min(_PULL * extent.strayed, 0.5) * rigid.worn)))
         extent.resize(seen, view.size)
         centre = belief.centre - extent.offset
         if seen.odds > self.usual_odds - 0.7:
@@ -106,9 +107,11 @@ class Target:
             rigid.recut(view, centre, 1.1 * extent.size, belief.centre, evidence.survey)
 
     def _is_covered(self, fit: Fit | None, seen: Sighting | None) -> bool:
-        """Cover spoils the cut-out's fit as a new look does, but also leaves the net less sure, or with a smaller box."""
+        """Cover spoils the fit as a new look does, but also leaves the net less sure, or with a smaller box."""
         amiss = self.rigid.partly_covered(fit)
-        whole = bool(seen and seen.odds > self.usual_odds - 1 and seen.size.prod() > 0.95 * self.extent.size.prod())
+        whole = bool(
+            not fit and seen and seen.odds > self.usual_odds - 1 and seen.size.prod() > 0.95 * self.extent.size.prod()
+        )
         self._misfits = self._misfits + 1 if amiss and whole else 0
         if self._misfits >= _CHANGED:
             self.rigid.doubt()

@@ -49,13 +49,9 @@ class Track:
         agility = math.hypot(0.02 * span, 0.5, target.surprise, min(uncertainty or 0, span))
         predicted = target.particles.predict(agility, expected)
         scout.rivals.predict()
-        if uncertainty is None:
-            reach = 2 * span + 20 + missed * (0.3 * span + 0.4 * missed)
-        else:
-            reach = 3 * span + 4 * uncertainty
         if 0 < missed <= _LONE_FRAMES and scout.lead is None:
             self._take_lone_mover(view, predicted)
-        evidence = scout.gather(view, reach, expected is not None)
+        evidence = scout.gather(view, uncertainty)
         belief = target.particles.weigh(evidence.sightings, span, min(_HIDES + missed, _STAYS_HIDDEN))
         self.travel = belief.centre - self._point - (scout.backdrop.travel - background if shift is None else shift)
         self.survey, self.jump, self._point = evidence.survey, np.zeros(2), belief.centre
@@ -92,7 +88,7 @@ class Track:
             self._scout.rivals.forget()
             return
         body = self._flame.check(view, Box.around(centre, extent.size))
-        if better := body or self._framing.check(view, centre, extent.size):
+        if better := body or self._framing.check(view, centre, extent.size, self.in_scenery, target.rigid.unchanging):
             self.jump, self._point = better[0].centre - belief.centre, better[0].centre
             target.reframe(view, *better)
             self._scout.rivals.forget()
@@ -100,9 +96,10 @@ class Track:
     def _take_lone_mover(self, view: View, predicted: np.ndarray) -> None:
         target, scout = self._target, self._scout
         found = self._lone_mover.look(view, scout.inside(view, predicted), target.extent.size, np.hypot(*self._drift))
-        if found and not target.fixtures.include(view, found[0]):
-            if not scout.rivals.claims(found[0], predicted, target.extent.span):
-                target.reframe(view, *found)
+        if not found or target.fixtures.include(view, found[0]):
+            return
+        if not scout.rivals.claims(found[0], predicted, target.extent.span):
+            target.reframe(view, *found)
 
 
 def _reason(view: View, predicted: np.ndarray, span: float, evidence: Evidence) -> str:
