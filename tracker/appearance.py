@@ -114,11 +114,6 @@ class Appearance:
         self._net = shipped_net()
         self.relearn(view, centre, size, seen_in)
 
-    @property
-    def change(self) -> float:
-        """From 0, while it looks as it did when it was selected, to about 1."""
-        return 1 - float(np.vdot(self._first_look, self._look)) / self._look[..., 0].size
-
     def survey(
         self, view: View, centre: np.ndarray, size: np.ndarray, side: int = WINDOW, backdrop: Backdrop | None = None
     ) -> Survey:

@@ -21,12 +21,11 @@ class Signs(NamedTuple):
     rival: float = 0.0  # ... and for the best other thing in its window, above -3
     vagueness: float = 0.0  # the net's error of the centre, in tenths of the size
     doubt: float = 0.0  # the largest share of the posterior that has lately been elsewhere
-    change: float = 0.0  # of its look since it was selected, 0..1
     still: float = 0.0  # 1 if it stands in the scenery
 
 
-# A logistic regression, from `tools/bench_tracker.py confidence`.
-WEIGHTS = Signs(2.0, 0.7, -0.2, -1.0, -2.0, -3.0, -1.0)
+# A logistic regression, from `tools/bench_tracker.py calibrate`.
+WEIGHTS = Signs(4.0, 0.15, -0.62, -0.41, -2.4, -2.95)
 
 
 class Confidence:
@@ -37,7 +36,7 @@ class Confidence:
         self.value = min(max(1 - belief.share, 0.0), 0.5)
         self.signs = self.signs._replace(doubt=min(self.signs.doubt + 0.1, 1.0))
 
-    def update(self, belief: Belief, survey: Survey | None, change: float, still: bool) -> None:
+    def update(self, belief: Belief, survey: Survey | None, still: bool) -> None:
         """For a frame in which the target was found. Without a survey, the net's last word stands."""
         old = self.signs
         odds, rival, vagueness = old.odds, old.rival, old.vagueness
@@ -45,7 +44,7 @@ class Confidence:
             own, *others = sorted(survey.sightings, key=lambda each: math.dist(each.centre, belief.centre))
             odds, rival = own.odds, max([0.0, *(each.odds + 3 for each in others)])
             vagueness = min(10 * math.sqrt(own.noise.prod()) / (math.sqrt(own.size.prod()) + 6), 3)
-        latest = Signs(1, odds, rival, vagueness, 0, change, still)
+        latest = Signs(1, odds, rival, vagueness, 0, still)
         smoothed = Signs(*(_SMOOTHING * was + (1 - _SMOOTHING) * now for was, now in zip(old, latest, strict=True)))
         self.signs = smoothed._replace(doubt=max(_FORGIVING * old.doubt, 1 - belief.share))
         self.value = 1 / (1 + math.exp(-np.dot(WEIGHTS, self.signs)))

@@ -20,7 +20,6 @@ _BRIEF, _LONG = 4, 50  # frames of a loss between which a find must be on the pr
 # Log odds.
 _NO_ODDS = -9.0
 _UNLIKE_ITSELF = 4.0  # against a sighting of a rigid target that its cut-out does not fit
-_FIXTURE = -3.5  # for what was there while the target was elsewhere
 
 
 class Scout:
@@ -28,13 +27,14 @@ class Scout:
         self._target, self._search = target, Search(rng)
         self.backdrop, self.rivals = Backdrop(), Rivals()
         self.lead: Lead | None = None
+        self._fixed: list[Sighting] = []  # in this frame
         self._off_course = math.inf  # pixels a frame by which a find may differ from the prediction
 
     def gather(self, view: View, uncertainty: float | None) -> Evidence:
         """`uncertainty` is that of the caller's prediction, which allows for the camera's motion as ours cannot."""
         target, predicted = self._target, self._target.particles.centre
         rigid, size, span = target.rigid, target.extent.size, target.extent.span
-        missed, self._off_course = target.missed, math.inf
+        missed, self._off_course, self._fixed = target.missed, math.inf, []
         if uncertainty is None:
             reach = 2 * span + 20 + missed * (0.3 * span + 0.4 * missed)
         else:
@@ -55,7 +55,8 @@ class Scout:
         else:
             self._search.restart()
         look_alikes = tuple(each for each in sightings if self.rivals.claims(each, predicted, span))
-        evidence = Evidence([each for each in sightings if each not in look_alikes], survey, look_alikes=look_alikes)
+        evidence = Evidence([each for each in sightings if each not in look_alikes], survey)
+        evidence.look_alikes = (*look_alikes, *(each for each in self._fixed if each.odds > convincing))
         if evidence.sightings:
             fit = self._fit_beside(view, target.particles.favourite(evidence.sightings, span), fit, convincing)
         if fit:
@@ -148,16 +149,17 @@ class Scout:
         return seen
 
     def _vetted(self, view: View, sightings: list[Sighting], predicted: np.ndarray) -> list[Sighting]:
-        """The net's sightings as the points that we report, the likeliest first, with fixtures marked down."""
+        """The net's sightings as the points that we report, less those of fixtures."""
         target, vetted = self._target, []
         for seen in sightings:
             point = self._as_point(seen)
             foreseen = not target.missed and math.dist(point.centre, predicted) < 0.3 * target.extent.span
             in_doubt = seen.odds > -2 and not (foreseen and seen.odds > target.usual_odds - 2)
             if in_doubt and target.fixtures.include(view, seen):
-                point.odds = _FIXTURE
-            vetted.append(point)
-        return sorted(vetted, key=lambda each: -each.odds)
+                self._fixed.append(point)
+            else:
+                vetted.append(point)
+        return vetted
 
     def _as_point(self, seen: Sighting) -> Sighting:
         return replace(seen, centre=seen.centre + self._target.extent.offset)

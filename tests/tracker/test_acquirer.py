@@ -129,7 +129,8 @@ def launch(n):
 
 def test_a_launch_is_boxed_by_the_rocket_and_not_by_its_flame_or_smoke(stage):
     n, box = first_lock(stage, Acquirer(), launch, pan=lambda n: (100, 850))
-    assert math.dist(box.centre, launch(n)[-1][1]) < 10
+    *_, flame, rocket = launch(n)
+    assert stage.box(*rocket).contains(box.centre) and not box.contains(flame[1])
 
 
 def test_a_held_rocket_is_not_left_for_its_smoke(stage):
