@@ -14,8 +14,8 @@ from tracker.view import View
 WINDOW, NARROW = 80, 64
 _LEAST_SPAN = 10.0  # pixels; magnifying a speck further shows only its noise
 _MOST_SIGHTINGS = 4
-_FIRST_PALETTE, _FIRST_LOOK = 0.2, 0.0
-_BIAS_KEPT = 0.8
+_FIRST_PALETTE = 0.2  # share of the colours that stays as selected
+_BIAS_KEPT = 0.8  # of the first frame's error of size, each time that the look is learned
 _FAINTEST = -5.0  # log likelihood ratio
 
 
@@ -135,16 +135,15 @@ class Appearance:
         self._size_bias = np.zeros(2)
         template = view.window(centre, step_for(size), TEMPLATE)
         self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
-        self._first_look = self._look = self._late_look = self._net.look(cues(template, self.palette))
+        self._first_look = self._look = self._net.look(cues(template, self.palette))
 
     def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
         template = view.window(centre, step_for(size), TEMPLATE)
         self._size_bias = self._size_bias * _BIAS_KEPT
         self._late_palette = _blend(self._late_palette, palette(template, _outline(centre, size, seen_in)), rate)
         self.palette = _blend(self._late_palette, self._first_palette, _FIRST_PALETTE)
-        self._late_look = _blend(self._late_look, self._net.look(cues(template, self.palette)), rate)
-        self._look = _blend(self._late_look, self._first_look, _FIRST_LOOK)
-        self._look = self._look / np.linalg.norm(self._look, axis=2, keepdims=True)
+        look = _blend(self._look, self._net.look(cues(template, self.palette)), rate)
+        self._look = look / np.linalg.norm(look, axis=2, keepdims=True)
 
 
 _BOX_MASK = box_mask()

@@ -9,7 +9,6 @@ from tracker.boxes import Box
 
 _LEAST_SIZE = 2.0
 _LEAST_LENGTH = 15.0  # pixels, added to a length, as the net's error does not shrink with a speck
-_POWER = 3
 _GROWTH = 0.07  # the net's error of size, as a share, at which it is half believed
 
 
@@ -35,22 +34,26 @@ class Extent:
         """How far the point is from where it was drawn, in lengths of the target."""
         return float(np.hypot(*((self._offset - self._drawn_offset) * self.size)) / (self.size.max() + _LEAST_LENGTH))
 
+    @property
+    def _present_margin(self) -> np.ndarray:
+        """Part of a margin is the operator's hand, which does not grow with the target. Round a speck, all of it is."""
+        filled = self._first_size / (self._first_size + np.abs(self._margin))
+        return self._margin * (self.size / self._first_size) ** (0.5 * filled)
+
     def box(self, point: np.ndarray) -> Box:
-        # Part of a margin is the operator's hand, which does not grow with the target.
-        margin = self._margin * (self.size / self._first_size) ** 0.3
-        return Box.around(point, np.maximum(self.size + margin, _LEAST_SIZE))
+        return Box.around(point, np.maximum(self.size + self._present_margin, _LEAST_SIZE))
 
     def grow(self, factor: float) -> None:
         self.size = np.maximum(self.size * factor, _LEAST_SIZE)
 
     def resize(self, sighting: Sighting, largest: np.ndarray) -> None:
-        gain = 1 / (1 + (sighting.size_noise / _GROWTH) ** _POWER)
+        gain = 1 / (1 + (sighting.size_noise / _GROWTH) ** 3)
         change = np.log(sighting.size / self.size)
         self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
 
     def reframe(self, size: np.ndarray) -> None:
         """The tight box was wrong. The point is now the middle of one of this size."""
-        self._margin = np.maximum(self._margin * (self.size / self._first_size) ** 0.3, 0)
+        self._margin = np.maximum(self._present_margin, 0)
         self.size = self._first_size = size
         self._offset = self._drawn_offset = np.zeros(2)
 

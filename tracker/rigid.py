@@ -15,7 +15,6 @@ _USELESS = 0.35
 _NEVER_FITS = 0.2
 _STEADY = 0.01
 _WORN = 0.8  # misfits, summed over the frames that were learned from
-_WORN_SLACK = 0.1
 _MOST_CREDIT = 20
 
 
@@ -44,7 +43,7 @@ class RigidModel:
     @property
     def trusted(self) -> bool:
         """Whether the cut-out's word counts for more than the net's."""
-        return self.proven and not self.worn
+        return self.proven and not self.worn and self._usual_misfit < 0.8 * _STEADY
 
     @property
     def unchanging(self) -> bool:
@@ -113,7 +112,7 @@ class RigidModel:
     @property
     def slack(self) -> float:
         """0..1: how readily the cut-out's point gives way to the net's. A changing cut-out drifts."""
-        least = _WORN_SLACK * self.worn
+        least = 0.1 * self.worn
         return 0.0 if self._frames < 5 else min(max(10 * (self._usual_misfit - _STEADY), least), 0.8)
 
     def move_point(self, by: np.ndarray) -> None:

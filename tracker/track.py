@@ -50,7 +50,7 @@ class Track:
         predicted = target.particles.predict(agility, expected)
         scout.rivals.predict()
         if 0 < missed <= _LONE_FRAMES and scout.lead is None:
-            self._take_lone_mover(view, predicted)
+            self._take_changed(view, predicted)
         evidence = scout.gather(view, uncertainty)
         belief = target.particles.weigh(evidence.sightings, span, min(_HIDES + missed, _STAYS_HIDDEN))
         self.travel = belief.centre - self._point - (scout.backdrop.travel - background if shift is None else shift)
@@ -93,9 +93,12 @@ class Track:
             target.reframe(view, *better)
             self._scout.rivals.forget()
 
-    def _take_lone_mover(self, view: View, predicted: np.ndarray) -> None:
+    def _take_changed(self, view: View, predicted: np.ndarray) -> None:
+        """Takes up a lost target that no longer looks like itself."""
         target, scout = self._target, self._scout
-        found = self._lone_mover.look(view, scout.inside(view, predicted), target.extent.size, np.hypot(*self._drift))
+        place, size = scout.inside(view, predicted), target.extent.size
+        found = self._lone_mover.look(view, place, size, np.hypot(*self._drift))
+        found = found or (self._flame.seek(view, place, size) if target.missed > 1 else None)
         if not found or target.fixtures.include(view, found[0]):
             return
         if not scout.rivals.claims(found[0], predicted, target.extent.span):
