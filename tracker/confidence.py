@@ -21,11 +21,12 @@ class Signs(NamedTuple):
     rival: float = 0.0  # ... and for the best other thing in its window, above -3
     vagueness: float = 0.0  # the net's error of the centre, in tenths of the size
     doubt: float = 0.0  # the largest share of the posterior that has lately been elsewhere
-    still: float = 0.0  # 1 if it stands in the scenery
+    still: float = 0.0  # 1 if it stands in the scenery, and does not pass for an object
+    confirmed: float = 1.0  # 1 if it does
 
 
 # A logistic regression, from `tools/bench_tracker.py calibrate`.
-WEIGHTS = Signs(4.0, 0.15, -0.62, -0.41, -2.4, -2.95)
+WEIGHTS = Signs(4.0, 0.15, -0.62, -0.41, -2.4, -2.95, 0.0)
 
 
 class Confidence:
@@ -36,7 +37,7 @@ class Confidence:
         self.value = min(max(1 - belief.share, 0.0), 0.5)
         self.signs = self.signs._replace(doubt=min(self.signs.doubt + 0.1, 1.0))
 
-    def update(self, belief: Belief, survey: Survey | None, still: bool) -> None:
+    def update(self, belief: Belief, survey: Survey | None, still: bool, confirmed: bool) -> None:
         """For a frame in which the target was found. Without a survey, the net's last word stands."""
         old = self.signs
         odds, rival, vagueness = old.odds, old.rival, old.vagueness
@@ -44,7 +45,7 @@ class Confidence:
             own, *others = sorted(survey.sightings, key=lambda each: math.dist(each.centre, belief.centre))
             odds, rival = own.odds, max([0.0, *(each.odds + 3 for each in others)])
             vagueness = min(10 * math.sqrt(own.noise.prod()) / (math.sqrt(own.size.prod()) + 6), 3)
-        latest = Signs(1, odds, rival, vagueness, 0, still)
+        latest = Signs(1, odds, rival, vagueness, 0, still and not confirmed, confirmed)
         smoothed = Signs(*(_SMOOTHING * was + (1 - _SMOOTHING) * now for was, now in zip(old, latest, strict=True)))
         self.signs = smoothed._replace(doubt=max(_FORGIVING * old.doubt, 1 - belief.share))
         self.value = 1 / (1 + math.exp(-np.dot(WEIGHTS, self.signs)))

@@ -25,6 +25,11 @@ class Framing:
         self._whole = False  # the box has been that of a whole object, and not of a part that the operator chose
         self._support = 0.0  # the odds when the box was last confirmed at its own length
 
+    @property
+    def confirmed(self) -> bool:
+        """Whether the box held an object, and not mere scenery, when that was last tried."""
+        return self._support > 0
+
     def check(
         self, view: View, centre: np.ndarray, size: np.ndarray, in_scenery: bool, settled: bool
     ) -> tuple[Sighting, Survey] | None:
@@ -42,6 +47,7 @@ class Framing:
         survey = pointed_survey(view, centre, max(self._proposal[2:]) if self._proposal else max(share * size.max(), 6))
         proposal, self._proposal = self._proposal, None
         if not survey.sightings:
+            self._support = -1.0 if share == 1 else self._support
             return None
         seen, own = survey.sightings[0], Box.around((0, 0), size)
         box = Box.around(seen.centre - centre, seen.size)
@@ -49,10 +55,10 @@ class Framing:
             self._whole |= seen.odds > _CONVINCING
             self._support = seen.odds if share == 1 else self._support
             return None
-        if settled:
-            return None
         if share == 1 and not proposal:
             self._support = -1.0
+        if settled:
+            return None
         growth = 1.0 if not self._whole else _MOST_GROWTH if in_scenery else math.inf
         if (
             seen.odds < max(_CONVINCING, self._support + 1)
