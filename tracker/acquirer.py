@@ -156,12 +156,8 @@ class Acquirer:
             guesses = yield from objects_at(view, np.array(blob.centre), 0.6 * length, 1.3 * length)
         else:
             heading = np.linalg.solve(self._movers.to_world[:2, :2], trail.world[-1] - trail.world[0])
-            heading /= np.hypot(*heading)
-            front, depth = _front(blob, blobs, heading, self._movers.resolution)
-            # The rear of a long and narrow string is likely to be exhaust.
-            trailing = np.hypot(*depth) > 1.5 * np.abs(heading[::-1]) @ blob[2:]
-            longest = np.hypot(*depth) + 6 * length * (not trailing)
-            guesses = yield from objects_at(view, front, max(0.3 * min(length, longest), 5), longest, depth)
+            front, depth = _front(blob, blobs, heading / np.hypot(*heading), self._movers.resolution)
+            guesses = yield from objects_at(view, front, max(0.3 * length, 5), 6 * length + np.hypot(*depth), depth)
         box = guesses[0].box if guesses else blob
         return box if self._smallest <= max(box.w, box.h) <= self._largest else None
 

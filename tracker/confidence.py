@@ -26,7 +26,7 @@ class Signs(NamedTuple):
 
 
 # A logistic regression, from `tools/bench_tracker.py calibrate`.
-WEIGHTS = Signs(4.0, 0.15, -0.62, -0.41, -2.4, -2.95, 0.0)
+WEIGHTS = Signs(bias=2.78, odds=0.13, rival=-0.35, vagueness=-0.05, doubt=-2.26, still=-3.19, confirmed=0.66)
 
 
 class Confidence:
