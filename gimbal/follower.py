@@ -185,13 +185,14 @@ class Follower:
 
     def _result(self, decision: Decision, box: Box | None, reason: str, acquired: bool = False) -> Step:
         box = box if decision.status == "tracking" else None
+        slip = self._tracker.slip
         return Step(
             **{name: getattr(decision, name) for name in _DECIDED},
             box=box,
             confidence=0.0 if decision.status == "lost" else float(self._tracker.confidence),
             reason="" if box else self.controller.cause or reason,
             acquired=acquired,
-            slip=tuple(self._tracker.slip.tolist()) if box else (0.0, 0.0),
+            slip=(float(slip[0]), float(slip[1])) if box else (0.0, 0.0),
         )
 
     def predicted_path(self, seconds: float, points: int) -> list[Pair]:

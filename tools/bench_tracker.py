@@ -252,7 +252,8 @@ def launches(
 ) -> None:
     """Wait on the pad with automatic acquisition on, and count the launches that are held to the end."""
     starts: list[Start] = ["click", "loose box", "none"]
-    rigs, count, rows = rig or ["ptz"], 1 if quick else seeds, []
+    rigs, count = rig or ["ptz"], 1 if quick else seeds
+    rows: list[list[str]] = []
     with progress("Launches") as report:
         for name in rigs:
             held = dict.fromkeys(starts, 0)

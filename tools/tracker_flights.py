@@ -38,12 +38,12 @@ class Flown(NamedTuple):
         return float(np.sqrt((self.misses[self.held] ** 2).sum(1).mean())) if self.held.any() else np.nan
 
 
-def selection(box: Box, start: Start, rng: np.random.Generator) -> tuple[float, ...]:
+def selection(box: Box, start: Start, rng: np.random.Generator) -> Box | tuple[float, float]:
     """A loose box is 1.3 to 1.8 times too large. It and a click are up to 15% off centre."""
     size = np.array(box[2:])
     centre = box.centre + rng.uniform(-0.15, 0.15, 2) * size
     if start == "click":
-        return tuple(centre.tolist())
+        return float(centre[0]), float(centre[1])
     return Box.around(centre, size * rng.uniform(1.3, 1.8, 2) + 4) if start == "loose box" else box
 
 

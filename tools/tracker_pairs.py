@@ -212,7 +212,8 @@ class Examples:
             soft = soft + cv2.transform(detail, change)
         image = cv2.convertScaleAbs(np.maximum(soft, 0))
         if optics.quality:
-            image = cv2.imdecode(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, optics.quality))[1], 1)
+            _, packed = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, optics.quality))
+            image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
         return cv2.resize(image, (full, full))
 
     def _changed(self, subject: Subject, sprite: Sprite, fixed: bool, much: bool) -> Subject:

@@ -59,7 +59,7 @@ def _parts(kind: str, shape: np.ndarray, beat: float) -> list[Part]:
         fins = [_lump((0, 0, -0.82), radii) for radii in ((2 * girth * b, 0.01, 0.17 * c), (0.01, 2 * girth * b, 0.17))]
         return [*tube, _lump((0, 0, 0.7), (girth, girth, 0.3)), *fins]
     wheels = [_lump((0.4 * x * b, 0.6 * y, -0.3 * c), (0.08, 0.17, 0.17)) for x in _SIDES for y in _SIDES]
-    body = _lump((0, 0, 0), (0.45 * b, a, 0.3 * c), True), _lump((0, 0, 0.45 * c), (0.4 * b, 0.5 * d, 0.2), True)
+    body = [_lump((0, 0, 0), (0.45 * b, a, 0.3 * c), True), _lump((0, 0, 0.45 * c), (0.4 * b, 0.5 * d, 0.2), True)]
     return [*body, *wheels[: 4 * (a > 0.9)]]
 
 

@@ -80,20 +80,19 @@ class Backdrop:
             for lag, old in enumerate(reversed(self._past), 1):  # noqa: B007 - the last that was tried is wanted
                 if np.hypot(*((centre - old.centre - guess + old.travel) / step)) > _SHOWING:
                     break
-            wider = _moved(*old[:3], centre - guess + old.travel, step, len(now) + 2 * _REACH)
+            wider = _moved(old, centre - guess + old.travel, step, len(now) + 2 * _REACH)
             shift, sharpness = _best_shift(cv2.transform(now, _GREY), cv2.transform(wider, _GREY))
             self.travel, self.textured = guess - step * shift, sharpness > _TEXTURED
             self._velocity = (self.travel - old.travel) / lag
-            before = _moved(*old[:3], centre - self.travel + old.travel, step, len(now))
+            before = _moved(old, centre - self.travel + old.travel, step, len(now))
             if (before[..., 0] >= 0).mean() < 0.4:
                 before, self._velocity = None, np.zeros(2)
         self._past.append(_Glimpse(now, centre, step, self.travel))
         return before
 
 
-def _moved(
-    image: np.ndarray, old_centre: np.ndarray, old_step: np.ndarray, centre: np.ndarray, step: np.ndarray, side: int
-) -> np.ndarray:
+def _moved(old: _Glimpse, centre: np.ndarray, step: np.ndarray, side: int) -> np.ndarray:
+    image, old_centre, old_step, _ = old
     scale = step / old_step
     shift = (centre - old_centre) / old_step + (len(image) - 1) / 2 - scale * (side - 1) / 2
     matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])

@@ -54,8 +54,9 @@ def alternatives(view: View, drawn: Box, guesses: list[Guess], chosen: Selection
     """The likeliest guesses that are not the chosen thing."""
     taken, others = Box.around(chosen.centre, chosen.size), []
     likely = [(each.box, each.survey) for each in guesses if each.weight > 0.03 * guesses[0].weight]
-    for box, survey in [each for each in [(drawn, None), *likely] if each[0].overlap(taken) < 0.6][:_MOST_ALTERNATIVES]:
+    different = [each for each in [(drawn, chosen.survey), *likely] if each[0].overlap(taken) < 0.6]
+    for box, survey in different[:_MOST_ALTERNATIVES]:
         yield
         centre, size = np.array(box.centre), np.array(box[2:])
-        others.append(Selection(centre, size, Appearance(view, centre, size, survey), survey))
+        others.append(Selection(centre, size, Appearance(view, centre, size, None if box is drawn else survey), survey))
     return others
