@@ -19,6 +19,7 @@ _LEAST_TRAVEL = 5  # searched pixels
 _STEADY = 0.33  # most straying, and longest stride, as shares of the distance covered: leaves and flags fail this
 _GAP = 8  # searched pixels between two parts of one mover, beyond its length so far
 _CARRIED = 0.4  # of the parent's speed
+_ENTERING = 4  # frames before a mover at the frame's edge is measured again
 _RETRY = 15  # frames before a mover of the wrong size is measured again
 
 
@@ -159,6 +160,10 @@ class Acquirer:
             front, depth = _front(blob, blobs, heading / np.hypot(*heading), self._movers.resolution)
             guesses = yield from objects_at(view, front, max(0.3 * length, 5), 6 * length + np.hypot(*depth), depth)
         box = guesses[0].box if guesses else blob
+        clearance = min(box.x, box.y, view.width - box.x - box.w, view.height - box.y - box.h)
+        if clearance < min(2 * max(box[2:]), 30) and len(trail.world) < _LONGEST_TRAIL:
+            trail.resting = _ENTERING  # the rest of it may be outside the frame yet
+            return None
         return box if self._smallest <= max(box.w, box.h) <= self._largest else None
 
 

@@ -20,7 +20,7 @@ from tracker.slices import Slices, finish
 from tracker.track import Track
 from tracker.view import View
 
-_CANOPY_FRAMES, _REFRAMING_FRAMES = 50, 15  # that a glide takes
+_CANOPY_FRAMES, _REFRAMING_FRAMES = 50, 25  # that a glide takes
 _UNKNOWN_PX = 24  # the side of the box round a click in which no object stands out
 _FAR = 1e6  # pixels; a prediction further out than this is no different
 

@@ -8,6 +8,7 @@ from tracker.appearance import Sighting
 
 _MEMORY = 100  # frames
 _CONVINCING = 3.0  # log odds
+_FAR_BETTER = 3.0  # log odds
 _MOST = 6
 _YOUNG, _USURPING = 8, 2.5  # sightings; log odds
 
@@ -17,6 +18,7 @@ class _Rival:
     offset: np.ndarray  # from the target, which makes it independent of the head's slew
     velocity: np.ndarray
     odds: float
+    best_odds: float
     split: bool  # it came out of the target's own box
     lead: float = 0.0  # log odds by which it has beaten the target since
     sightings: int = 1
@@ -40,7 +42,9 @@ class Rivals:
     def claims(self, sighting: Sighting, target: np.ndarray, span: float) -> bool:
         """Whether this is much more like a known look-alike's place than the target's."""
         blemished = any(np.hypot(*(sighting.centre - each)) < 0.5 * span + 2 for each in self.blemishes)
-        return blemished or self._nearest(sighting.centre - target, span) is not None
+        rival = self._nearest(sighting.centre - target, span)
+        # A jolt can put the target where a poor likeness was, such as its own trail.
+        return blemished or (rival is not None and sighting.odds < rival.best_odds + _FAR_BETTER)
 
     def note(self, others: list[Sighting], target: np.ndarray, span: float) -> None:
         """Follow the `others` that a frame showed besides the target."""
@@ -51,12 +55,18 @@ class Rivals:
             rival = self._nearest(offset, span)
             if rival is None and len(self._rivals) < _MOST:
                 self._rivals.append(
-                    _Rival(offset, np.zeros(2), sighting.odds, bool((np.abs(offset) < 1.2 * sighting.size).all()))
+                    _Rival(
+                        offset,
+                        np.zeros(2),
+                        sighting.odds,
+                        sighting.odds,
+                        bool((np.abs(offset) < 1.2 * sighting.size).all()),
+                    )
                 )
             elif rival is not None and rival.unseen:
                 rival.velocity = rival.velocity + (offset - rival.offset) / rival.unseen * max(1 / rival.sightings, 0.3)
                 rival.offset, rival.sightings, rival.unseen = offset, rival.sightings + 1, 0
-                rival.odds = sighting.odds
+                rival.odds, rival.best_odds = sighting.odds, max(rival.best_odds, sighting.odds)
 
     def usurper(self, odds: float) -> np.ndarray | None:
         """The offset of a look-alike that has just parted from what we follow, and is the better likeness.

@@ -14,6 +14,7 @@ from tracker import net
 from tracker.appearance import Sighting
 from tracker.convolution import Convolution
 from tracker.particles import Particles
+from tracker.rivals import Rivals
 from tracker.view import View
 
 
@@ -99,3 +100,20 @@ def test_the_tracker_runs_the_net_that_the_trainer_writes(tmp_path, monkeypatch)
     assert votes[0].std((1, 2)).min() > 0.01
     assert reading.votes == pytest.approx(votes[0].permute(1, 2, 0).numpy(), abs=2e-3)
     assert ours.mask(reading) == pytest.approx(mask[0].sigmoid().numpy(), abs=2e-3)
+
+
+def test_a_poor_look_alike_does_not_claim_a_far_better_likeness_at_its_place():
+    rivals, target = Rivals(), np.zeros(2)
+    rivals.note([sighting(40, 3.2)], target, 20)
+    assert rivals.claims(sighting(38, 4), target, 20)
+    assert not rivals.claims(sighting(38, 8), target, 20)
+
+
+@pytest.mark.parametrize(("start", "takes_over"), [(18, True), (60, False)], ids=["parts", "was always apart"])
+def test_a_better_likeness_takes_over_only_if_it_came_out_of_the_box(start, takes_over):
+    rivals, offsets = Rivals(), []
+    for n in range(4):
+        rivals.predict()
+        rivals.note([sighting(start + 2 * n, 6)], np.zeros(2), 20)
+        offsets.append(rivals.usurper(3.5))
+    assert any(each is not None for each in offsets) == takes_over

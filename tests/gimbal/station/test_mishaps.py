@@ -135,7 +135,7 @@ def test_a_move_ends_when_the_head_is_no_longer_homed(operate, monkeypatch):
 def test_a_crash_while_selecting_costs_only_that_selection(operate, monkeypatch, internal_errors, had_target):
     op = operate()
     op.track(2) if had_target else op.station.require(Arm())
-    monkeypatch.setattr("tracker.selection._merit", lambda *_: 1 / 0)
+    monkeypatch.setattr("tracker.guesses.pointed_survey", lambda *_: 1 / 0)
     op.station.require(Select((100, 100)))
     op.wait(0.5)
     assert op.station.mode == (Mode.TRACKING if had_target else Mode.MANUAL)
