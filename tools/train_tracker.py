@@ -184,7 +184,7 @@ def main(
     rate: Annotated[float, typer.Option(min=0, help="Scales the learning rate.")] = 1.0,
     seed: int = 0,
 ) -> None:
-    """Train the tracker's likelihood net. The default takes about an hour on one core."""
+    """Train the tracker's likelihood net. The default takes about 45 minutes on one core."""
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(seed)

@@ -18,7 +18,8 @@ _PARTED = 0.35  # lengths of a contender, by which it must have left the target
 _LEAST_PX = 4.0
 _CONVINCING = 1.5  # log odds
 _MOST_MISSES = 4
-_LEADS = 4
+_FURTHEST = 1.25  # its lengths; one that got further without winning is some other thing by now
+_LEADS = 4  # looks in a row
 _VAGUEST = 0.14  # of a contender's centre, in its sizes
 _OPEN_FRAMES = 20  # in which a part that breaks away from the selection may still enter
 _MOST = 3
@@ -87,7 +88,8 @@ class Contest:
             view, np.clip(expected, 0, view.size), contender.size, NARROW, contender.backdrop
         )
         seen = next(iter(survey.sightings), None)
-        if not seen or seen.odds < _CONVINCING or seen.noise.mean() > _VAGUEST * (seen.size.mean() + 6):
+        gone = np.hypot(*contender.offset) > _FURTHEST * contender.size.max() + max(target[2:]) / 2 + 2 * _LEAST_PX
+        if gone or not seen or seen.odds < _CONVINCING or seen.noise.mean() > _VAGUEST * (seen.size.mean() + 6):
             contender.misses, contender.leads = contender.misses + 1, 0
             self._contenders.rotate(-1)
             if contender.misses >= _MOST_MISSES:
