@@ -26,6 +26,7 @@ class RigidModel:
         self._usual_misfit, self._frames = _NEVER_FITS, 0
         self._failures = 0  # in a row, while the net saw the target
         self._wear = 0.0  # how much the cut-out has had to change since it was selected
+        self.turned = 0.0  # radians in the picture, at most, since it was cut out
         self._tries = 0
         self._credit = 0  # frames for which a record of exact fits outlasts bad ones, as it slides behind something
         self.locked = False  # rigid, and fitted exactly in the last frame
@@ -38,6 +39,15 @@ class RigidModel:
     def worn(self) -> bool:
         """A cut-out that keeps changing can creep on to the backdrop, so the net must agree with it."""
         return self._wear > _WORN
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the cut-out's word counts for more than the net's."""
+        return self.proven and not self.worn and self._usual_misfit < 0.8 * _STEADY
+
+    @property
+    def unchanging(self) -> bool:
+        return self.trusted and self._usual_misfit < _STEADY / 2
 
     def exact(self, fit: Fit | None) -> bool:
         return fit is not None and self.proven and fit.misfit < _EXACT
@@ -60,12 +70,12 @@ class RigidModel:
         unexplained = 0.1 * fit.misfit + 0.7 * max(fit.misfit - 2 * self._usual_misfit, 0)
         noise = math.hypot(fit.noise, 0.01, unexplained * math.sqrt(size[0] * size[1]))
         return Sighting(
-            fit.centre, np.full(2, noise), size, 1.0, max(odds, 8 - 20 * fit.misfit) if self.proven else odds
+            fit.centre, np.full(2, noise), size, 1.0, max(odds, 8 - 20 * fit.misfit) if self.trusted else odds
         )
 
     def partly_covered(self, fit: Fit | None) -> bool:
         """Whether a rigid target has, for now, stopped looking like itself."""
-        return self.proven and (fit is None or fit.misfit > 3 * self._usual_misfit + _RIGID)
+        return self.trusted and (fit is None or fit.misfit > 3 * self._usual_misfit + _RIGID)
 
     def accept(self, fit: Fit) -> float:
         """Learn from the fit that placed the target. Returns how much the target has grown."""
@@ -73,11 +83,12 @@ class RigidModel:
         if not self.partly_covered(fit):
             growth = fit.scale / self._matte.scale
             self._matte.follow(fit)
+            self.turned = max(self.turned, abs(fit.angle))
             self._wear += max(min(fit.misfit, 2 * self._usual_misfit) - _STEADY / 2, 0)
             self._matte.learn(fit, min(self._usual_misfit, 0.2) if self._frames else 0)
         self._note(fit.misfit)
         self._failures, self.locked = 0, self.exact(fit)
-        return growth if self.proven else math.sqrt(growth)  # a changing shape is poor evidence of size
+        return growth if self.trusted else math.sqrt(growth)  # a changing shape is poor evidence of size
 
     def fail(self) -> None:
         """The net placed the target, and the cut-out did not."""
@@ -87,6 +98,10 @@ class RigidModel:
     def doubt(self) -> None:
         """The cut-out has been shown to be wrong."""
         self._usual_misfit, self._credit = _NEVER_FITS, 0
+
+    def outgrown(self) -> None:
+        """The target's outline has moved away from the cut-out, as happens when it turns in depth."""
+        self._wear = math.inf
 
     def _note(self, misfit: float) -> None:
         self._frames += 1
