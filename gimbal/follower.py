@@ -42,6 +42,7 @@ class Follower:
         self._stamp: float | None = None  # of the last frame
         self._box: Box | None = None
         self._reason = "no target"
+        self._focal_mm: float | None = None  # of the last frame that the tracker saw
         self._warm_up()
 
     def set_law(self, law: str, gamma: Gamma = None, net: Net = None) -> None:
@@ -212,6 +213,9 @@ class Follower:
 
     def _track(self, frame: Frame) -> Box | None:
         uncertainty = self.controller.uncertainty(frame.time)
+        before, self._focal_mm = self._focal_mm, frame.focal_length_mm
+        if before and self._focal_mm and before != self._focal_mm:
+            self._tracker.magnify(self._focal_mm / before)
         found, box = self._tracker.update(
             frame.image,
             self._expected(frame.time),
@@ -270,6 +274,7 @@ class Follower:
         for seen_at, box, noise_px in sightings[1:]:
             self.controller.catch_up(seen_at, self._offset(box), noise_px)
         self._tracker, self._stamp, self._box, self._reason = tracker, stamp, sightings[-1][1], ""
+        self._focal_mm = first.focal_length_mm if len(sightings) == 1 else None
         return True
 
     def _shift(self, frame: Frame) -> Pair:

@@ -96,6 +96,13 @@ class ParticleTracker:
         self._glide.begin(np.subtract(whole.centre, load.centre), _CANOPY_FRAMES)
         self._widening = None
 
+    def magnify(self, factor: float) -> None:
+        """Says that the lens has zoomed by this factor since the last frame."""
+        if not 0 < factor < np.inf:
+            raise ValueError(f"a magnification must be above 0, not {factor!r}")
+        if self._track:
+            self._track.magnify(factor)
+
     def disregard(self, point: Sequence[float] | np.ndarray) -> None:
         """Lets go of what is at this place in the picture, such as dust, and takes nothing there for the target."""
         if self._track:

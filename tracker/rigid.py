@@ -115,6 +115,9 @@ class RigidModel:
         least = 0.1 * self.worn
         return 0.0 if self._frames < 5 else min(max(10 * (self._usual_misfit - _STEADY), least), 0.8)
 
+    def magnify(self, factor: float) -> None:
+        self._matte.scale *= factor
+
     def move_point(self, by: np.ndarray) -> None:
         self._matte.move_point(by)
 

@@ -68,6 +68,11 @@ class Target:
         self.appearance.relearn(view, seen.centre, seen.size, survey)
         self.rigid = RigidModel(view, seen.centre, 1.1 * seen.size, seen.centre, survey)
 
+    def magnify(self, factor: float) -> None:
+        self.extent.grow(factor)
+        self.rigid.magnify(factor)
+        self._last_clear = self._last_clear._replace(size=self._last_clear.size * factor)
+
     def miss(self) -> None:
         """A target that slides out of sight seems to shrink and stop, so go by the last clear view of it."""
         clear = self._last_clear

@@ -64,6 +64,9 @@ class Track:
             self._accept(view, belief, evidence, predicted)
         return belief
 
+    def magnify(self, factor: float) -> None:
+        self._target.magnify(factor)
+
     def disregard(self, point: np.ndarray) -> None:
         self._scout.rivals.blemishes.append(point)
         self._target.rigid.locked, self._target.missed = False, 1
