@@ -53,7 +53,7 @@ class Review:
         A lost target or a fault does not end the shot. If the head never followed, the tracker alone is judged.
         """
         columns = self.recording.telemetry
-        begun = self.following if self.followed else columns["status"] != "lost"
+        begun = (columns["status"] != "lost") & (self.following | (not self.followed))  # selecting takes a frame or two
         ends = [event.time for event in self.recording.events if isinstance(event.request, r.Stop | r.Release | r.GoTo)]
         stretch = np.searchsorted(ends, columns["now"])
         return np.maximum.accumulate(np.where(begun, stretch, -1)) == stretch

@@ -23,7 +23,7 @@ def test_a_pad_is_found_when_plugged_in_and_reads_as_rest_when_pulled_out():
     sdl.SDL_JoystickSetVirtualAxis(stick, LEFT_Y, -32767)
     for button in (B, RIGHT_BUMPER):
         sdl.SDL_JoystickSetVirtualButton(stick, button, 1)
-    assert gamepad.read()[1:] == ((1.0, 1.0), True, ("stop",))
+    assert gamepad.read()[1:] == ((1.0, 1.0), True, ("stop",), (0.0, 0.0))
     assert gamepad.read().pressed == ()
 
     sdl.SDL_JoystickDetachVirtual(index)
