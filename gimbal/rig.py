@@ -55,6 +55,7 @@ class CameraRig(CameraSpec, _Device):
     focal_length_mm: float = Field(ge=0.1, le=100_000)
     roll: float = Field(default=0, ge=-360, le=360)  # degrees that the camera is turned clockwise, seen from behind
     mirrored: bool = False  # the image is flipped left to right
+    distortion: float = Field(default=0, ge=-0.2, le=0.2)  # the share by which the lens moves its corners outwards
 
     @property
     def focal_px(self) -> float:
@@ -109,6 +110,7 @@ class Alignment(Settings):
     roll: float = Field(default=0, ge=-180, le=180)  # its right side is this far down
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)  # east is positive
+    height: float | None = Field(default=None, ge=-500, le=9000)  # of the camera, in metres above the sea
     sun_margin: float = Field(default=5, ge=0, lt=90)  # degrees kept between the sun and the field; 0 switches it off
 
 

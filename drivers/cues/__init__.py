@@ -1,0 +1,1 @@
+"""Sources that say where the target is."""

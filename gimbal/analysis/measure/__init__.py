@@ -1,0 +1,1 @@
+"""From bearings to a path in metres, and its events."""

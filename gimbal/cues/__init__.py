@@ -1,0 +1,1 @@
+"""From a target's known position to a direction for the head."""

@@ -1,0 +1,1 @@
+"""Flight logs and simulations, as their users save them."""
