@@ -28,6 +28,7 @@ def pytest_generate_tests(metafunc):
 def apart_from_the_users_own(tmp_path_factory):
     """No test may stop a real station, or write in the real log."""
     os.environ.update(GIMBAL_GROUP=uuid.uuid4().hex, XDG_STATE_HOME=str(tmp_path_factory.mktemp("state")))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(autouse=True)
