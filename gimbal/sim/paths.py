@@ -2,21 +2,28 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from drivers.specs import Settings
+from gimbal.errors import InputError
+from gimbal.paths.flight_path import CAMERA_HEIGHT_M, FlightPath
+from gimbal.paths.options import PathOptions
 
 GRAVITY = 9.81
-GROUND = -2.0  # the camera stands this far above it
+GROUND = -CAMERA_HEIGHT_M
 _STEP = 0.02
 _LONGEST_FLIGHT = 1200.0
+_WAIT_S = 2.0  # on the pad, for the target to be selected
 
 Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
 Point = tuple[Metres, Metres, Metres]
 
 
@@ -73,6 +80,45 @@ def _spline(path: Waypoints) -> Callable[[np.ndarray], np.ndarray]:
 
     table = np.array(path.points)
     return CubicSpline(table[:, 0], table[:, 1:], bc_type="clamped")
+
+
+class Flight(PathOptions):
+    """A flight log or a simulation, as `gimbal path` reads it."""
+
+    file: Path
+    start: Point | None = None  # where its first point is put
+    camera: tuple[Latitude, Longitude, Metres] | None = None  # or where on the Earth it is seen from
+    heading: float = Field(default=0, ge=-360, le=360)  # the compass bearing of straight ahead
+    from_s: float | None = None  # the time in the file at which the scenario begins
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.start and self.camera:
+            raise ValueError("give either start or camera")
+        return self
+
+    @cached_property
+    def path(self) -> FlightPath:
+        """In metres right, ahead and up."""
+        from gimbal.paths.reading import read_path
+
+        path = read_path(self.file, self)
+        if self.start:
+            return path.starting_at(self.start, -self.heading)
+        if self.camera:
+            path = path.seen_from(*self.camera)
+        elif not path.is_from_camera:
+            raise InputError(f"{self.file}: say where this flight is seen from, with the key start or camera")
+        return path.turned(-self.heading)
+
+    @cached_property
+    def begins_s(self) -> float:
+        if self.from_s is not None:
+            return self.from_s
+        return self.path.liftoff_s - _WAIT_S if self.path.starts_at_rest else 0.0
+
+    def positions(self, times: np.ndarray) -> np.ndarray:
+        return self.path.position(times + self.begins_s)
 
 
 class Ballistic(Settings):

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from drivers.specs import Settings
 from gimbal.errors import InputError
-from gimbal.sim.paths import GROUND, Ballistic, Line, Seconds, Shuttle, Sway, Waypoints
+from gimbal.sim.paths import GROUND, Ballistic, Flight, Line, Point, Seconds, Shuttle, Sway, Waypoints
 from gimbal.storage import toml_file
 from gimbal.storage.files import file_or_shipped
 
@@ -51,12 +51,13 @@ class SceneObject(Settings):
     shuttle: Shuttle | None = None
     waypoints: Waypoints | None = None
     ballistic: Ballistic | None = None
+    flight: Flight | None = None
     sway: tuple[Sway, ...] = Field(default=(), max_length=32)
 
     @model_validator(mode="after")
     def _one_path(self) -> Self:
-        if sum(path is not None for path in (self.line, self.shuttle, self.waypoints, self.ballistic)) != 1:
-            raise ValueError("give exactly one of line, shuttle, waypoints and ballistic")
+        if sum(bool(path) for path in (self.line, self.shuttle, self.waypoints, self.ballistic, self.flight)) != 1:
+            raise ValueError("give exactly one of line, shuttle, waypoints, ballistic and flight")
         return self
 
 
@@ -66,6 +67,7 @@ class Scenario(Settings):
     description: str = ""
     seconds: float = Field(gt=0, le=1e6)
     offset: tuple[float, float] = (0.0, 0.0)  # degrees right of and above the target that the head starts
+    viewpoint: Point = (0.0, 0.0, 0.0)  # of a second station, from the usual one
     scene: Scene = Scene()
     objects: dict[str, SceneObject] = Field(min_length=1, max_length=64)
 
@@ -75,9 +77,17 @@ class Scenario(Settings):
         file = file_or_shipped(path, "scenarios")
         scenario = toml_file.load(file, cls, VERSION)
         values: dict[str, Any] = {"name": scenario.name or file.stem}
-        if scenario.scene.photo:
-            values["scene.photo.file"] = file.resolve().parent / scenario.scene.photo.file.expanduser()
-        return scenario.changed(values)
+        named = {"scene.photo": scenario.scene.photo} | {
+            f"objects.{name}.flight": thing.flight for name, thing in scenario.objects.items()
+        }
+        for key, table in named.items():
+            if table:
+                values[f"{key}.file"] = file.resolve().parent / table.file.expanduser()
+        scenario = scenario.changed(values)
+        for thing in scenario.objects.values():
+            if thing.flight:
+                thing.flight.positions(np.zeros(1))  # a bad file is refused now, and the first frame is not held up
+        return scenario
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -94,6 +104,10 @@ class Scenario(Settings):
         """A validated copy with some dotted keys set, such as `{"objects.uav.size": 0.3}`."""
         table = toml_file.set_dotted(self.model_dump(), values)
         return toml_file.validate(table, type(self), self.name or "scenario")
+
+    def seen_from(self, point: Point) -> Self:
+        """The same scenario from a camera that stands this far right of, ahead of and above the usual one."""
+        return self.changed({"viewpoint": point})
 
     def at_speed(self, speed: float) -> Self:
         """The same scenario with its first object cruising at this many m/s."""
@@ -116,11 +130,11 @@ class Scenario(Settings):
         """Metres right, ahead and up, one row a time: of the named object, or of whichever should be followed."""
         seconds = np.maximum(np.atleast_1d(np.asarray(times, dtype=float)), 0.0)
         if name is not None:
-            return self._positions_of(self.objects[name], seconds)
+            return self._positions_of(self.objects[name], seconds) - self.viewpoint
         result = np.empty((len(seconds), 3))
         for start, followed in self.handovers:
             result[seconds >= start] = self._positions_of(self.objects[followed], seconds[seconds >= start])
-        return result
+        return result - self.viewpoint
 
     def angles(self, times: ArrayLike, name: str | None = None) -> np.ndarray:
         """The same as unwrapped azimuth and pitch."""
@@ -128,7 +142,7 @@ class Scenario(Settings):
         return np.degrees([np.unwrap(np.arctan2(right, ahead)), np.arctan2(up, np.hypot(right, ahead))]).T
 
     def _positions_of(self, thing: SceneObject, times: np.ndarray) -> np.ndarray:
-        path = thing.line or thing.shuttle or thing.waypoints
+        path = thing.line or thing.shuttle or thing.waypoints or thing.flight
         result = path.positions(times) if path else self._thrown(thing, times)
         for sway in thing.sway:
             result += sway.offsets(times)
@@ -140,7 +154,8 @@ class Scenario(Settings):
         floor = GROUND + (thing.size if path.canopy_s is None else thing.size + thing.canopy_size) / 2
         if path.pad:
             return path.positions_after(times, path.pad, (0.0, 0.0, 0.0), floor)
-        carried = self.positions(np.append(times, [path.release_s, path.release_s + 1e-3]), path.carrier)
+        carrier = self.objects[path.carrier or ""]
+        carried = self._positions_of(carrier, np.append(times, [path.release_s, path.release_s + 1e-3]))
         start, velocity = carried[-2], (carried[-1] - carried[-2]) / 1e-3
         falling = path.positions_after(times, tuple(start), tuple(velocity), floor)
         return np.where((times < path.release_s)[:, None], carried[:-2], falling)
