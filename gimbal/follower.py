@@ -7,7 +7,9 @@ from dataclasses import fields
 import numpy as np
 
 from drivers import Frame, HeadState
+from gimbal.acquisition import Acquisition, Find, Look
 from gimbal.control.controller import Controller, Gamma, Net, Timing, finite, warm_up
+from gimbal.control.cueing.cue import CueState
 from gimbal.errors import InputError
 from gimbal.messages.steps import Decision, Step
 from gimbal.rig import Pair, Rig
@@ -35,9 +37,9 @@ class Follower:
         self._seed, self._tracker = seed, ParticleTracker(seed)
         self._selecting: Slices[bool] | None = None
         self._backlog: list[Fetch] = []  # the frames since the one that a target is being selected in
-        self._unwatched: tuple[Frame, Pair, Box | None] | None = None  # what acquisition has yet to look at
+        self._unwatched: Look | None = None  # what acquisition has yet to look at
         self._automatic = False  # whether acquisition began that selection
-        self._acquirer: Acquirer | None = None
+        self._acquisition = Acquisition()
         self._centre = rig.camera.width / 2, rig.camera.height / 2
         self._stamp: float | None = None  # of the last frame
         self._box: Box | None = None
@@ -80,6 +82,18 @@ class Follower:
     def head_at(self, time: float) -> Pair:
         """The best estimate of the head's angles, from 6 s ago to the near future."""
         return self.controller.head_at(time)
+
+    def cue(self, time: float, azimuth: float, pitch: float, sigma: float) -> None:
+        """Where the target was, or will be, at `time`, in the head's degrees. It is followed while nothing is seen."""
+        self.controller.cue(time, azimuth, pitch, sigma)
+
+    def drop_cue(self) -> None:
+        """Forgets the cue, and what was learned of it."""
+        self.controller.drop_cue()
+
+    @property
+    def cue_state(self) -> CueState | None:
+        return self.controller.cue_state
 
     def select(self, frame: Frame, box: Sequence[float]) -> None:
         """Takes a new target, without stopping the head. The frame may be up to 5 s old."""
@@ -127,7 +141,7 @@ class Follower:
         self.controller.release()
         self._selecting = self._unwatched = None
         self._reason = "no target"
-        if self._acquirer:
+        if self.acquiring:
             self.acquire(*self._wanted)  # it no longer waits for something to leave the old target
 
     def resume(self, now: float) -> None:
@@ -141,21 +155,21 @@ class Follower:
         direction: float | None = None,
         tolerance: float = 45,
     ) -> None:
-        """Locks on to the next thing that moves against the background, or that separates from the target."""
+        """Locks on to the next thing that moves against the background or with the cue, or that leaves the target."""
         with _as_input_error():
             if region is not None:
                 region = visible_part(region, self.rig.camera.width, self.rig.camera.height, "the region")
-            self._acquirer = Acquirer(region, size_px, direction, tolerance)
+            self._acquisition.armed = Acquirer(region, size_px, direction, tolerance)
         self._wanted = region, size_px, direction, tolerance
         self._selecting = None if self._automatic else self._selecting
 
     def cancel_acquire(self) -> None:
-        self._acquirer = None
+        self._acquisition.armed = None
         self._selecting = None if self._automatic else self._selecting
 
     @property
     def acquiring(self) -> bool:
-        return self._acquirer is not None
+        return self._acquisition.armed is not None
 
     def step(self, frame: Frame, now: float, *, defer: bool = False) -> Step:
         """With `defer`, acquisition is left to `work`."""
@@ -168,7 +182,7 @@ class Follower:
             self._box = self._track(frame) if self.controller.looks(frame.time) else None
             if self._selecting:
                 self._backlog.append(lambda: frame)
-            self._unwatched = (frame, self._shift(frame), self._box) if self._acquirer else None
+            self._unwatched = self._look(frame)
             self._stamp = frame.time
             while self.busy and not defer:
                 acquired = self.work()
@@ -226,23 +240,33 @@ class Follower:
         self._reason = self._tracker.reason
         return box if found else None
 
-    def _watch(self) -> None:
-        unwatched, self._unwatched = self._unwatched, None
-        if self._acquirer and unwatched:
-            frame, shift, parent = unwatched
-            measuring = self._acquirer.watch(View(frame.image, frame.bayer), np.array(shift), parent)
-            if measuring and not self._selecting:
-                self._selecting, self._backlog, self._automatic = self._take_up(frame, measuring), [], True
+    def _look(self, frame: Frame) -> Look | None:
+        """What acquisition needs of this frame, if it has anything to look for."""
+        seeking = self.acquiring or self.controller.looks(frame.time)
+        if window := self.controller.cue_window(frame.time) if seeking else None:
+            window = window._replace(centre=(self._centre[0] + window.centre[0], self._centre[1] + window.centre[1]))
+        elif not self.acquiring:
+            self._acquisition.idle()
+            return None
+        return Look(frame, self._shift(frame), self._box, window)
 
-    def _take_up(self, frame: Frame, measuring: Slices[Box | None]) -> Slices[bool]:
-        if not (box := (yield from measuring)):
+    def _watch(self) -> None:
+        look, self._unwatched = self._unwatched, None
+        if look and (find := self._acquisition.watch(look)) and not self._selecting:
+            self._selecting, self._backlog, self._automatic = self._take_up(look, find), [], True
+
+    def _take_up(self, look: Look, find: Find) -> Slices[bool]:
+        frame, acquisition = look.frame, self._acquisition
+        asked_for = acquisition.finder is acquisition.armed
+        if (where := (yield from find)) is None:
             return False
         tracker = ParticleTracker(self._seed)
         try:
-            yield from self._adopt(frame, tracker, tracker.starting(frame.image, box, bayer=frame.bayer))
+            starting = tracker.starting(frame.image, where, bayer=frame.bayer)
+            yield from self._adopt(frame, tracker, starting, by_cue=look.window is not None)
         except ValueError:  # too faint to follow
             return False
-        self._acquirer = None
+        acquisition.armed = None if asked_for else acquisition.armed
         return True
 
     def _select_now(self, frame: Frame, where: Sequence[float], what: str, names: str) -> None:
@@ -251,7 +275,9 @@ class Follower:
         while self._selecting:
             self.work()
 
-    def _adopt(self, first: Frame, tracker: ParticleTracker, starting: Slices[Box]) -> Slices[bool]:
+    def _adopt(
+        self, first: Frame, tracker: ParticleTracker, starting: Slices[Box], by_cue: bool = False
+    ) -> Slices[bool]:
         """Starts a tracker, brings it to the present in strides that grow as the speed gets known, and hands over."""
         box = yield from starting
         stamp, sightings, stride = first.time, [(first.time, box, 0.0)], 0
@@ -270,7 +296,7 @@ class Follower:
             if found:
                 drift = (box.centre - left) / seconds
                 sightings.append((stamp, box, tracker.noise_px))
-        self.controller.select(first.time, self._offset(sightings[0][1]))
+        self.controller.select(first.time, self._offset(sightings[0][1]), by_cue=by_cue)
         for seen_at, box, noise_px in sightings[1:]:
             self.controller.catch_up(seen_at, self._offset(box), noise_px)
         self._tracker, self._stamp, self._box, self._reason = tracker, stamp, sightings[-1][1], ""

@@ -1,7 +1,7 @@
 """Automatic acquisition, for what is too quick to box by hand."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +21,8 @@ _GAP = 8  # searched pixels between two parts of one mover, beyond its length so
 _CARRIED = 0.4  # of the parent's speed
 _ENTERING = 4  # frames before a mover at the frame's edge is measured again
 _RETRY = 15  # frames before a mover of the wrong size is measured again
+
+Wanted = Callable[[tuple[float, float], tuple[float, float]], bool]
 
 
 @dataclass
@@ -80,8 +82,17 @@ class Acquirer:
         measuring = self.watch(View(image, bayer), numbers(shift, "the shift", "x, y"), parent)
         return finish(measuring) if measuring else None
 
-    def watch(self, view: View, moved: np.ndarray, parent: Sequence[float] | None) -> Slices[Box | None] | None:
-        """The quick part of `update`. For a convincing mover it returns the slow part, which measures it."""
+    @property
+    def has_parent(self) -> bool:
+        return self._parent is not None
+
+    def watch(
+        self, view: View, moved: np.ndarray, parent: Sequence[float] | None, wanted: Wanted | None = None
+    ) -> Slices[Box | None] | None:
+        """The quick part of `update`. For a convincing mover it returns the slow part, which measures it.
+
+        `wanted` judges a mover by its centre, and by its velocity against the background in pixels a frame.
+        """
         if parent is not None:
             self._parent = Box(*numbers(parent, "the parent", "x, y, width, height"))
         blobs = self._movers.update(view, self._searched(view), moved, self._parent and _padded(self._parent))
@@ -90,7 +101,7 @@ class Acquirer:
             return None
         self._extend_trails([blob for blob in blobs if not self._region or self._region.contains(blob.centre)])
         for trail in self._trails:
-            if not trail.unseen and not trail.resting and self._convinces(trail):
+            if not trail.unseen and not trail.resting and self._convinces(trail) and self._suits(trail, wanted):
                 return self._measure(view, trail, blobs)
         return None
 
@@ -142,6 +153,13 @@ class Acquirer:
         return bool(
             abs((math.degrees(math.atan2(-down, right)) - self._direction + 180) % 360 - 180) <= self._tolerance
         )
+
+    def _suits(self, trail: _Trail, wanted: Wanted | None) -> bool:
+        if not wanted:
+            return True
+        recent = trail.world[-2 * _SIGHTINGS :]
+        right, down = np.linalg.solve(self._movers.to_world[:2, :2], (recent[-1] - recent[0]) / (len(recent) - 1))
+        return wanted(trail.box.centre, (right, down))
 
     def _travels(self, places: list[np.ndarray]) -> bool:
         distance = math.dist(places[0], places[-1])

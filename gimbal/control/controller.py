@@ -11,9 +11,11 @@ import numpy as np
 
 from drivers import HeadState
 from gimbal.control.biases import SCALE, VIDEO_DELAY
+from gimbal.control.cueing.cue import CueState
+from gimbal.control.cueing.fusion import Fusion, Window
 from gimbal.control.drive_model import DELAY, GAIN, LAG
 from gimbal.control.loop import Loop
-from gimbal.control.output import CAUSES, OVERRIDES, STATUSES
+from gimbal.control.output import CAUSES, CUED, OVERRIDES, STATUSES
 from gimbal.control.qnet import QNet, shipped_net
 from gimbal.control.scales import LAWS as ALL_LAWS
 from gimbal.control.scales import LITERAL
@@ -26,6 +28,8 @@ from gimbal.rig import KeepOut, Pair, Rig
 Gamma = float | Pair | None
 Net = QNet | Path | str | None
 LAWS = ALL_LAWS[:LITERAL]
+LEAST_CUE_SIGMA, MOST_CUE_SIGMA = 0.05, 30.0  # degrees
+LOOK_ALIKE = "what is in view does not go with the cue"
 LINE_PERIOD = 0.04  # seconds; about how often a 9600-baud line carries new speeds
 FALLBACK_GAMMAS = {"predictive": 0.5, "paper": 0.4, "pid": 0.4, "literal": 1.0}  # for a law that has no net
 
@@ -55,7 +59,8 @@ class Controller:
         self.loop = loop = Loop(rig, Tuning() if tuning is None else tuning)
         self._output, self._estimator, self._model = loop.output, loop.estimator, loop.estimator.model
         self._aim, self._axes = loop.guidance.aim.offset, list(loop.axes)
-        self._selected = False
+        self._fusion = Fusion(loop)
+        self._selected, self._refused = False, False
         self._carried: Pair | None = None  # on a slow line, only the driver knows which speeds have gone out
         self._carried_at: float | None = None
         self._net: QNet | None = None
@@ -114,8 +119,8 @@ class Controller:
 
     @property
     def cause(self) -> str:
-        """Why the controller itself gave the target up, if it did."""
-        return CAUSES[self._output.cause]
+        """Why the controller itself gave the target up or refused a sighting, if it did."""
+        return LOOK_ALIKE if self._refused else CAUSES[self._output.cause]
 
     def looks(self, stamp: float) -> bool:
         """Whether a sighting in the frame with this stamp would be taken, as it is for a while after a loss."""
@@ -170,9 +175,29 @@ class Controller:
         """Pixels that the head's motion moved the background by, between the frames with these stamps."""
         return self._model.offset_of(float(stamp), direction(*self._model.camera_at(float(earlier))))
 
-    def select(self, stamp: float, offset: Pair) -> None:
+    def cue(self, time: float, azimuth: float, pitch: float, sigma: float) -> None:
+        """Where the target was, or will be, at `time`. From now on the head follows this while nothing is seen."""
+        time, azimuth, pitch, sigma = finite("a cue's time, azimuth, pitch and σ", (time, azimuth, pitch, sigma), 4)
+        if sigma < 0 or abs(pitch) > 180:
+            raise InputError(f"a cue needs a σ from 0 up and a pitch within ±180°, not {sigma:g} and {pitch:g}")
+        self._fusion.take(time, azimuth, pitch, min(max(sigma, LEAST_CUE_SIGMA), MOST_CUE_SIGMA))
+
+    def drop_cue(self) -> None:
+        self._fusion.cue = None
+
+    @property
+    def cue_state(self) -> CueState | None:
+        return self._fusion.state
+
+    def cue_window(self, stamp: float) -> Window | None:
+        return self._fusion.window(float(stamp))
+
+    def select(self, stamp: float, offset: Pair, *, by_cue: bool = False) -> None:
+        """A target that was found `by_cue` is let go again if it parts from the cue."""
         self.loop.select(float(stamp), float(offset[0]), float(offset[1]))
         self._selected = True
+        if cue := self._fusion.cue:
+            cue.found(stamp) if by_cue else cue.selected()
 
     def catch_up(self, stamp: float, offset: Pair, noise_px: float) -> None:
         """Takes a sighting from between a selection and the present, and steers nothing."""
@@ -193,12 +218,13 @@ class Controller:
 
     def uncertainty(self, stamp: float) -> float:
         """How far off `expected` may be, as a standard deviation in pixels."""
-        return self._estimator.uncertainty(float(stamp))
+        own = self._estimator.uncertainty(float(stamp))
+        return min(own, self._fusion.uncertainty(float(stamp))) if self._output.status == CUED else own
 
     def step(self, stamp: float, now: float, offset: Pair | None, noise_px: float = 0.0) -> Decision:
         """`offset` is None if the target was not seen. `noise_px` is the least error to assume in it."""
         dx, dy = (math.nan, math.nan) if offset is None else offset
-        self.loop.step(float(stamp), float(now), float(dx), float(dy), float(noise_px))
+        self._refused = self._fusion.step(float(stamp), float(now), float(dx), float(dy), float(noise_px))
         output = self._output
         azimuth_speed, pitch_speed = _pair(output.speeds)
         return Decision(
@@ -233,6 +259,12 @@ def warm_up(rig: Rig) -> None:
     controller.looks(0.0)
     controller.release()
     controller.background_shift(0.0, 0.1)
+    controller.cue(0.2, 0.0, 0.0, 1.0)
+    controller.step(0.3, 0.3, None)
+    controller.cue_window(0.3)
+    controller.select(0.3, (0.0, 0.0))
+    controller.step(0.4, 0.4, (0.0, 0.0))
+    _ = controller.cue_state
 
 
 def override_words(azimuth: int, pitch: int) -> str:

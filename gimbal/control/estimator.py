@@ -13,6 +13,7 @@ from gimbal.control.rig_model import RigModel
 from gimbal.control.sightings import Sightings
 from gimbal.control.target import Disturbances, Target
 from gimbal.control.tuning import Tuning
+from gimbal.geometry import Vector
 from gimbal.platform.structs import Struct, array
 from gimbal.rig import Pair, Rig
 from tracker.compiling import compiled
@@ -55,6 +56,11 @@ class Estimator(Struct):
         self._add(stamp, dx, dy, 0.0)
         self._start(0, self._head_speeds(0))
         self.identification.restart(0)
+
+    @compiled
+    def start_unseen(self, stamp: float, bearing: Vector) -> None:
+        self.target.axes[0].pixel = self.target.axes[1].pixel = self.model.pixel()
+        self.target.start(stamp, bearing, (0.0, 0.0), self._disturbances())
 
     @compiled
     def start_afresh(self) -> None:

@@ -124,6 +124,12 @@ class Imm(Struct):
             self.states[model, row] *= factor
 
     @compiled
+    def set_moving(self) -> None:
+        """Rules out the model at rest, which would forget a speed that was given and not seen."""
+        self.probabilities[1] += self.probabilities[0]
+        self.probabilities[0] = 0.0
+
+    @compiled
     def ring(self) -> complex:
         return complex(self.mean[RING], self.mean[RING_IMAGINARY])
 

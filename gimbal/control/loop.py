@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from gimbal.control.arithmetic import clip
 from gimbal.control.cadence import Cadence
 from gimbal.control.coasting import COAST_S, STEADY_S, Coasting
+from gimbal.control.cueing.lead import CueLead
 from gimbal.control.deviation import Deviation
 from gimbal.control.drive_model import DELAY
 from gimbal.control.estimator import Estimator
 from gimbal.control.guidance import Guidance
 from gimbal.control.output import (
     COASTING,
+    CUED,
     DRIVEN_OUT,
     LOST,
     NO_CAUSE,
@@ -48,6 +50,7 @@ class Loop(Struct):
     coasting: Coasting
     deviation: Deviation
     stuck: StuckCheck
+    lead: CueLead
     watch_until: float
     found_blemish: bool
 
@@ -105,7 +108,7 @@ class Loop(Struct):
     @compiled
     def looks(self, stamp: float) -> bool:
         """Whether a sighting would be taken."""
-        return self.output.status != LOST or stamp < self.watch_until
+        return self.output.status not in (LOST, CUED) or stamp < self.watch_until
 
     @compiled
     def step(self, stamp: float, now: float, dx: float, dy: float, noise_px: float) -> None:
@@ -115,7 +118,12 @@ class Loop(Struct):
         cadence.step(stamp, now)
         self.guidance.aim.step(now, cadence.steps.seconds)
         self.estimator.period = cadence.frames.seconds
-        if self.looks(stamp) and stamp > self.estimator.target.time:
+        news = self.looks(stamp) and stamp > self.estimator.target.time
+        if output.status == CUED and not self.lead.ready and not (news and math.isfinite(dx)):
+            self._lose_cue(now)
+        if self.lead.ready:
+            self._follow_cue(waited)
+        elif news:
             self.take(stamp, dx, dy, noise_px)
         elif output.status == TRACKING and self.coasting.unseen_s < STEADY_S:
             self.coasting.unseen_s += waited  # a frame that is no newer must not keep the head going for ever
@@ -151,6 +159,26 @@ class Loop(Struct):
             self._miss(stamp, seconds)
         if estimator.contradicted:
             self._give_up(DRIVEN_OUT)
+
+    @compiled
+    def _follow_cue(self, seconds: float) -> None:
+        output, estimator, self.lead.ready = self.output, self.estimator, False
+        if output.status != CUED:  # a target that is kept or watched for stays so for as long as the cue leads
+            self.watch_until = math.inf if self.looks(self.lead.start) else -math.inf
+        afresh = output.status in (LOST, SEARCHING)
+        if not afresh and self.lead.start > estimator.target.time:
+            estimator.predict(self.lead.start, False, False)
+        self.lead.draw(estimator, seconds, afresh)
+        self.coasting.unseen_s += seconds
+        output.status, output.deviation[:], output.ringing = CUED, math.nan, False
+
+    @compiled
+    def _lose_cue(self, now: float) -> None:
+        """Only sightings may keep the head going."""
+        coasts = self.looks(now) and self.coasting.unseen_s < COAST_S
+        self.output.status, self.watch_until = COASTING if coasts else LOST, min(self.watch_until, now + WATCH_S)
+        if not coasts:
+            self.estimator.target.limit(0.0, 0.0)
 
     @compiled
     def _look_back(self) -> None:
@@ -228,6 +256,9 @@ class Loop(Struct):
 
     @compiled
     def _predict(self, stamp: float) -> None:
+        if self.output.status == CUED:
+            self.estimator.predict(max(stamp, self.estimator.target.time), False, False)
+            return
         rang_at = max(self.axes[0].ringing.rang_at, self.axes[1].ringing.rang_at)
         rang = self.estimator.seen_at() - rang_at < RANG_LATELY_S
         self.coasting.predict(self.estimator, stamp, self.estimator.dead_time(), rang)

@@ -4,8 +4,8 @@ import numpy as np
 
 from gimbal.platform.structs import Struct, array
 
-STATUSES = ("lost", "tracking", "coasting", "searching")
-LOST, TRACKING, COASTING, SEARCHING = range(4)
+STATUSES = ("lost", "tracking", "coasting", "searching", "cued")
+LOST, TRACKING, COASTING, SEARCHING, CUED = range(5)
 
 OVERRIDES = ("", "braking", "speed limit", "travel limit", "ringing", "target unseen")
 NONE, BRAKING, SPEED_LIMIT, TRAVEL_LIMIT, RINGING, UNSEEN = range(6)

@@ -109,6 +109,10 @@ class RigModel(Struct):
         return x * self.focal_px, y * self.focal_px
 
     @compiled
+    def bearing_of(self, stamp: float, dx: float, dy: float) -> Vector:
+        return turned(self.ray(dx / self.focal_px, dy / self.focal_px), self.camera_at(stamp))
+
+    @compiled
     def resolve(self, sighting: Sighting) -> None:
         """Fills in its bearing, and the head's motion at the time."""
         self.advance(sighting.stamp)

@@ -6,7 +6,7 @@ from typing import Literal
 from gimbal.rig import Pair
 from tracker.boxes import Box
 
-Status = Literal["tracking", "coasting", "searching", "lost"]
+Status = Literal["tracking", "coasting", "searching", "cued", "lost"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

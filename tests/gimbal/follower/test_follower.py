@@ -1,62 +1,9 @@
 import math
-from collections import deque
 
 import numpy as np
 import pytest
 
-from gimbal import Follower, Frame, HeadState, InputError, Rig
-from gimbal.geometry import Optics, direction, project
-from gimbal.sim.plant import Plant
-
-RIG = Rig.load("paper").changed({"camera.width": 320, "camera.height": 240, "camera.focal_length_mm": 8})
-CENTRE = np.array([160, 120])
-
-
-class Shot:
-    """Dark spots on a plain sky, seen from the simulated head."""
-
-    def __init__(self, *spots, **options):
-        self.spots, self.follower, self.head = list(spots), Follower(RIG, **options), Plant(RIG, 0, 10).axes
-        self.time, self.zoom, self.format, self.frames = 0.0, None, None, deque(maxlen=300)
-        self.frame()
-
-    def place(self, spot=0):
-        camera = (axis.motion(self.time)[2] for axis in self.head)
-        return CENTRE + project(Optics.of(RIG.camera, self.zoom), *camera, direction(*self.spots[spot](self.time)))
-
-    def box(self, spot=0):
-        return (*(self.place(spot) - 8), 16, 16)
-
-    def frame(self):
-        y, x = np.ogrid[0.5:240, 0.5:320]
-        image = np.full((240, 320), 200.0)
-        for across, down in map(self.place, range(len(self.spots))):
-            image -= 170 * np.clip(6.5 - np.hypot(x - across, 1.4 * (y - down)), 0, 1)
-        self.frames.append(
-            Frame(
-                image=image.clip(0).astype(np.uint8),
-                time=self.time,
-                focal_length_mm=self.zoom,
-                pixel_format=self.format,
-            )
-        )
-        (sampled, azimuth, _), (_, pitch, _) = (axis.report(self.time + 0.02) for axis in self.head)
-        self.follower.observe(HeadState(time=sampled, azimuth=azimuth, pitch=pitch))
-        return self.frames[-1]
-
-    def run(self, seconds, jog=None):
-        steps = []
-        for _ in range(round(seconds * 50)):
-            self.time += 0.02
-            steps.append(self.follower.step(self.frame(), self.time + 0.02))
-            speeds = jog or (steps[-1].azimuth_speed, steps[-1].pitch_speed)
-            for axis, speed in zip(self.head, speeds, strict=True):
-                axis.command(self.time + 0.02, speed)
-            self.follower.commanded(self.time + 0.02, *speeds)
-        return steps
-
-    def error(self, spot=0):
-        return math.dist(self.place(spot), CENTRE + self.follower.aim)
+from gimbal import Follower, Frame, InputError
 
 
 def drifting(time):
@@ -64,8 +11,8 @@ def drifting(time):
 
 
 @pytest.mark.parametrize(("law", "pixel_format"), [("predictive", None), ("paper", "rggb"), ("pid", "mono")])
-def test_a_boxed_target_is_brought_to_the_centre(law, pixel_format):
-    shot = Shot(drifting, law=law)
+def test_a_boxed_target_is_brought_to_the_centre(new_shot, law, pixel_format):
+    shot = new_shot(drifting, law=law)
     shot.format = pixel_format
     shot.follower.select(shot.frame(), shot.box())
     step = shot.run(2)[-1]
@@ -78,16 +25,16 @@ def test_a_boxed_target_is_brought_to_the_centre(law, pixel_format):
     assert abs(shot.follower.delay_error) < 0.005
 
 
-def test_without_a_target_the_head_is_still():
-    shot = Shot(drifting)
+def test_without_a_target_the_head_is_still(new_shot):
+    shot = new_shot(drifting)
     step = shot.run(0.1)[-1]
     assert (step.status, step.reason, step.box, step.bearing) == ("lost", "no target", None, None)
     assert (step.azimuth_speed, step.pitch_speed, step.confidence) == (0, 0, 0)
     assert shot.follower.predicted_path(1, 5) == []
 
 
-def test_a_click_the_aim_point_a_zoom_and_the_predicted_path():
-    shot = Shot(drifting)
+def test_a_click_the_aim_point_a_zoom_and_the_predicted_path(new_shot):
+    shot = new_shot(drifting)
     assert shot.follower.select_point(shot.frames[-1], shot.place() + 1).contains(shot.place())
     shot.follower.aim = (40, -20)
     for shot.zoom in np.geomspace(8, 12, 50):
@@ -99,8 +46,8 @@ def test_a_click_the_aim_point_a_zoom_and_the_predicted_path():
     assert np.subtract(later, now) == pytest.approx(np.radians([2, 1]) * 12_000 / 5.5, rel=0.1)
 
 
-def test_a_target_is_selected_in_an_old_frame_while_the_head_was_moving():
-    shot = Shot(lambda t: (2.0 + 2 * t, 11.0))
+def test_a_target_is_selected_in_an_old_frame_while_the_head_was_moving(new_shot):
+    shot = new_shot(lambda t: (2.0 + 2 * t, 11.0))
     shot.run(0.2, jog=(1.5, 0.0))
     box, seen = shot.box(), len(shot.frames) - 1
     shot.run(4, jog=(1.5, 0.0))
@@ -112,8 +59,8 @@ def test_a_target_is_selected_in_an_old_frame_while_the_head_was_moving():
     assert shot.error() < 1
 
 
-def test_a_new_selection_swaps_target_without_stopping_the_head():
-    shot = Shot(lambda t: (4 * t, 10.0), lambda t: (4 * t, 12.0))
+def test_a_new_selection_swaps_target_without_stopping_the_head(new_shot):
+    shot = new_shot(lambda t: (4 * t, 10.0), lambda t: (4 * t, 12.0))
     shot.follower.select(shot.frames[-1], shot.box(0))
     shot.run(1)
     shot.follower.select(shot.frames[-1], shot.box(1))
@@ -121,8 +68,8 @@ def test_a_new_selection_swaps_target_without_stopping_the_head():
     assert shot.error(1) < 1
 
 
-def test_a_vanished_target_is_coasted_after_and_released():
-    shot = Shot(drifting)
+def test_a_vanished_target_is_coasted_after_and_released(new_shot):
+    shot = new_shot(drifting)
     shot.follower.select(shot.frames[-1], shot.box())
     shot.run(1)
     shot.spots.clear()
@@ -136,8 +83,8 @@ def test_a_vanished_target_is_coasted_after_and_released():
     assert shot.run(0.1)[-1].status == "lost"
 
 
-def test_acquisition_takes_what_moves_and_not_what_the_heads_own_slew_moves():
-    shot = Shot(lambda t: (3.0, 12.0), lambda t: (-3.0 + 5 * max(t - 0.8, 0), 8.0))
+def test_acquisition_takes_what_moves_and_not_what_the_heads_own_slew_moves(new_shot):
+    shot = new_shot(lambda t: (3.0, 12.0), lambda t: (-3.0 + 5 * max(t - 0.8, 0), 8.0))
     shot.follower.acquire()
     assert not any(step.acquired for step in shot.run(0.8, jog=(2.0, 0.0)))
     assert sum(step.acquired for step in shot.run(1.5)) == 1
@@ -145,8 +92,8 @@ def test_acquisition_takes_what_moves_and_not_what_the_heads_own_slew_moves():
     assert shot.error(1) < 3
 
 
-def test_frames_whose_time_stands_still_do_not_keep_the_head_going():
-    shot = Shot(drifting)
+def test_frames_whose_time_stands_still_do_not_keep_the_head_going(new_shot):
+    shot = new_shot(drifting)
     shot.follower.select(shot.frames[-1], shot.box())
     shot.run(1)
     steps = [shot.follower.step(shot.frames[-1], shot.time + 0.02 * n) for n in range(2, 450)]
@@ -155,8 +102,8 @@ def test_frames_whose_time_stands_still_do_not_keep_the_head_going():
     assert (steps[-1].status, steps[-1].azimuth_speed) == ("lost", 0)
 
 
-def test_bad_input_is_refused_and_keeps_the_target():
-    shot = Shot(drifting)
+def test_bad_input_is_refused_and_keeps_the_target(new_shot):
+    shot = new_shot(drifting)
     follower, frame = shot.follower, shot.frames[-1]
     follower.select(frame, shot.box())
     for words, mistake in {
@@ -177,7 +124,7 @@ def test_bad_input_is_refused_and_keeps_the_target():
         "region": lambda: follower.acquire(region=(500, 500, 20, 20)),
         "command": lambda: follower.commanded(0, math.nan, 0),
         "expected a Rig": lambda: Follower("paper"),
-        "seed": lambda: Follower(RIG, seed=-1),
+        "seed": lambda: Follower(follower.rig, seed=-1),
     }.items():
         with pytest.raises(InputError, match=words):
             mistake()
