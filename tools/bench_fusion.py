@@ -58,7 +58,10 @@ def fly(rig: Rig, seed: int, cued_until: float = math.inf) -> Outcome:
     scenario = flight(rig, rng)
     simulation, follower = Simulation(rig, scenario, seed, clock), Follower(rig, seed=seed)
     head, phase = simulation.make_head(), rng.uniform(0, math.tau)
-    head.open(), head.enable(), simulation.camera.open(), simulation.start(0.0)
+    head.open()
+    head.enable()
+    simulation.camera.open()
+    simulation.start(0.0)
     follower.acquire()
     speeds, due, rows = (0.0, 0.0), 0.0, []
     while (now := clock.now()) < SECONDS:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gimbal.control.arithmetic import clip
 from gimbal.control.cadence import Cadence
 from gimbal.control.coasting import COAST_S, STEADY_S, Coasting
-from gimbal.control.cueing.lead import CueLead
+from gimbal.control.cue_lead import CueLead
 from gimbal.control.deviation import Deviation
 from gimbal.control.drive_model import DELAY
 from gimbal.control.estimator import Estimator

@@ -169,7 +169,7 @@ def fly(
     optics = Optics(focal_px, true_value(sim.roll, rig.camera.roll), -1.0 if mirrored else 1.0)
     bench = _Bench(
         optics,
-        float(sim.distortion),
+        true_value(sim.distortion, rig.camera.distortion),
         (rig.camera.width / 2, rig.camera.height / 2),
         gated,
         float(vision.noise_px),
