@@ -1,57 +1,76 @@
-"""Reads a video file, with each frame's true time."""
+"""Reads a video file or a folder of numbered images: any frame, at its true time, as a player shows it."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-import av
+import numpy as np
 
+from drivers.image_folder import ASSUMED_FPS, ImageFolder
 from drivers.protocols import Frame
-from drivers.specs import MAX_FRAME_SIDE
+from drivers.video_decoder import Decoder
 
 
 class VideoReader:
-    """Iterates over a file's frames as BGR or grey, timed from 0. A file that cannot be read raises OSError."""
+    """Frames are BGR or grey, and are numbered and timed from 0. What cannot be read raises OSError.
 
-    def __init__(self, path: Path, *, grey: bool = False) -> None:
-        self.path, self._format = path, "gray" if grey else "bgr24"
-        if not path.is_file():
-            raise OSError(f"{path}: no such file")
-        try:
-            self._container = av.open(str(path.resolve()), metadata_errors="ignore")
-        except av.FFmpegError:
-            raise OSError(f"{path}: not a video that can be read") from None
-        streams = self._container.streams.video
-        if (
-            not streams
-            or not streams[0].codec_context
-            or not 0 < streams[0].width <= MAX_FRAME_SIDE >= streams[0].height
-        ):
-            self._container.close()
-            raise OSError(f"{path}: holds no video of at most {MAX_FRAME_SIDE} pixels a side")
-        self._stream = streams[0]
-        self._stream.thread_type = "AUTO"
-        self.width, self.height = self._stream.width, self._stream.height
-        self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 25)
-        self.frame_count = self._stream.frames or None  # not every container says
+    `fps` replaces the file's own rate. Use a reader from one thread at a time.
+    """
+
+    def __init__(self, path: Path, *, grey: bool = False, fps: float | None = None) -> None:
+        self.path = path
+        with self._naming_the_file():
+            if not path.is_file() and not path.is_dir():
+                raise OSError("no such file")
+            source = self._source = ImageFolder(path, grey=grey) if path.is_dir() else Decoder(path, grey=grey)
+        self.files, (self.width, self.height) = source.files, source.size
+        steps = np.diff(source.times)
+        even = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.5] if len(steps) else steps
+        own = round(1 / even.mean(), 6) if len(even) else ASSUMED_FPS  # not the median, as stamps are rounded
+        self.fps, self.times = fps or own, source.times * (own / fps if fps else 1)
+        self.frame_count = len(self.times)
+        self.timed = source.timed or fps is not None  # otherwise the rate is only assumed
+        self.problem = None  # why it ends early
+        if source.cut_off:
+            self.problem = f"breaks off after {self.frame_count} frames ({self.times[-1]:.2f} s); copy it again"
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells it from another video, and stays the same when a broken copy is completed."""
+        with self.files[0].open("rb") as file:
+            return f"{zlib.crc32(file.read(65536)):08x}"
+
+    def frame(self, position: int) -> Frame | None:
+        """None if the file has no picture for it. Recent frames are kept, so stepping either way is quick."""
+        return self._frame(position, keep=True)
+
+    def frames(self, positions: Iterable[int]) -> Iterator[Frame]:
+        yield from filter(None, (self._frame(position, keep=False) for position in positions))
 
     def __iter__(self) -> Iterator[Frame]:
-        index, time, start = -1, 0.0, None
-        try:
-            for index, picture in enumerate(self._container.decode(self._stream)):
-                stamp = index / self.fps if picture.time is None else picture.time
-                start = stamp if start is None else start
-                time = stamp - start if stamp - start > time or not index else time + 1 / self.fps
-                image = picture.to_ndarray(format=self._format, width=self.width, height=self.height)
-                # A grey image may be the decoder's own reference picture.
-                yield Frame(image=image if image.ndim == 3 else image.copy(), time=time, index=index)
-        except av.FFmpegError:
-            raise OSError(f"{self.path}: damaged after {index + 1} frames") from None
-        if index < 0:
-            raise OSError(f"{self.path}: holds no frames")
+        yield from self.frames(range(self.frame_count))
+        if self.problem:
+            raise OSError(f"{self.path}: {self.problem}")
+
+    def close(self) -> None:
+        self._source.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._container.close()
+        self.close()
+
+    def _frame(self, position: int, *, keep: bool) -> Frame | None:
+        with self._naming_the_file():
+            image = self._source.image(position, keep=keep)
+        return None if image is None else Frame(image=image, time=float(self.times[position]), index=position)
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise OSError(f"{self.path}: {error.strerror or error}") from None

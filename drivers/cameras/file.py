@@ -2,12 +2,16 @@
 
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from drivers.cameras.live import Capture, Captures, LiveCamera
 from drivers.protocols import DeviceError
 from drivers.specs import CameraSpec, Settings
+
+if TYPE_CHECKING:
+    from drivers.video_file import VideoReader
 
 
 class FileSettings(Settings):
@@ -20,27 +24,47 @@ class FileCamera(LiveCamera):
 
     def __init__(self, settings: FileSettings, spec: CameraSpec) -> None:
         super().__init__(spec, str(settings.path), start_s=30)
-        self._settings = settings
+        self._settings, self._holding = settings, False
+        self.held_since: float | None = None  # frames that arrive from then on are the video's first
+
+    def hold(self) -> None:
+        """Goes back to the first frame and repeats it until `play`, so that a target can be selected in it."""
+        self.held_since, self._holding = None, True
+
+    def play(self) -> None:
+        self._holding = False
 
     def _captures(self) -> Captures:
-        yield from self._play()
-        while self._settings.loop:
-            self._wait(time.monotonic() + self._spec.period)
-            yield from self._play()
-        self.problem = f"{self._name}: the video has ended"
-
-    def _play(self) -> Captures:
         from drivers.video_file import VideoReader
 
-        offset = None
         try:
-            with VideoReader(self._settings.path.expanduser(), grey=self._spec.pixel_format != "bgr") as video:
-                for frame in video:
-                    offset = time.monotonic() - frame.time if offset is None else offset
-                    self._wait(frame.time + offset)
-                    # A file that decodes too slowly plays slowly, rather than falling ever further behind.
-                    offset = max(offset, time.monotonic() - frame.time - self._spec.period)
-                    yield Capture(image=frame.image, arrival=frame.time + offset, number=frame.index)
+            video = VideoReader(self._settings.path.expanduser(), grey=self._spec.pixel_format != "bgr")
         except OSError as error:
-            if offset is None:  # otherwise, what played is all there is
-                raise DeviceError(str(error)) from None
+            raise DeviceError(str(error)) from None
+        with video:
+            while True:
+                try:
+                    yield from self._play(video)
+                    ending = f"{self._name}: the video has ended"
+                except OSError as error:
+                    ending = str(error)
+                self._wait(time.monotonic() + self._spec.period * (not self._holding))
+                while not (self._settings.loop or self._holding):
+                    self.problem = ending
+                    self._wait(time.monotonic() + self._spec.period)
+                    yield None
+                yield None
+
+    def _play(self, video: "VideoReader") -> Captures:
+        offset = time.monotonic()
+        for frame in video:
+            if self._holding and frame.index:
+                return
+            self._wait(frame.time + offset)
+            while self._holding and not frame.index:
+                self.held_since = self.held_since or time.monotonic()
+                yield Capture(image=frame.image.copy(), arrival=time.monotonic())
+                self._wait(time.monotonic() + self._spec.period)
+            # A file that decodes too slowly plays slowly, rather than falling ever further behind.
+            offset = max(offset, time.monotonic() - frame.time - self._spec.period * bool(frame.index))
+            yield Capture(image=frame.image, arrival=frame.time + offset, number=frame.index)

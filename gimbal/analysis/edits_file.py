@@ -15,7 +15,6 @@ from gimbal.storage.files import read_text, write_atomically
 
 VERSION = 1
 MAX_BYTES = 1_000_000_000  # some 20 million boxes
-SUFFIX = ".edits.jsonl"
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Parsed = TypeVar("Parsed")
 
@@ -74,16 +73,21 @@ _EDIT: TypeAdapter[Edit] = TypeAdapter(Annotated[Edit, Field(discriminator="edit
 _HEADER = TypeAdapter(_Header)
 
 
+def edits_beside(source: Path) -> Path:
+    source = source.resolve()
+    return source.with_name(source.name + ".edits.jsonl")
+
+
 class EditsFile:
     """Lies beside its source or, where that folder cannot be written to, in the user's own data folder."""
 
     def __init__(self, source: Path, fingerprint: str) -> None:
         source = source.resolve()
         self._fingerprint = fingerprint
-        self.beside = source.with_name(source.name + SUFFIX)
+        self.beside = edits_beside(source)
         # Named by content, since a card or a share is not always mounted at the same place.
         key = hashlib.sha256(os.fsencode(source.name + fingerprint)).hexdigest()[:12]
-        self.spare = platformdirs.user_data_path("gimbal") / "edits" / f"{key}{SUFFIX}"
+        self.spare = platformdirs.user_data_path("gimbal") / "edits" / f"{key}.jsonl"
         self.path = self.beside  # where the edits are now
         self._edits: list[Edit] = []
         self._lines: list[str] = []  # kept, so that a save does not spell out every box again
