@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -50,8 +51,13 @@ class VideoReader:
         yield from filter(None, (self._frame(position, keep=False) for position in positions))
 
     def __iter__(self) -> Iterator[Frame]:
-        yield from self.frames(range(self.frame_count))
-        if self.problem:
+        return self.part(range(self.frame_count))
+
+    def part(self, positions: range) -> Iterator[Frame]:
+        """Timed from its own start. It fails at the end if that is where the file breaks off."""
+        start = float(self.times[positions[0]])
+        yield from (replace(frame, time=frame.time - start) for frame in self.frames(positions))
+        if self.problem and positions.stop == self.frame_count:
             raise OSError(f"{self.path}: {self.problem}")
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """A video file, played at its own pace as if it were a camera."""
 
+import math
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from drivers.cameras.live import Capture, Captures, LiveCamera
-from drivers.protocols import DeviceError
+from drivers.protocols import DeviceError, Frame
 from drivers.specs import CameraSpec, Settings
 
 if TYPE_CHECKING:
@@ -25,11 +26,14 @@ class FileCamera(LiveCamera):
     def __init__(self, settings: FileSettings, spec: CameraSpec) -> None:
         super().__init__(spec, str(settings.path), start_s=30)
         self._settings, self._holding = settings, False
-        self.held_since: float | None = None  # frames that arrive from then on are the video's first
+        self._held_since = math.inf
 
     def hold(self) -> None:
         """Goes back to the first frame and repeats it until `play`, so that a target can be selected in it."""
-        self.held_since, self._holding = None, True
+        self._held_since, self._holding = math.inf, True
+
+    def is_held(self, frame: Frame) -> bool:
+        return (frame.arrival or 0.0) >= self._held_since
 
     def play(self) -> None:
         self._holding = False
@@ -62,7 +66,7 @@ class FileCamera(LiveCamera):
                 return
             self._wait(frame.time + offset)
             while self._holding and not frame.index:
-                self.held_since = self.held_since or time.monotonic()
+                self._held_since = min(self._held_since, time.monotonic())
                 yield Capture(image=frame.image.copy(), arrival=time.monotonic())
                 self._wait(time.monotonic() + self._spec.period)
             # A file that decodes too slowly plays slowly, rather than falling ever further behind.

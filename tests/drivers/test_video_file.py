@@ -1,4 +1,3 @@
-import math
 from contextlib import closing
 from fractions import Fraction
 
@@ -207,7 +206,7 @@ def test_the_file_camera_goes_back_to_its_first_frame_and_waits_there(tmp_path):
         while number_of(camera.read(60)) < 2:
             pass
         camera.hold()
-        while (frame := camera.read(60)).arrival < (camera.held_since or math.inf):
+        while not camera.is_held(frame := camera.read(60)):
             pass
         assert [number_of(frame), *(number_of(camera.read(60)) for _ in range(3))] == [0] * 4
         camera.play()
