@@ -1,9 +1,10 @@
 """Finds a driver class by the name in a rig file. Other packages add theirs by entry point."""
 
+import re
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
-Kind = Literal["heads", "cameras"]
+Kind = Literal["heads", "cameras", "cues"]
 
 _OURS: dict[Kind, dict[str, str]] = {
     "heads": {
@@ -13,6 +14,7 @@ _OURS: dict[Kind, dict[str, str]] = {
         "visca": "drivers.heads.visca:ViscaHead",
         "ptu": "drivers.heads.ptu:PtuHead",
         "onvif": "drivers.heads.onvif:OnvifHead",
+        "none": "drivers.heads.none:NoHead",
     },
     "cameras": {
         "uvc": "drivers.cameras.uvc:UvcCamera",
@@ -20,6 +22,10 @@ _OURS: dict[Kind, dict[str, str]] = {
         "onvif": "drivers.cameras.onvif:OnvifCamera",
         "file": "drivers.cameras.file:FileCamera",
         "genicam": "drivers.cameras.genicam:GenicamCamera",
+    },
+    "cues": {
+        "mavlink": "drivers.cues.mavlink:MavlinkSource",
+        "nmea": "drivers.cues.nmea:NmeaSource",
     },
 }
 
@@ -33,5 +39,6 @@ def available(kind: Kind) -> dict[str, EntryPoint]:
 def driver_class(kind: Kind, name: str) -> Any:
     drivers = available(kind)
     if name not in drivers:
-        raise ValueError(f"no driver is called {name!r}; expected one of {', '.join(drivers)}")
+        shown = repr(name) if re.fullmatch(r"[\w -]*", name) else "that"  # a URL may hold a password
+        raise ValueError(f"no driver is called {shown}; expected one of {', '.join(drivers)}")
     return drivers[name].load()

@@ -10,6 +10,7 @@ from drivers.protocols import PixelFormat
 
 Positive = Annotated[float, Field(gt=0)]
 MAX_FRAME_SIDE = 8192
+_ADDRESS = re.compile(r"\s*((rtsps?|https?|rtmp|srt|tcp|udp|rtp)://|[^\s:]+:\S+@[\w.-]+([:/]\S*)?\s*$)", re.IGNORECASE)
 
 
 def _bare_host(text: str) -> str:
@@ -29,9 +30,13 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_true_for_one(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, bool) and "bool" not in str(cls.model_fields[info.field_name or ""].annotation):
+    def _of_the_right_kind(cls, value: Any, info: ValidationInfo) -> Any:
+        key = info.field_name or ""
+        if isinstance(value, bool) and "bool" not in str(cls.model_fields[key].annotation):
             raise ValueError(f"expected a number or text, found {str(value).lower()}")
+        # Taken for a name, a port or a file, it would be shown with its password.
+        if isinstance(value, str) and _ADDRESS.match(value) and not re.search("ur[li]|host|address|password", key):
+            raise ValueError("found a URL; a stream's goes in camera.stream.url")
         return value
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from drivers.cues.tables import PredictedPath
 from drivers.registry import Kind, available, driver_class
 from drivers.specs import AxisSpec, CameraSpec, HeadSettings, Positive, Settings
 from drivers.zoom import Points
@@ -17,6 +18,7 @@ from gimbal.storage.files import file_or_shipped
 VERSION = 1
 MOST_KEEP_OUTS = 64
 Pair = tuple[float, float]
+_UNMOVING = {"limits": (-1.0, 1.0), "max_speed": 1, "max_acceleration": 1}
 
 
 class _Device(Settings):
@@ -73,6 +75,12 @@ class HeadRig(_Device):
     azimuth: AxisSpec
     pitch: AxisSpec
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_head_needs_no_axes(cls, table: Any) -> Any:
+        absent = isinstance(table, dict) and str(table.get("driver")).lower() == "none"
+        return {"azimuth": _UNMOVING, "pitch": _UNMOVING} | table if absent else table
+
     @model_validator(mode="after")
     def _speeds_are_known(self) -> Self:
         for name, axis in zip(("azimuth", "pitch"), self.axes, strict=True):
@@ -87,6 +95,10 @@ class HeadRig(_Device):
     @property
     def axes(self) -> tuple[AxisSpec, AxisSpec]:
         return self.azimuth, self.pitch
+
+    @property
+    def absent(self) -> bool:
+        return self.driver == "none"
 
     @property
     def runs_on(self) -> bool:
@@ -111,7 +123,27 @@ class Alignment(Settings):
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)  # east is positive
     height: float | None = Field(default=None, ge=-500, le=9000)  # of the camera, in metres above the sea
+    sigma: float | None = Field(default=None, gt=0, le=10)  # degrees by which all this may be wrong, 1σ
     sun_margin: float = Field(default=5, ge=0, lt=90)  # degrees kept between the sun and the field; 0 switches it off
+
+
+class CueRig(_Device):
+    """What says where the target is: a driver, or a predicted path."""
+
+    kind = "cues"
+    path: PredictedPath | None = None
+    heights: Literal["sea", "ellipsoid", "home"] = "sea"  # which of the target's heights to use
+    camera_height_m: float | None = Field(default=None, ge=-1e4, le=1e4)  # above that same level
+    delay_ms: float = Field(default=0, ge=0, le=5000)  # what is known of it; the rest is learned
+    sigma_m: float = Field(default=3, ge=0.01, le=1000)  # where the source states none
+    stale_s: float = Field(default=2.5, ge=0.2, le=10)
+    size_m: float | None = Field(default=None, ge=0.01, le=1000)  # of the target, to zoom by before it is seen
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.driver and self.path:
+            raise ValueError("give either a driver or a path")
+        return self
 
 
 class KeepOut(Settings):
@@ -164,6 +196,7 @@ class Rig(Settings):
     camera: CameraRig
     head: HeadRig
     alignment: Alignment | None = None
+    cue: CueRig | None = None
     keep_out: tuple[KeepOut, ...] = Field(default=(), max_length=MOST_KEEP_OUTS)
     presets: dict[str, Pair] = Field(default_factory=dict)
     recording_camera: RecordingCamera | None = None
@@ -176,13 +209,20 @@ class Rig(Settings):
         """Reads a rig file, or the shipped rig of that name."""
         file = file_or_shipped(path, "rigs")
         rig = toml_file.load(file, cls, VERSION)
+        if rig.cue and rig.cue.path:
+            rig = rig.changed({"cue.path.file": file.resolve().parent / rig.cue.path.file.expanduser()})
         return rig if rig.name else rig.model_copy(update={"name": file.stem})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.camera.driver is None) != (self.head.driver is None):
             missing = "camera" if self.camera.driver is None else "head"
-            raise ValueError(f"{missing}.driver is missing; name both drivers, or neither for the simulator")
+            advice = ', and head.driver = "none" for a camera with no head' if missing == "head" else ""
+            raise ValueError(f"{missing}.driver is missing; name both drivers, or neither for the simulator{advice}")
+        if self.cue and not self.reports_position:
+            raise ValueError("a cue needs a head that reports its position, and this one does not")
+        if self.cue and not (self.simulated or self.cue.driver or self.cue.path):
+            raise ValueError("cue.driver is missing; name one, or give a cue.path")
         if not self.reports_position and (self.keep_out or (self.alignment and self.alignment.sun_margin)):
             raise ValueError("keep-outs (the sun's too) need a head that reports its position, and this one does not")
         if self.head.settings and not self.reports_position and any(a.limits != "continuous" for a in self.head.axes):
@@ -239,4 +279,4 @@ class Rig(Settings):
         return {"camera": self.camera} | ({"recording_camera.camera": second} if second else {})
 
     def _devices(self) -> dict[str, _Device]:
-        return {"head": self.head, **self.cameras}
+        return {"head": self.head, **self.cameras, **({"cue": self.cue} if self.cue else {})}

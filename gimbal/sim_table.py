@@ -1,7 +1,8 @@
-"""The `[sim]` table of a rig file: what is true of the simulated rig, which the controller is never told."""
+"""What is true of the simulated rig and its cue, which the controller is never told: a rig file's `[sim]` table."""
 
 from pydantic import Field
 
+from drivers.cues.tables import Coordinates, PredictedPath
 from drivers.specs import Positive, Settings
 from drivers.zoom import ZoomTable
 
@@ -17,6 +18,17 @@ class SimAxis(Settings):
     mount_hz: float | None = Field(default=None, ge=1, le=100)  # in place of the one for both axes
 
 
+class SimCue(Settings):
+    """A scenario's `[cue]`: the target reports where it is or, with a `path`, has been predicted."""
+
+    rate_hz: float = Field(default=4, ge=0.2, le=50)
+    delay_ms: float = Field(default=300, ge=0, le=5000)
+    bias_m: tuple[float, float, float] = (0.0, 0.0, 0.0)  # east, north and up
+    noise_m: float = Field(default=0.3, ge=0, le=100)  # RMS on each
+    silent_s: tuple[tuple[float, float], ...] = ()  # from and until, in the scenario
+    path: PredictedPath | None = None
+
+
 class SimSettings(Settings):
     # None: as the rig file states.
     latency_ms: float | None = Field(default=None, ge=0, le=2000)
@@ -29,7 +41,10 @@ class SimSettings(Settings):
     heading: float | None = Field(default=None, ge=-360, le=360)
     base_pitch: float | None = Field(default=None, ge=-90, le=90)
     base_roll: float | None = Field(default=None, ge=-180, le=180)
+    site: Coordinates | None = None
 
+    place: tuple[float, float, float] = (0.0, 0.0, 0.0)  # metres right of, ahead of and above the scenario's own camera
+    facing: float = Field(default=0, ge=-360, le=360)  # degrees that the head's zero is right of the scenario's "ahead"
     ceiling: bool = False  # hung upside down, so that both axes turn the other way and the picture is inverted
     azimuth: SimAxis = SimAxis()
     pitch: SimAxis = SimAxis()
@@ -41,6 +56,7 @@ class SimSettings(Settings):
     zoom_table: ZoomTable = ()  # gives the head a zoom lens, whose focal length it reports by this table
     true_zoom_table: ZoomTable = ()
     zoom_s: float = Field(default=4, ge=0.2, le=60)  # from end to end at full speed
+    nearest_focus_m: float | None = Field(default=None, ge=1, le=1000)  # makes range matter to that lens's focus
 
     loop_damping: float | None = Field(default=None, ge=0.2, le=1)  # makes the speed loop of second order
     friction: float = Field(default=0, ge=0, le=20)  # deg/s lost at a start or a reversal, until the loop takes it up

@@ -57,7 +57,7 @@ def _next_step(snapshot: Snapshot, target_status: str) -> str:
     if not snapshot.mode.armed:
         return "The head will not move. Arm it (A) to jog or to track."
     if snapshot.going_to:
-        return "Going to azimuth {:.1f}°, pitch {:.1f}°.".format(*snapshot.going_to)
+        return "Going to the head's azimuth {:.1f}°, pitch {:.1f}°.".format(*snapshot.going_to)
     if snapshot.acquiring:
         return "Waiting to lock on to whatever moves."
     if snapshot.has_target and target_status == "lost":

@@ -77,7 +77,7 @@ class OperatePanel(Card):
         jog = column(
             self.jog_note, self.jog_rate, self.gamepad, STRETCH, row(self.home, self.presets, spacing=4), spacing=3
         )
-        go_to = row(label("Az"), self.azimuth, label("Pitch"), self.pitch, self.go, spacing=4)
+        go_to = row(label("Head az"), self.azimuth, label("pitch"), self.pitch, self.go, spacing=4)
         for number in (self.azimuth, self.pitch):
             go_to.setStretchFactor(number, 1)
         sections = (

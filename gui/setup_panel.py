@@ -1,11 +1,12 @@
 """What is chosen before a shot: the rig, the scenario, the law and the camera's settings, and the long jobs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from PyQt6.QtCore import QSettings, Qt
-from PyQt6.QtWidgets import QFormLayout, QLayout, QProgressBar, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QFormLayout, QLayout, QLineEdit, QProgressBar, QSizePolicy, QWidget
 
 from gimbal.cli.run import Law, Protocol
 from gimbal.station import requests as r
@@ -63,6 +64,13 @@ class SetupPanel(Card):
         self.problem = label(wrap=True)
         self.problem.setStyleSheet(f"color: {theme.RED};")
 
+        self.trial = {name: QLineEdit() for name in ("trial", "operator", "notes")}
+        for line in self.trial.values():
+            line.setMaxLength(2000)
+            line.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+            line.setToolTip("Stored with the recording in progress, and with those that follow")
+            line.editingFinished.connect(self._describe)
+
         self.law, self.gain_source = Chooser(*get_args(Law)), Chooser(_NET, _FIXED, _OWN_NET)
         self.gamma = Number(0.01, 1.0, 0.5, decimals=2)
         self.law.activated.connect(lambda: self._set_law(net=None))  # a net is trained for one law
@@ -102,6 +110,8 @@ class SetupPanel(Card):
             _form({"Rig": self.rig, "Scenario": self.scenario, "Via": self.via}),
             row(self.simulate, self.live, spacing=4),
             self.problem,
+            heading("TRIAL"),
+            _form({name.capitalize(): line for name, line in self.trial.items()}),
             heading("CONTROL"),
             _form({"Law": self.law, "γ": row(self.gain_source, self.gamma, spacing=4)}),
             heading("CAMERA"),
@@ -133,7 +143,7 @@ class SetupPanel(Card):
         if (name := self.rig.currentData()) != Choice().rig:
             self._settings.setValue(LAST_RIG, name)
         self._session.told.emit("")
-        self._session.open(setup)
+        self._session.open(replace(setup, trial=self._description))
 
     def refresh(self) -> None:
         snapshot = self._session.snapshot
@@ -185,6 +195,14 @@ class SetupPanel(Card):
         self._law = r.SetLaw(law, self.gamma.value() if fixed else None, net)
         self._session.send(self._law)
 
+    @property
+    def _description(self) -> r.Describe:
+        return r.Describe(**{name: line.text().strip() for name, line in self.trial.items()})
+
+    def _describe(self) -> None:
+        if self._session.snapshot and self._session.snapshot.trial != self._description:
+            self._session.send(self._description)
+
     def _adjust(self, number: Number, request: r.Adjust) -> None:
         if number.value() > number.minimum():
             self._session.send(request)
@@ -194,6 +212,8 @@ class SetupPanel(Card):
         setup = self._session.welcome.setup if self._session.welcome else None
         if setup and setup.rig_file:  # perhaps a Station that was taken over
             self.rig.choose(str(setup.rig_file))
+        for name, line in self.trial.items():
+            line.setText((setup and getattr(setup.trial, name)) or line.text())
         camera = setup.rig.camera if setup else None
         stated = (camera.exposure_ms, camera.gain_db) if camera else (None, None)
         for number, value in zip((self.exposure, self.gain), stated, strict=True):

@@ -1,7 +1,8 @@
-"""The sky from above, in the head's angles: the zenith in the middle and zero azimuth at the top."""
+"""The sky from above, with the zenith in the middle. At the top is true north, or the zero of a head not aligned."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -10,10 +11,12 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap, QResizeEvent
 from PyQt6.QtWidgets import QWidget
 
+from gimbal.messages.compass import compass_angles
 from gimbal.rig import KeepOut, Pair, Rig
 from gui import theme
 
 _NOWHERE = (math.nan, math.nan)
+_QUARTERS = {"N": (0, 0, -8), "E": (90, 15, 0), "S": (180, 0, 8), "W": (-90, -18, 0)}  # azimuth, and the label's shift
 
 
 def cone_outline(cone: KeepOut) -> tuple[np.ndarray, np.ndarray]:
@@ -72,38 +75,42 @@ class SkyView(QWidget):
     def _rim_pitch(self) -> float:
         return max(min(self._rig.head.pitch.travel[0], 0.0), -90.0) if self._rig else 0.0
 
-    def _xy(self, azimuth: ArrayLike, pitch: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def _xy(self, azimuth: ArrayLike, pitch: ArrayLike, of_chart: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The angles are the head's, unless they are `of_chart`."""
+        if self._rig and self._rig.alignment and not of_chart:
+            azimuth, pitch = compass_angles(self._rig.alignment, azimuth, pitch)
         scale = min(self.width() / 2 - 34, self.height() / 2 - 16) / (90 - self._rim_pitch)
         radius, turn = scale * (90 - np.maximum(pitch, self._rim_pitch)), np.radians(azimuth)
         return self.width() / 2 + radius * np.sin(turn), self.height() / 2 - radius * np.cos(turn)
 
-    def _point(self, azimuth: float, pitch: float) -> QPointF:
-        return QPointF(*map(float, self._xy(azimuth, pitch)))
+    def _point(self, azimuth: float, pitch: float, of_chart: bool = False) -> QPointF:
+        return QPointF(*map(float, self._xy(azimuth, pitch, of_chart)))
 
-    def _path(self, azimuths: ArrayLike, pitches: ArrayLike) -> QPainterPath:
-        return pg.arrayToQPath(*self._xy(azimuths, pitches), connect="finite")
+    def _path(self, azimuths: ArrayLike, pitches: ArrayLike, of_chart: bool = False) -> QPainterPath:
+        return pg.arrayToQPath(*self._xy(azimuths, pitches, of_chart), connect="finite")
 
     def _draw_chart(self) -> QPixmap:
         chart = QPixmap(self.size() * self.devicePixelRatioF())
         chart.setDevicePixelRatio(self.devicePixelRatioF())
         chart.fill(QColor(theme.PANEL))
-        circle = np.linspace(0, 360, 121)
+        circle, aligned = np.linspace(0, 360, 121), bool(self._rig and self._rig.alignment)
+        point, ring = partial(self._point, of_chart=True), partial(self._path, circle, of_chart=True)
         with QPainter(chart) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(theme.font(11))
-            painter.fillPath(self._path(circle, self._rim_pitch), QColor("#b4bdc7"))
+            painter.fillPath(ring(self._rim_pitch), QColor("#b4bdc7"))
             if self._rig:
                 painter.fillPath(self._travel(self._rig), QColor(theme.PANEL))
             painter.setPen(QColor("#c5cdd5"))
             for azimuth in range(0, 360, 30):
-                painter.drawLine(self._point(azimuth, 60), self._point(azimuth, self._rim_pitch))
+                painter.drawLine(point(azimuth, 60), point(azimuth, self._rim_pitch))
             for pitch, colour in ((60, "#c5cdd5"), (30, "#c5cdd5"), (0, theme.MUTED), (self._rim_pitch, theme.MUTED)):
-                painter.strokePath(self._path(circle, pitch), QColor(colour))
+                painter.strokePath(ring(pitch), QColor(colour))
             painter.setPen(QColor(theme.MUTED))
-            for azimuth, shift in ((0, (0, -8)), (90, (15, 0)), (180, (0, 8)), (-90, (-18, 0))):
-                _centred(painter, self._point(azimuth, self._rim_pitch) + QPointF(*shift), f"{azimuth}°")
+            for name, (azimuth, *shift) in _QUARTERS.items():
+                _centred(painter, point(azimuth, self._rim_pitch) + QPointF(*shift), name if aligned else f"{azimuth}°")
             for pitch in (0, 30, 60):
-                _centred(painter, self._point(-135, pitch), str(pitch))
+                _centred(painter, point(-135, pitch), str(pitch))
             for cone in self._cones:
                 outline = self._path(*cone_outline(cone))
                 painter.fillPath(outline, QColor(208, 17, 27, 70))
@@ -117,6 +124,8 @@ class SkyView(QWidget):
             painter.setFont(theme.font(11, bold=True))
             painter.setPen(QColor(theme.MUTED))
             painter.drawText(8, 16, "SKY")
+            painter.setFont(theme.font(10))
+            painter.drawText(8, 28, "true" if aligned else "head angles")
         return chart
 
     def _travel(self, rig: Rig) -> QPainterPath:

@@ -41,7 +41,8 @@ class StationPage(QWidget):
         self.video.selected.connect(lambda where, frame: session.send(r.Select(where, frame)))
         self.video.region_drawn.connect(self.operate.watch)
         self.video.aim_pointed.connect(self._aim_at)
-        self.operate.note.returnPressed.connect(self.video.setFocus)
+        for line in (self.operate.note, *self.setup.trial.values()):
+            line.returnPressed.connect(self.video.setFocus)
         session.changed.connect(self._begin)
         session.updated.connect(self._take)
         session.told.connect(self._log_own)

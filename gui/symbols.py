@@ -91,6 +91,18 @@ def draw_scene(painter: QPainter, view: Viewport, scene: Scene) -> None:
         )
 
 
+def draw_readout(painter: QPainter, at: QPointF, scene: Scene) -> None:
+    """Where the camera points, on plates whose bottom left corner is at this point."""
+    row, reckoned = scene.row, "" if scene.rig.reports_position else " (reckoned)"
+    head = f"HEAD AZ {row.head_azimuth:+z8.3f}°  PITCH {row.head_pitch:+z7.3f}°{reckoned}"
+    if math.isnan(row.head_bearing):
+        plate(painter, at, head, size=14, align=_Align.AlignBottom)
+        return
+    plate(painter, at - QPointF(0, 23), head, size=10, align=_Align.AlignBottom)
+    true = f"BEARING {row.head_bearing:07.3f}°  ELEV {row.head_elevation:+z7.3f}°{reckoned}"
+    plate(painter, at, true, size=14, align=_Align.AlignBottom)
+
+
 def draw_target(painter: QPainter, view: Viewport, scene: Scene) -> QRectF | None:
     if scene.box:
         area = view.box_to_screen(scene.box).adjusted(-2, -2, 2, 2)

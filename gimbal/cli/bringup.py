@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -133,7 +132,7 @@ def align(
     ],
     latitude: Annotated[float | None, Option(help="Of the rig, in degrees north.  [default: as last aligned]")] = None,
     longitude: Annotated[float | None, Option(help="Of the rig, in degrees east.  [default: as last aligned]")] = None,
-    height: Annotated[float | None, Option(help="Of the camera in metres, for landmarks that have heights.")] = None,
+    height: Annotated[float | None, Option(help="Of the camera, in metres above the sea.")] = None,
     tolerance: Annotated[float, Option(help="Degrees by which a landmark may miss.")] = 0.5,
     max_tilt: Annotated[float, Option(help="Degrees by which the head may lean.")] = 30,
     dry_run: Annotated[bool, Option("--dry-run", help="Leave the file as it is.")] = False,
@@ -149,10 +148,11 @@ def align(
         raise InputError(f"{rig}: this head reports no position, so it cannot be aligned")
     if latitude is None and longitude is None and loaded.alignment:
         latitude, longitude = loaded.alignment.latitude, loaded.alignment.longitude
+        height = loaded.alignment.height if height is None else height
     if latitude is None or longitude is None or not (abs(latitude) <= 90 and abs(longitude) <= 180):
         raise InputError("give the rig's --latitude (within ±90) and --longitude (within ±180), which place the sun")
-    if not (tolerance > 0 and max_tilt > 0 and math.isfinite(height or 0)):
-        raise InputError("--tolerance and --max-tilt must be above 0, and --height a finite number")
+    if not (tolerance > 0 and max_tilt > 0 and -500 <= (height or 0) <= 9000):
+        raise InputError("--tolerance and --max-tilt must be above 0, and --height from -500 to 9000")
     site = alignment.Site(latitude, longitude, height)
     sighted = alignment.read_landmarks(landmarks, site)
     found, misses = alignment.align(sighted, site, tolerance, max_tilt)

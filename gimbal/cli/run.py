@@ -41,6 +41,9 @@ def run(
     seconds: Annotated[float | None, Option(help="Stop after this long.")] = None,
     realtime: Annotated[bool, Option("--realtime", help="Simulate at the clock's pace, in several processes.")] = False,
     record: Annotated[Path | None, Option(metavar="DIR", help="Make a recording in this folder.")] = None,
+    trial: Annotated[str, Option(help="The trial's name, for the recording.", show_default=False)] = "",
+    operator: Annotated[str, Option(help="The operator's name, likewise.", show_default=False)] = "",
+    notes: Annotated[str, Option(help="Notes, likewise.", show_default=False)] = "",
     save_video: Annotated[Path | None, Option(metavar="FILE", help="Write an annotated MP4.")] = None,
     force: Annotated[bool, Option("--force", help="Replace the MP4 if it exists.")] = False,
     uav: Annotated[bool, Option("--uav", help="Fly the simulated UAV that follows a ground target.")] = False,
@@ -66,7 +69,7 @@ def run(
 
     from gimbal.rig import Rig
     from gimbal.sim.scenario import Scenario
-    from gimbal.station.requests import SetLaw
+    from gimbal.station.requests import Describe, SetLaw
     from gimbal.station.setup import Clip, Setup
     from gimbal.storage.boxes import parse_box, require_inside
     from gimbal.storage.files import refuse_existing
@@ -90,6 +93,7 @@ def run(
         via=via,
         lockstep=loaded.simulated and not realtime,
         law=SetLaw(law, gamma, net),
+        trial=Describe(trial, operator, notes),
         seed=seed,
         recordable=record is not None or not loaded.simulated,
     )

@@ -58,6 +58,10 @@ def _in_words(summary: dict[str, Any]) -> str:
         lines["Locked"] = f"{summary['locked_fraction']:.1%} of the time in view"
     else:
         lines["Reported as tracking"] = f"{summary['tracking_fraction']:.1%} of the time"
+    if "last_bearing" in summary:
+        lines["Last seen"] = "at true bearing {last_bearing:.2f}°, elevation {last_elevation:.2f}°".format(**summary)
+    elif "last_azimuth" in summary:
+        lines["Last seen"] = "at the head's azimuth {last_azimuth:.2f}°, pitch {last_pitch:.2f}°".format(**summary)
     if summary["frames"]:
         lines["Step time"] = f"p50 {summary['step_ms_p50']:.2f} ms, p99 {summary['step_ms_p99']:.2f} ms"
     lines |= {label.capitalize(): summary[label] for label in ("recording", "video") if label in summary}

@@ -9,6 +9,7 @@ class Mode(StrEnum):
     TRACKING = "tracking"
     COASTING = "coasting"
     SEARCHING = "searching"
+    CUED = "cued"
     FAULT = "fault"
 
     @property
@@ -18,4 +19,4 @@ class Mode(StrEnum):
     @property
     def following(self) -> bool:
         """The Follower, not the operator, steers."""
-        return self in (Mode.TRACKING, Mode.COASTING, Mode.SEARCHING)
+        return self in (Mode.TRACKING, Mode.COASTING, Mode.SEARCHING, Mode.CUED)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from drivers import Frame, HeadCommand, HeadState
+from gimbal.messages.cues import Cue, CueStatus
 from gimbal.messages.modes import Mode
 from gimbal.messages.steps import Step
 
 if TYPE_CHECKING:
     from gimbal.rig import KeepOut, Pair
-    from gimbal.station.requests import Request, SetLaw
+    from gimbal.station.requests import Describe, Request, SetLaw
 
 EventKind = Literal["request", "refused", "mode", "fault", "hiccup", "error", "notice", "mark", "trigger", "acquired"]
 SKIPPED = "skipped"  # the status of a frame that was recorded but not tracked
@@ -66,6 +67,16 @@ class Row(NamedTuple):
     target_pitch: float
     limited_by: str
     gamma_override: str
+    target_bearing: float = _NAN  # from true north and level, where the rig is aligned
+    target_elevation: float = _NAN
+    head_bearing: float = _NAN
+    head_elevation: float = _NAN
+    slip_x: float = _NAN  # pixels by which the box's centre was moved on the target
+    slip_y: float = _NAN
+    cue_azimuth: float = _NAN  # where a good cue puts the target at exposure, in the head's angles
+    cue_pitch: float = _NAN
+    cue_range: float = _NAN  # metres
+    cue_age: float = _NAN
 
 
 @dataclass(slots=True)
@@ -82,6 +93,7 @@ class Cycle:
     step: Step | None = None  # for that frame, unless tracking failed
     row: Row | None = None
     skipped: list[Row] = field(default_factory=list)  # of earlier frames that the loop had no time for
+    cues: list[Cue] = field(default_factory=list)
 
 
 class VideoHealth(NamedTuple):
@@ -139,3 +151,5 @@ class Snapshot:
     sun_minutes: float | None = None  # until it drifts into view; infinite if not soon, None if not known
     recording: RecordingStatus | None
     job: JobStatus | None = None
+    cue: CueStatus | None = None  # None without a source
+    trial: Describe | None = None

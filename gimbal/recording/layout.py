@@ -11,23 +11,27 @@ from zlib import crc32
 from pydantic import AwareDatetime, Field
 
 from drivers import HeadState, Settings
+from gimbal.messages.cues import Cue
 from gimbal.messages.telemetry import Row
 
-VERSION = 2
+VERSION = 3
 MANIFEST, RIG, UNFINISHED = "recording.toml", "rig.toml", "UNFINISHED"
 TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.csv", "events.csv"
+CUES = "cues.csv"
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
-_UNSTORED = ("timed_out", "zoom_position", "zoom_time")  # events and frames have what follows from these
+_UNSTORED = ("timed_out", "zoom_position", "zoom_time", "focus_m")  # events and frames show what follows from these
 REPORT_FIELDS = tuple(field.name for field in fields(HeadState) if field.name not in _UNSTORED)
-CLOCK_FIELDS = {"time", "sent_time", "arrival", "now", "sent"}  # of reports and rows; stored from the start
+CLOCK_FIELDS = {"time", "received", "sent_time", "arrival", "now", "sent"}  # of reports, rows and cues; stored from the start
 TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {
     TELEMETRY: ("utc", *Row._fields, *TRUTH_FIELDS, "source"),
     REPORTS: ("received", *REPORT_FIELDS),
     COMMANDS: ("time", "azimuth_speed", "pitch_speed", "trigger", "mode", "limited_by"),
     EVENTS: ("utc", "time", "kind", "text", "request"),
+    CUES: Cue._fields,
 }
+ADDED_IN_3 = tuple(Row._field_defaults)  # columns of the telemetry
 
 STOPPED, CLOSED = ORDINARY_ENDS = "Stopped.", "The station was closed."  # texts of the last event
 
@@ -35,10 +39,15 @@ _FORMULA = re.compile(r"\s*[-+=@'#]")
 
 
 class Manifest(Settings):
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2, 3] = 1
     software: str  # the release that wrote it
     source: Literal["SIMULATED", "LIVE"]
     started: AwareDatetime  # when `time` is 0
+    trial: str = ""
+    operator: str = ""
+    notes: str = ""
+    clock_synchronised: bool | None = None  # the computer's, to UTC; None if that is not known or does not apply
+    clock_error_ms: float | None = None  # its own bound on its error, if so
     preroll_s: float = 0.0  # the time at which recording was asked for
     seed: int = Field(ge=0)
     law: str  # with `gamma` and `net`, as they stood at time 0

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gimbal.messages.cues import Cue
 from gimbal.messages.telemetry import Event, Row
 
 
@@ -18,6 +19,7 @@ class Turn(NamedTuple):
     rows: list[Row]
     truth: tuple[float, ...] | None  # layout.TRUTH_FIELDS, for the last row
     second_frames: list[int]  # new in the second camera's ring
+    cues: list[Cue]
 
     @property
     def frames(self) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from drivers import Frame
 from gimbal.errors import InputError
+from gimbal.messages.compass import compass_angles
 from gimbal.messages.modes import Mode
 from gimbal.messages.request_text import parse_request
 from gimbal.messages.telemetry import SKIPPED, Event, Row
@@ -26,7 +27,7 @@ Columns = dict[str, np.ndarray]
 BOX = ("box_x", "box_y", "box_w", "box_h")
 FOLLOWING = [mode.value for mode in Mode if mode.following]
 MAX_TABLE_BYTES = 750_000_000  # some ten hours at 50 fps
-_TEXT = {name for name, kind in get_type_hints(Row).items() if kind is str} | {"fault"}
+_TEXT = {name for name, kind in get_type_hints(Row).items() if kind is str} | {"fault", "problem"}
 _WORDS = {"mode", "status"}
 _REQUIRED = {"frame", "time", "received"}
 _SHOWN = 8
@@ -43,7 +44,13 @@ class Recording:
             self._file(name)
         self.rig = Rig.load(path / layout.RIG)
         truth = layout.TRUTH_FIELDS if self.simulated else ()
-        self.telemetry = self._columns(layout.TELEMETRY, (*Row._fields, *truth))
+        absent = layout.ADDED_IN_3 if self.manifest.version < 3 else ()
+        self.telemetry = self._columns(layout.TELEMETRY, [n for n in (*Row._fields, *truth) if n not in absent])
+        self.telemetry |= {name: np.full(len(self), np.nan) for name in absent}
+        if absent and self.rig.alignment:
+            for of in ("target", "head"):
+                true = compass_angles(self.rig.alignment, *self.stack(f"{of}_azimuth", f"{of}_pitch").T)
+                self.telemetry[f"{of}_bearing"], self.telemetry[f"{of}_elevation"] = true
         self.telemetry["frame"] = self.telemetry["frame"].astype(np.int64)
 
     @classmethod
@@ -113,7 +120,8 @@ class Recording:
         """All that the recorder wrote."""
         folders = layout.CAMERA, layout.SECOND_CAMERA, layout.NETS
         inner = [file for folder in folders for file in self.path.glob(f"{folder}/*")]
-        return [self.path / name for name in (layout.MANIFEST, layout.RIG, *layout.COLUMNS)] + inner
+        tables = [name for name in layout.COLUMNS if name != layout.CUES or self.manifest.version >= 3]
+        return [self.path / name for name in (layout.MANIFEST, layout.RIG, *tables)] + inner
 
     @cached_property
     def frames(self) -> FrameStore:
@@ -133,6 +141,13 @@ class Recording:
     def commands(self) -> Columns:
         """All that was sent to the head."""
         return self._columns(layout.COMMANDS, layout.COLUMNS[layout.COMMANDS])
+
+    @cached_property
+    def cues(self) -> Columns:
+        """All that a cue said of where the target was. Those with a `problem` were not to be trusted."""
+        if self.manifest.version < 3:
+            return {name: np.empty(0, object if name in _TEXT else float) for name in layout.COLUMNS[layout.CUES]}
+        return self._columns(layout.CUES, layout.COLUMNS[layout.CUES])
 
     @cached_property
     def events(self) -> list[Event]:

@@ -58,7 +58,7 @@ class Recorder:
         reports = [_report_fields(report) for report in cycle.reports]
         sent = cycle.time, cycle.mode.value, _command_fields(cycle.command), cycle.limited_by
         rows = cycle.skipped + ([cycle.row] if cycle.row else [])
-        self._writer.post(Turn(*sent, reports, cycle.events, rows, truth, second))
+        self._writer.post(Turn(*sent, reports, cycle.events, rows, truth, second, cycle.cues))
 
     def start(self, folder: Path | None = None) -> None:
         """Begins a recording, pre-roll included, in a new folder inside `folder`. Does nothing during one.

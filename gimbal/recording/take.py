@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -21,12 +22,13 @@ from gimbal.recording.frames import FrameWriter
 from gimbal.recording.messages import Turn
 from gimbal.recording.ring import FrameRing
 from gimbal.rig import Rig
-from gimbal.station.requests import Request, SetLaw, Stop
-from gimbal.storage.files import shipped
+from gimbal.station.requests import Describe, Request, SetLaw, Stop
+from gimbal.storage.files import shipped, write_atomically
 
 _SYNC_S = 0.25
 _HURRY_S = 0.4  # of video waiting, which would be lost if this process were killed
 _LAST_RESORT_QUALITY = 90
+_DECIMALS = {layout.CUES: 8}  # a millimetre of latitude
 _NO_TRUTH = (None,) * len(layout.TRUTH_FIELDS)
 
 
@@ -52,9 +54,7 @@ class Take:
         ]
         self._keep_net(manifest.law, Path(manifest.net) if manifest.net else None)
         # Last, because this file is what makes the folder a recording.
-        (self.path / layout.MANIFEST).write_text(
-            tomlkit.dumps(manifest.model_dump(exclude_none=True)), "utf-8", "replace"
-        )
+        (self.path / layout.MANIFEST).write_bytes(_as_toml(manifest))
         self._closing = threading.Event()
         self._sync_error: OSError | None = None
         self._syncer = threading.Thread(target=self._keep_syncing, name="recording-sync", daemon=True)
@@ -68,10 +68,15 @@ class Take:
         self.seconds = turn.time - self._origin
         for report in turn.reports:
             self._write(layout.REPORTS, (self.seconds, *self._from_start(layout.REPORT_FIELDS, report)))
+        for cue in turn.cues:
+            self._write(layout.CUES, self._from_start(cue._fields, cue))
         for event in turn.events:
             self.note(event.time, event.kind, event.text, event.request)
             if isinstance(event.request, SetLaw):
                 self._keep_net(event.request.law, event.request.net)
+            elif isinstance(event.request, Describe):
+                self._manifest = self._manifest.model_copy(update=asdict(event.request))
+                write_atomically(self.path / layout.MANIFEST, _as_toml(self._manifest))
             elif isinstance(event.request, Stop):  # goes out between two cycles
                 self._write(layout.COMMANDS, (event.time - self._origin, 0.0, 0.0, turn.command[2], "disarmed", ""))
         self._write(layout.COMMANDS, (self.seconds, *turn.command, turn.mode, turn.limited_by))
@@ -123,7 +128,7 @@ class Take:
                     file.close()
 
     def _write(self, table: str, values: Iterable[Any]) -> None:
-        self._tables[table].writerow(map(_cell, values))
+        self._tables[table].writerow(_cell(value, _DECIMALS.get(table, 6)) for value in values)
 
     def _from_start(self, names: Iterable[str], values: Iterable[Any]) -> Iterator[Any]:
         for name, value in zip(names, values, strict=True):
@@ -161,6 +166,10 @@ class Take:
             part.close()
 
 
+def _as_toml(manifest: layout.Manifest) -> bytes:
+    return tomlkit.dumps(manifest.model_dump(exclude_none=True)).encode("utf-8", "replace")
+
+
 def _claim(wanted: Path) -> Path:
     wanted.parent.mkdir(parents=True, exist_ok=True)
     for path in numbered(wanted):
@@ -175,9 +184,9 @@ def _new_table(path: Path) -> IO[str]:
     return path.open("x", encoding="utf-8-sig" if path.name == layout.EVENTS else "utf-8", errors="replace", newline="")
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any, decimals: int) -> Any:
     if isinstance(value, float):
-        return f"{value:.6f}".rstrip("0").rstrip(".") if value - value == 0 else ""
+        return f"{value:.{decimals}f}".rstrip("0").rstrip(".") if value - value == 0 else ""
     if isinstance(value, str):
         return value and layout.as_cell(value)
     return int(value) if isinstance(value, bool) else value

@@ -6,19 +6,21 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from gimbal.errors import InputError
 from gimbal.messages.telemetry import RecordingStatus
+from gimbal.platform.clocks import utc_error_s
 from gimbal.platform.processes import Channel, run_in_background
 from gimbal.recording import disk, layout
 from gimbal.recording.messages import Gap, Message, Start, Stop, Turn
 from gimbal.recording.ring import FrameRing
 from gimbal.recording.take import Take
 from gimbal.rig import Rig
-from gimbal.station.requests import SetLaw
+from gimbal.station.requests import Describe, SetLaw
 
 _REPORT_S = 0.1  # also the longest that rows wait to be written
 _LEAST_ROOM_S, _ENOUGH_ROOM_S = 10.0, 60.0  # for raw frames; between the two, a recording may go on as long again
@@ -99,6 +101,9 @@ class Writer:
 
     def _remember(self, turn: Turn) -> None:
         self._preroll.append(turn)
+        for event in turn.events:
+            if isinstance(event.request, Describe):
+                self._facts = self._facts | asdict(event.request)
         while self._preroll[0].time < turn.time - self._preroll_s:
             for event in self._preroll.popleft().events:
                 if isinstance(event.request, SetLaw):
@@ -111,7 +116,7 @@ class Writer:
         turns = [turn._replace(second_frames=[]) if turn.time < second_from else turn for turn in self._preroll]
         origin = min([start.time, *(turn.rows[0].time if turn.rows else turn.time for turn in turns)])
         manifest = layout.Manifest(
-            version=2,
+            version=3,
             software=version("gimbal"),
             started=datetime.fromtimestamp(start.epoch + origin, UTC),
             preroll_s=round(start.time - origin, 6),
@@ -119,6 +124,7 @@ class Writer:
             gamma=self._law.gamma,
             net=str(self._law.net) if self._law.net else None,
             **self._facts,
+            **({} if self._facts["source"] == "SIMULATED" else _clock()),
         )
         self._take = Take(start.path, manifest, self._rig, self._rings, origin)
         for turn in turns:
@@ -148,6 +154,11 @@ class Writer:
     def _failure(self, error: OSError) -> str:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
         return f"Recording has ended. Cannot record in {self._folder}: {cause}."
+
+
+def _clock() -> dict[str, Any]:
+    error_s = utc_error_s()
+    return {"clock_synchronised": error_s is not None, "clock_error_ms": error_s and round(1000 * error_s, 3)}
 
 
 def _reach_s(ring: FrameRing) -> float:

@@ -1,7 +1,5 @@
 """How the simulated cameras really sit on the head, and the head on the ground."""
 
-import math
-
 import numpy as np
 
 from gimbal.geometry import Optics, angles, camera_axes
@@ -10,7 +8,7 @@ from gimbal.sim_table import true_value
 
 
 class Mount:
-    """Turns the drive's angles into directions of the scenario, whose "ahead" is the head's zero, made level."""
+    """Turns the drive's angles into directions of the scenario, in which the head's zero is at `sim.facing`."""
 
     def __init__(self, rig: Rig) -> None:
         sim, camera, stated = rig.sim, rig.camera, rig.alignment
@@ -27,8 +25,8 @@ class Mount:
         self.heading = true_value(sim.heading, stated.heading if stated else 0)
         pitch = true_value(sim.base_pitch, stated.pitch if stated else 0)
         roll = true_value(sim.base_roll, stated.roll if stated else 0)
-        self._base = _right_forward_up(roll, 0.0, pitch)
-        self._rig = rig
+        self._base = _right_forward_up(roll, float(sim.facing), pitch)
+        self.tilt, self._rig = (pitch, roll), rig
 
     def tracking_axes(self, azimuth: float, pitch: float) -> np.ndarray:
         """Rows: the directions of the image's x, its y and the optical axis, at these true angles."""
@@ -45,9 +43,11 @@ class Mount:
 
     def compass(self, position: np.ndarray) -> tuple[float, float]:
         """The bearing from north and the elevation of a point of the scenario."""
-        right, ahead, up = position.tolist()
-        bearing = self.heading + math.degrees(math.atan2(right, ahead))
-        return bearing % 360, math.degrees(math.atan2(up, math.hypot(right, ahead)))
+        bearing, elevation = angles(tuple(self.east_north_up(position).tolist()))
+        return bearing % 360, elevation
+
+    def east_north_up(self, position: np.ndarray) -> np.ndarray:
+        return position @ _right_forward_up(0.0, self.heading - self._rig.sim.facing, 0.0)
 
 
 def _right_forward_up(roll: float, azimuth: float, pitch: float) -> np.ndarray:

@@ -1,26 +1,25 @@
 """The head as the Station sees it: a link, the gate in front of it, and the checks on what comes back."""
 
 import math
-import time
 
 from drivers import HeadCommand, HeadState
+from drivers.heads.none import CANNOT_MOVE
 from gimbal import geometry
 from gimbal.messages.orders import COMMAND_LIFETIME_S, Order
 from gimbal.platform.clocks import asleep_s
 from gimbal.rig import KeepOut, Pair, Rig
-from gimbal.safety.cones import holding, keep_outs, minutes_to_sun
+from gimbal.safety.cones import holding
 from gimbal.safety.detour import Detour
 from gimbal.safety.following import FIRST_MOTION, FirstMotion, FollowingCheck
 from gimbal.safety.gate import AXES, Gate
 from gimbal.station.keeper import LAPSED
 from gimbal.station.link import Link
 from gimbal.station.proofs import Proofs
+from gimbal.station.sun_guard import SunGuard
 from gimbal.station.supervisor import Trouble
 
 _ENABLE_S = 3.0
 _STALE_S = 1.5
-_SUN_S = 2.0  # the sun moves 0.008° in this time
-_ZOOM_AHEAD = 1.4  # by which the field may still widen before a frame shows it and the lens stops
 _AT_REST_S, _AT_REST = 0.04, 0.05  # a head that turns less than these degrees in this time is at rest
 RUNS_ON = (
     "This head keeps its last speed if its cable is cut or the computer fails. Give it end stops or limits in its "
@@ -30,24 +29,27 @@ RUNS_ON = (
 
 class Drive:
     def __init__(self, rig: Rig, link: Link) -> None:
-        self._rig, self._link = rig, link
-        self.gate, self.detour, self.cones = Gate(rig), Detour(rig), rig.keep_out
-        self.arming_refusal = RUNS_ON if rig.head.runs_on and not rig.head.has_own_limits else None
+        self._link = link
+        self.gate, self.detour, self.sun = Gate(rig), Detour(rig), SunGuard(rig)
+        unguarded = rig.head.runs_on and not rig.head.has_own_limits
+        self.arming_refusal = CANNOT_MOVE if rig.head.absent else RUNS_ON if unguarded else None
         self._proofs = Proofs(rig.head) if rig.reports_position and not rig.simulated else None
         self._checks = [self._check(axis, not self._proofs or self._proofs.passed(axis)) for axis in (0, 1)]
         self.state: HeadState | None = None  # None while the link is down
         self.command, self.limited_by = HeadCommand(), ""
-        self.sun_minutes: float | None = None  # until it would be in view, were the head to stand still
         self._hiccup: str | None = None  # stands until the head is known to be disabled
         self._adrift: HeadState | None = None  # after a lost link, the report that shows it may still be turning
         self._latched: str | None = None  # what we found wrong ourselves, which stands until `reset`
         self._armed_at: float | None = None
         self._running = False  # armed, and the head has confirmed it
         self._resets = 0
-        self._reported_at = self._sent_at = self._cones_at = -math.inf
+        self._reported_at = self._sent_at = -math.inf
         self._asleep_s = asleep_s()
-        self._focal_length_mm: float | None = None
         _warm_up(rig)
+
+    @property
+    def cones(self) -> tuple[KeepOut, ...]:
+        return self.sun.cones
 
     def poll(self) -> list[HeadState]:
         """The reports that are new since the last call."""
@@ -84,36 +86,22 @@ class Drive:
         self._latched = None
         self._resets += 1
 
-    def zoom(self, focal_length_mm: float | None) -> None:
-        """A wider field must stay further from the sun."""
-        if focal_length_mm != self._focal_length_mm:
-            self._focal_length_mm, self._cones_at = focal_length_mm, -math.inf
-
     def send(self, wanted: Pair | None, lens: Pair, *, armed: bool, trigger: bool, now: float) -> None:
         """Passes `wanted` through the gate to the head. None stops it without a ramp."""
         if armed != (self._armed_at is not None):
             self._armed_at, self._running = now if armed else None, False
-        if now - self._cones_at > _SUN_S:
-            # The wall clock each time: ours stands still while the computer sleeps.
-            self.cones, self._cones_at = keep_outs(self._rig, time.time(), self._focal_length_mm), now
+        if self.sun.due(now):
+            self.sun.refresh(now, self.gate.resting_angles())
             self.gate.keep_out(self.cones)
             self.detour.keep_out(self.cones)
-            if self._rig.alignment and (aim := self.gate.resting_angles()):
-                self.sun_minutes = minutes_to_sun(self._rig, time.time(), aim, self._focal_length_mm)
         across, up = self._crawling(wanted) if wanted and self._running else (math.nan, math.nan)
         held = FIRST_MOTION if wanted and self._running and (across, up) != tuple(wanted) else ""
         across, up = self.gate.admit(float(across), float(up), float(now))
         self.command = HeadCommand(azimuth_speed=across, pitch_speed=up, trigger=trigger)
         self.limited_by, self._sent_at = self.gate.limited_by(self.cones) or held, now
-        if lens[0] < 0 and self._wider_sees_the_sun():
+        if lens[0] < 0 and self.sun.forbids_widening(self.gate.resting_angles()):
             lens, self.limited_by = (0.0, lens[1]), "keep-out: the sun"
         self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets, lens))
-
-    def _wider_sees_the_sun(self) -> bool:
-        if not (self._focal_length_mm and (angles := self.gate.resting_angles())):
-            return False
-        cones = keep_outs(self._rig, time.time(), self._focal_length_mm / _ZOOM_AHEAD)
-        return bool(holding(cones[len(self._rig.keep_out) :], *angles))
 
     def _check(self, axis: int, proved: bool) -> FollowingCheck:
         return (FollowingCheck if proved else FirstMotion)(AXES[axis], self.gate.axes[axis])
@@ -170,5 +158,3 @@ def _warm_up(rig: Rig) -> None:
     gate.axes[0].approach_speed(1.0, 1.0, 0.0)
     FirstMotion("", gate.axes[0]).problem(0.0, 0.0)
     holding([KeepOut(azimuth=0, pitch=0, radius=1)], geometry.wrap(0.0), 0.0)
-    if rig.alignment:
-        minutes_to_sun(rig, 0.0, (0.0, 0.0), None)

@@ -115,6 +115,15 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Describe:
+    """Names the recording in progress, and those that follow."""
+
+    trial: str = ""
+    operator: str = ""
+    notes: str = ""
+
+
+@dataclass(frozen=True)
 class Mark:
     text: str = ""
 
@@ -133,7 +142,7 @@ class Restart:
 
 Request = (
     Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust
-    | Zoom | AutoZoom | Record | Mark | Fire | Restart
+    | Zoom | AutoZoom | Record | Describe | Mark | Fire | Restart
 )  # fmt: skip
 
 

@@ -143,7 +143,7 @@ class Server:
         setup, ring = self._station.setup, self._station.devices.intake.ring
         assert ring
         name = None if isinstance(setup.scenario, str) else setup.scenario.name
-        plain = replace(setup, rig=setup.rig.without_drivers(), scenario=name or "uav")
+        plain = replace(setup, rig=setup.rig.without_drivers(), scenario=name or "uav", trial=self._station.trial)
         corners = field_corners(setup.rig)
         field = () if corners is None else tuple(map(tuple, corners.tolist()))
         self._window.send(Welcome(plain, name, setup.source == "SIMULATED", ring, field))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from drivers import HeadSettings
 from drivers.registry import driver_class
 from gimbal.rig import Rig
-from gimbal.station.requests import SetLaw
+from gimbal.station.requests import Describe, SetLaw
 
 if TYPE_CHECKING:
     from gimbal.sim.scenario import Scenario
@@ -37,6 +37,7 @@ class Setup:
     via_settings: dict[str, Any] = field(default_factory=dict)  # of that driver; opening adds the emulator's own
     lockstep: bool = False  # for a simulated rig: one process, as fast as it will go, repeatable
     law: SetLaw = field(default_factory=SetLaw)
+    trial: Describe = field(default_factory=Describe)
     seed: int = 0
     recordable: bool = False  # keeps recent frames in shared memory, for a recorder and a window
     emulated: bool = False  # found on opening: the rig's real drivers reach `gimbal emulate`
@@ -73,8 +74,9 @@ class Setup:
         """For a recording's manifest."""
         rig, scenario = self.rig, self.scenario
         drivers = {key.split(".")[0]: device.driver for key, device in (rig.cameras | {"head": rig.head}).items()}
+        drivers["cue"] = rig.cue.driver if rig.cue else None
         drivers["emulated"] = rig.head.driver if self.emulated else self.via
-        return {
+        return asdict(self.trial) | {
             "source": self.source,
             "seed": self.seed,
             "lockstep": self.lockstep,

@@ -34,7 +34,7 @@ from gimbal.station.zoom import ZoomControl
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
 _BUSY_S = 0.001  # the same, while there is other work to do
 _HEAD_READY_S, _VIDEO_READY_S = 20.0, 60.0
-_MAX_MARK = 1000  # characters
+_MAX_MARK, _MAX_DESCRIPTION = 1000, 10_000  # characters
 
 
 class Station:
@@ -47,6 +47,7 @@ class Station:
         self.pursuit = Pursuit(follower, self.feed.numbered)
         self.supervisor = self.pursuit.supervisor
         self.aim, self.zoom, self.law = AimPoint(self.rig), ZoomControl(self.rig), setup.law
+        self.trial = setup.trial
         self.task: Task[Any] | None = None
         self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
         self._move: Move | None = None
@@ -187,11 +188,12 @@ class Station:
             nudge=self.aim.nudge,
             law=self.law,
             cones=self.drive.cones,
-            sun_minutes=self.drive.sun_minutes,
+            sun_minutes=self.drive.sun.minutes,
             video=self.feed.health(),
             auto_zoom=self.zoom.share,
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
+            trial=self.trial,
         )
 
     def note(self, kind: EventKind, text: str) -> None:
@@ -230,6 +232,10 @@ class Station:
                     raise InputError("This station was opened without a recorder.")
                 self.recorder.start(request.folder) if request.on else self.recorder.stop()
                 self._own_recording = False
+            case r.Describe():
+                if sum(map(len, astuple(request))) > _MAX_DESCRIPTION:
+                    raise InputError(f"A trial's name, operator and notes hold at most {_MAX_DESCRIPTION} characters.")
+                self.trial = request
             case r.Mark():
                 if len(request.text) > _MAX_MARK:
                     raise InputError(f"A mark holds at most {_MAX_MARK} characters.")
@@ -280,7 +286,7 @@ class Station:
                 caller.send(Halted(self.rig.name, self.setup.source))
 
     def _track(self, frame: Frame, now: float) -> Step | None:
-        self.drive.zoom(frame.focal_length_mm)
+        self.drive.sun.zoom(frame.focal_length_mm)
         self.feed.period = self.follower.controller.frame_period
         self.follower.aim = self.aim.at(now, frame.focal_length_mm)
         step = self.pursuit.track(frame, now)

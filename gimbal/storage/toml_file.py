@@ -17,7 +17,7 @@ from gimbal.errors import InputError
 from gimbal.storage.files import read_text, write_atomically
 
 MAX_BYTES = 1_000_000
-_QUOTED_URL = re.compile(r"""['"]\w+://.*?(?=; |$)""")  # a URL under the wrong key may hold a password
+_MAY_HOLD_A_PASSWORD = re.compile("://|@|password")
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -50,8 +50,7 @@ def describe(error: ValidationError, model: type[BaseModel], prefix: str = "") -
     by_key: dict[str, str] = {}
     for problem in problems:
         by_key.setdefault((prefix + _key(problem)).rstrip("."), _expected(problem, model))
-    message = "; ".join(f"{key}: {text}" if key else text for key, text in list(by_key.items())[:5])
-    return _QUOTED_URL.sub("a URL", message)
+    return "; ".join(f"{key}: {text}" if key else text for key, text in list(by_key.items())[:5])
 
 
 def set_dotted(table: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,7 +100,7 @@ def _key(problem: ErrorDetails) -> str:
         elif "[" in part:  # pydantic's label for one branch of a union
             break
         else:
-            key += f".{part}"
+            key += ".(a URL)" if re.search("://|@", part) else f".{part}"
     return key.lstrip(".")
 
 
@@ -117,7 +116,9 @@ def _expected(problem: ErrorDetails, model: type[BaseModel]) -> str:
         case "value_error":
             return str(problem["ctx"]["error"])
         case _:
-            return f"{problem['msg'].replace('Input should be', 'expected')}, found {problem['input']!r:.60}"
+            secret = _MAY_HOLD_A_PASSWORD.search(f"{problem['loc']} {problem['input']}")
+            found = "what may be a URL or a password" if secret else f"{problem['input']!r:.60}"
+            return f"{problem['msg'].replace('Input should be', 'expected')}, found {found}"
 
 
 def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from gimbal import geometry
 from gimbal.errors import InputError
+from gimbal.geodesy import Place, to_local
 from gimbal.rig import Alignment, Rig
 from gimbal.safety.sun import sun_direction
 from gimbal.storage import toml_file
@@ -19,7 +20,6 @@ from gimbal.storage.tables import Table, parse_table
 
 MAX_LANDMARKS = 1000
 _MAX_BYTES = 1_000_000
-_EQUATOR_M, _FLATTENING = 6_378_137.0, 1 / 298.257223563  # WGS 84
 _NEAREST_M = 20.0
 _LEAST_SPREAD = 20.0
 
@@ -27,7 +27,7 @@ _LEAST_SPREAD = 20.0
 class Site(NamedTuple):
     latitude: float
     longitude: float
-    height: float | None = None  # of the camera, in metres on the landmarks' own datum
+    height: float | None = None  # of the camera, in metres above the sea
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,8 @@ def read_landmarks(path: Path, site: Site) -> Landmarks:
         raise InputError(f"{path}: needs the columns bearing and elevation, or latitude, longitude and height")
     if site.height is None:
         raise InputError("landmarks with heights need the camera's too: pass --height")
-    places = _earth_centred(_within(table, "latitude", 90), _within(table, "longitude", 180), table.numbers("height"))
-    to_local = Rotation.from_euler("zx", [-90 - site.longitude, site.latitude - 90], degrees=True)
-    offsets = to_local.apply(places - _earth_centred(*np.array([site], float).T))
+    places = _within(table, "latitude", 90), _within(table, "longitude", 180), table.numbers("height")
+    offsets = to_local(Place(site.latitude, site.longitude, site.height), np.column_stack(places))
     ranges = np.linalg.norm(offsets, axis=1)
     if ranges.min() < _NEAREST_M:
         raise InputError(f"{path}: {names[ranges.argmin()]} is only {ranges.min():.0f} m away; choose a further one")
@@ -78,7 +77,8 @@ def align(landmarks: Landmarks, site: Site, tolerance: float, max_tilt: float) -
     roll = math.degrees(math.atan2(-right[2], up[2]))
     angles = {"heading": heading % 360, "pitch": pitch, "roll": roll}
     rounded = {key: round(angle, 3) + 0.0 for key, angle in angles.items()}
-    return Alignment(**rounded, latitude=site.latitude, longitude=site.longitude), misses
+    sigma = round(max(math.sqrt((misses**2).sum() / (2 * len(misses) - 3)), 0.005), 3) if len(misses) > 2 else None
+    return Alignment(**rounded, **site._asdict(), sigma=sigma), misses
 
 
 def describe(found: Alignment, landmarks: int) -> str:
@@ -98,6 +98,7 @@ def describe(found: Alignment, landmarks: int) -> str:
 def save(path: Path, found: Alignment) -> Path:
     """Writes the alignment into the rig file, and returns the backup."""
     values = {f"alignment.{key}": value for key, value in found.model_dump(exclude={"sun_margin"}).items()}
+    values = {key: value for key, value in values.items() if value is not None}
     return toml_file.update(path, values, Rig)
 
 
@@ -131,10 +132,3 @@ def _within(table: Table, name: str, largest: float) -> np.ndarray:
     if abs(values[row := int(np.abs(values).argmax())]) > largest:
         raise InputError(f"{table.path}, line {table.line_of(row)}: {name} {values[row]:g} is beyond ±{largest:g}°")
     return values
-
-
-def _earth_centred(latitude: np.ndarray, longitude: np.ndarray, height: np.ndarray) -> np.ndarray:
-    north, east, squash = np.radians(latitude), np.radians(longitude), (1 - _FLATTENING) ** 2
-    radius = _EQUATOR_M / np.sqrt(1 - (1 - squash) * np.sin(north) ** 2)
-    across = (radius + height) * np.cos(north)
-    return np.column_stack([across * np.cos(east), across * np.sin(east), (radius * squash + height) * np.sin(north)])

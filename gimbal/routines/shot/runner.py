@@ -11,7 +11,7 @@ from drivers import DeviceError, Frame
 from gimbal.analysis.score import Score, Truth
 from gimbal.errors import Cancelled
 from gimbal.geometry import Optics
-from gimbal.messages.telemetry import Cycle
+from gimbal.messages.telemetry import Cycle, Row
 from gimbal.recording import disk
 from gimbal.routines.shot.film import Film
 from gimbal.station import requests as r
@@ -50,6 +50,7 @@ class Shot:
         self._film = Film(plan.save_video, station.setup) if plan.save_video else None
         self.score = Score(camera.width, camera.height, camera.focal_px, has_truth=self._truth is not None)
         self._end, self._held, self._problems = -math.inf, False, list[str]()
+        self._last_seen: Row | None = None
         self.crashed = False  # an internal error got in the way
 
     def run(
@@ -77,6 +78,9 @@ class Shot:
         station, problems = self.station, [*self._problems, self.recording_problem]
         result = {"simulated": station.setup.source == "SIMULATED", "law": station.law.law, **self.score.summary()}
         result["lost"] |= not self._held
+        if row := self._last_seen:
+            names = ("azimuth", "pitch", *(("bearing", "elevation") if station.rig.alignment else ()))
+            result |= {f"last_{name}": getattr(row, f"target_{name}") for name in names}
         if (dropped := result["dropped_frames"]) > _MANY_DROPPED * (dropped + result["frames"]):
             problems.append(f"{dropped} of {dropped + result['frames']} frames never reached the tracker.")
         if station.recorder and (status := station.recorder.status).path:
@@ -163,6 +167,7 @@ class Shot:
             if cycle.frame and cycle.row:
                 frame_at, truth = cycle.time, self._truth(cycle.frame) if self._truth else None
                 self.score.add(cycle.row, truth, Optics.of(station.rig.camera, cycle.frame.focal_length_mm).focal_px)
+                self._last_seen = self._last_seen if math.isnan(cycle.row.target_azimuth) else cycle.row
                 if self._film:
                     self._film.add(cycle.frame, cycle.row, truth.box if truth else None)
             on_cycle(cycle)
