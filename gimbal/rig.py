@@ -1,6 +1,7 @@
 """The rig file: one camera, one head, and what surrounds them."""
 
 import math
+import re
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,6 +12,7 @@ from drivers.cues.tables import PredictedPath
 from drivers.registry import Kind, available, driver_class
 from drivers.specs import AxisSpec, CameraSpec, HeadSettings, Positive, Settings
 from drivers.zoom import Points
+from gimbal.errors import InputError
 from gimbal.sim_table import SimSettings
 from gimbal.storage import toml_file
 from gimbal.storage.files import file_or_shipped
@@ -207,6 +209,8 @@ class Rig(Settings):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Reads a rig file, or the shipped rig of that name."""
+        if re.search(r"\w\w:/.*[@?]|://", str(path)) and not Path(path).is_file():  # it may hold a password
+            raise InputError("a rig is a file, not a stream's address; to try a stream, give it to --camera")
         file = file_or_shipped(path, "rigs")
         rig = toml_file.load(file, cls, VERSION)
         if rig.cue and rig.cue.path:

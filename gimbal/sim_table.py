@@ -37,6 +37,7 @@ class SimSettings(Settings):
     focal_length_mm: float | None = Field(default=None, ge=0.1, le=100_000)
     roll: float | None = Field(default=None, ge=-360, le=360)
     mirrored: bool | None = None
+    distortion: float | None = Field(default=None, ge=-0.2, le=0.2)  # share by which the corners move outwards
     max_acceleration: float | None = Field(default=None, gt=0, le=100_000)
     heading: float | None = Field(default=None, ge=-360, le=360)
     base_pitch: float | None = Field(default=None, ge=-90, le=90)
@@ -72,7 +73,6 @@ class SimSettings(Settings):
     blur_px: float = Field(default=0.6, ge=0, le=20)  # σ of the lens's spot, on the objects
     shimmer_px: float = Field(default=0, ge=0, le=10)  # RMS
     dust: int = Field(default=0, ge=0, le=200)  # specks on the sensor
-    distortion: float = Field(default=0, ge=-0.2, le=0.2)  # share by which the corners move outwards
     rolling_shutter_ms: float = Field(default=0, ge=0, le=100)  # from the top row to the bottom
     auto_exposure: bool = False
     dim_fps: float | None = Field(default=None, ge=1)  # the rate falls to about this, from `dim_from_s` of the scenario

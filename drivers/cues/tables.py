@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, Field, field_validator, model_validator
+from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
 
 from drivers.specs import Settings
 
@@ -15,11 +15,12 @@ Coordinates = tuple[  # latitude, longitude and metres above the sea
 
 
 class PredictedPath(Settings):
+    model_config = ConfigDict(extra="allow")  # the options of `gimbal path`, which are checked when the file is read
+
     file: Path
     origin: Coordinates | None = None  # where it begins: the pad or the drop point
     offset_m: tuple[float, float, float] | None = None  # the same, east and north of and above the camera
     start: Literal["key", "lift-off"] | AwareDatetime = "lift-off"
-    options: dict[str, Any] = Field(default_factory=dict)  # for reading the file, as `gimbal path` takes them
 
     @field_validator("start", mode="wrap")
     @classmethod

@@ -59,7 +59,9 @@ class Flaws:
         seen = np.dstack(np.meshgrid(*map(np.arange, self._size))) - middle
         radii = np.linspace(0, 1.15, 200)
         true = np.interp(
-            radius := np.hypot(*seen.T).T / np.hypot(*middle), radii * (1 + self._settings.distortion * radii**2), radii
+            radius := np.hypot(*seen.T).T / np.hypot(*middle),
+            radii * (1 + (self._settings.distortion or 0) * radii**2),
+            radii,
         )
         return (middle + seen * (true / np.maximum(radius, 1e-9))[..., None]).astype(np.float32)
 

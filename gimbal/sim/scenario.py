@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from drivers.specs import Settings
 from gimbal.errors import InputError
 from gimbal.sim.paths import GROUND, Ballistic, Flight, Line, Point, Seconds, Shuttle, Sway, Waypoints
+from gimbal.sim_table import SimCue
 from gimbal.storage import toml_file
 from gimbal.storage.files import file_or_shipped
 
@@ -69,6 +70,7 @@ class Scenario(Settings):
     offset: tuple[float, float] = (0.0, 0.0)  # degrees right of and above the target that the head starts
     viewpoint: Point = (0.0, 0.0, 0.0)  # of a second station, from the usual one
     scene: Scene = Scene()
+    cue: SimCue | None = None
     objects: dict[str, SceneObject] = Field(min_length=1, max_length=64)
 
     @classmethod
@@ -77,7 +79,7 @@ class Scenario(Settings):
         file = file_or_shipped(path, "scenarios")
         scenario = toml_file.load(file, cls, VERSION)
         values: dict[str, Any] = {"name": scenario.name or file.stem}
-        named = {"scene.photo": scenario.scene.photo} | {
+        named = {"scene.photo": scenario.scene.photo, "cue.path": scenario.cue and scenario.cue.path} | {
             f"objects.{name}.flight": thing.flight for name, thing in scenario.objects.items()
         }
         for key, table in named.items():

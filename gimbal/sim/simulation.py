@@ -41,7 +41,9 @@ class Truth:
 
 class Simulation:
     def __init__(self, rig: Rig, scenario: Scenario, seed: int, clock: Clock) -> None:
+        scenario = scenario.seen_from(rig.sim.place) if any(rig.sim.place) else scenario
         self.rig, self.scenario, self.clock = rig, scenario, clock
+        self._distortion = true_value(rig.sim.distortion, rig.camera.distortion)
         self.mount = Mount(rig)
         self._seed = seed % 2**63
         self._started = math.inf
@@ -55,7 +57,8 @@ class Simulation:
         self.lens = SimLens(rig) if rig.sim.zoom_table else None
         self.make_head: Callable[[], Head] = partial(SimHead, self._machine, rig.sim, clock, self.lens)
 
-        self._renderer = Renderer(scenario, rig.camera, self.mount.optics.focal_px, rig.sim, self._seed)
+        flaws = rig.sim.model_copy(update={"distortion": self._distortion})
+        self._renderer = Renderer(scenario, rig.camera, self.mount.optics.focal_px, flaws, self._seed)
         latency_ms = true_value(rig.sim.latency_ms, rig.camera.latency_ms)
         self.camera = self._camera(rig.camera, latency_ms, self._renderer, self.mount.tracking_axes)
         if lens := self.lens:
@@ -64,7 +67,7 @@ class Simulation:
         self.second_camera: SimCamera | None = None
         if rig.recording_camera and (spec := rig.recording_camera.camera):
             focal_px = spec.width / 2 / math.tan(math.radians(min(rig.recording_camera.field[0], 170) / 2))
-            renderer = Renderer(scenario, spec, focal_px, rig.sim, self._seed)
+            renderer = Renderer(scenario, spec, focal_px, flaws, self._seed)
             self.second_camera = self._camera(spec, spec.latency_ms, renderer, self.mount.recording_axes)
             self.second_camera.buffered = math.ceil(0.1 * spec.fps)
         # Compiles what `truth` calls now, so that no frame waits for it.
@@ -105,7 +108,7 @@ class Simulation:
         axes, camera, zoom = self.mount.tracking_axes(azimuth, pitch), self.rig.camera, self.camera.zoom_of(frame)
         right, down, ahead = (axes @ self.scenario.positions(time, name)[0]).tolist()
         dx, dy = project(Optics(self.mount.optics.focal_px * zoom), 0.0, 0.0, (right, ahead, -down))
-        dx, dy = distorted(dx, dy, float(self.rig.sim.distortion), math.hypot(camera.width, camera.height) / 2)
+        dx, dy = distorted(dx, dy, self._distortion, math.hypot(camera.width, camera.height) / 2)
         x, y = dx + camera.width / 2, dy + camera.height / 2
         sprite = self._renderer.sprite(name, time, axes, zoom)
         across, high = sprite.reach().tolist() if sprite else (1.0, 1.0)

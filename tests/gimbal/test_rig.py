@@ -78,11 +78,28 @@ def test_a_simulated_copy_of_a_real_rig_holds_no_address_or_password(load):
     assert (copy.simulated, copy.head.settings, copy.camera.settings) == (True, None, None)
 
 
-@pytest.mark.parametrize("line", ['driver = "{}"', 'driver = "stream"\nstream = "{}"', 'mirrored = "{}"'])
-def test_a_url_under_the_wrong_key_is_refused_without_its_password(load, line):
-    with pytest.raises(InputError, match="a URL") as refusal:
-        load(PAPER.replace("[camera]", "[camera]\n" + line.format("rtsp://user:secret@127.0.0.1/live")))
+WRONG_KEYS = ['driver = "{}"', 'driver = "stream"\nstream = "{}"', 'mirrored = "{}"', 'roll = ["{}"]', '"{}" = 1']
+WRONG_KEYS += [f'driver = "{key.split(".")[0]}"\n{key} = "{{}}"' for key in ("uvc.device", "file.path", "onvif.host")]
+
+
+@pytest.mark.parametrize("line", WRONG_KEYS)
+@pytest.mark.parametrize("url", ["rtsp://me:a; secret@127.0.0.1/", "me:secret@127.0.0.1", "http://127.0.0.1/?p=secret"])
+def test_a_url_under_the_wrong_key_is_refused_without_its_password(load, line, url):
+    with pytest.raises(InputError) as refusal:
+        load(PAPER.replace("[camera]", "[camera]\n" + line.format(url)).replace("[head]", ADS))
     assert "secret" not in str(refusal.value).split("paper.toml")[1]
+
+
+def test_a_url_given_as_the_rig_is_refused_without_its_password():
+    with pytest.raises(InputError, match="--camera") as refusal:
+        Rig.load("rtsp://me:secret@127.0.0.1/")
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_password_that_is_not_text_is_not_repeated(load):
+    with pytest.raises(InputError, match=r"onvif\.password") as refusal:
+        load(PAPER.replace("[camera]", '[camera]\ndriver = "onvif"\nonvif = { host = "127.0.0.1", password = 4711 }'))
+    assert "4711" not in str(refusal.value).split("paper.toml")[1]
 
 
 def test_an_update_keeps_comments_and_a_backup(tmp_path):

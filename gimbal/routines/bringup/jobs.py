@@ -19,6 +19,7 @@ _TRUTH_OF = {
     "camera.latency_ms": "sim.latency_ms",
     "camera.focal_length_mm": "sim.focal_length_mm",
     "camera.roll": "sim.roll",
+    "camera.distortion": "sim.distortion",
     "camera.mirrored": "sim.mirrored",
     "head.command_delay_ms": "sim.command_delay_ms",
     "head.response_time_ms": "sim.response_time_ms",

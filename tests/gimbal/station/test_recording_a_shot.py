@@ -148,3 +148,25 @@ class TestRecordingAtLock:
         op.wait(0.3)
         op.station.require(r.Arm())
         assert "disk is full" in op.station.message
+
+
+def test_an_aligned_rig_records_true_bearings_and_the_trial(operate, tmp_path):
+    site = {"heading": 120, "pitch": 2, "roll": -3, "latitude": 50, "longitude": 8, "sun_margin": 0}
+    op = operate(TINY | {"alignment": site, "sim.facing": 25}, recordable=True, trial=r.Describe("Drop 7", "A"))
+    op.station.require(r.Record(folder=tmp_path))
+    op.track(0.5)
+    op.station.require(r.Describe("Drop 7", "B", 'gusty\n"5 m/s"'))
+    op.wait(0.1)
+    recording = recorded(op)
+    manifest, row = recording.manifest, recording.row(-1)
+    assert (manifest.trial, manifest.operator, manifest.notes) == ("Drop 7", "B", 'gusty\n"5 m/s"')
+    assert manifest.clock_synchronised is None  # simulated time is nobody's
+    right, ahead, up = op.sim.scenario.positions(0.6)[0]
+    true = 95 + np.degrees(np.arctan2(right, ahead)), np.degrees(np.arctan2(up, np.hypot(right, ahead)))
+    assert (row.target_bearing, row.target_elevation) == pytest.approx(true, abs=0.1)
+    assert (row.head_bearing, row.head_elevation) == pytest.approx(true, abs=0.1)
+    assert row.target_azimuth == pytest.approx(true[0] - 120, abs=1)
+
+    older = recording.path / "recording.toml"
+    older.write_text(older.read_text().replace("version = 3", "version = 2"))
+    assert Recording.open(recording.path).row(-1).target_bearing == pytest.approx(row.target_bearing, abs=1e-5)
