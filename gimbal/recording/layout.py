@@ -29,7 +29,7 @@ CLOCK_FIELDS = {
     "arrival",
     "now",
     "sent",
-}  # of reports, rows and cues; stored from the start
+}  # stored from the start
 TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {
     TELEMETRY: ("utc", *Row._fields, *TRUTH_FIELDS, "source"),

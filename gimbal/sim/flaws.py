@@ -58,11 +58,8 @@ class Flaws:
         middle = (self._size - 1) / 2
         seen = np.dstack(np.meshgrid(*map(np.arange, self._size))) - middle
         radii = np.linspace(0, 1.15, 200)
-        true = np.interp(
-            radius := np.hypot(*seen.T).T / np.hypot(*middle),
-            radii * (1 + (self._settings.distortion or 0) * radii**2),
-            radii,
-        )
+        radius = np.hypot(*seen.T).T / np.hypot(*middle)
+        true = np.interp(radius, radii * (1 + (self._settings.distortion or 0) * radii**2), radii)
         return (middle + seen * (true / np.maximum(radius, 1e-9))[..., None]).astype(np.float32)
 
     def _specks(self) -> np.ndarray:

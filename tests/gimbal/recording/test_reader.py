@@ -104,8 +104,8 @@ def test_a_recording_is_found_by_its_parent_or_a_file(recording, desk, tmp_path)
 
 def test_a_newer_format_is_refused(recording):
     manifest = recording.path / layout.MANIFEST
-    manifest.write_text(manifest.read_text().replace("version = 2", "version = 3"))
-    with pytest.raises(InputError, match="version 3 is newer"):
+    manifest.write_text(manifest.read_text().replace("version = 3", "version = 4"))
+    with pytest.raises(InputError, match="version 4 is newer"):
         Recording.open(recording.path)
 
 

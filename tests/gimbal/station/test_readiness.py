@@ -11,7 +11,7 @@ from gimbal.messages.modes import Mode
 from gimbal.messages.telemetry import RecordingStatus, Row, Snapshot, VideoHealth
 from gimbal.rig import Rig
 from gimbal.safety.cones import minutes_to_sun
-from gimbal.station import drive
+from gimbal.station import sun_guard
 from gimbal.station.readiness import NAMES, Level, Look, assess, look_at, verdict
 from gimbal.station.requests import Arm, GoTo, SetLaw
 
@@ -118,7 +118,7 @@ def test_it_says_when_the_sun_will_drift_into_a_still_view(operate, monkeypatch)
     assert sun(470, pitch=-30).value == "clear"  # it has set
     assert judged(sun_minutes=None)["Sun"] == (Level.UNKNOWN, "not aligned", "")
 
-    monkeypatch.setattr(drive, "time", SimpleNamespace(time=lambda: noon - 7 * 3600))  # an hour before sunrise
+    monkeypatch.setattr(sun_guard, "time", SimpleNamespace(time=lambda: noon - 7 * 3600))  # an hour before sunrise
     operator = operate({"alignment": site, "camera.fps": 10})
     operator.station.require(Arm())
     operator.station.require(GoTo(0, 0))
