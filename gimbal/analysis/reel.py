@@ -53,6 +53,10 @@ class Reel(ABC):
     def frames(self, positions: Iterable[int]) -> Iterator[Frame]:
         return filter(None, map(self.frame, positions))
 
+    def position_of(self, number: int) -> int:
+        """That frame's, or the next one's if it was dropped."""
+        return min(int(self.numbers.searchsorted(number)), len(self) - 1)
+
     def track(self, name: str = TARGET) -> Track:
         if self.recording:
             return self.edits.track(self.recording, name)
