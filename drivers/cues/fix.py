@@ -1,6 +1,6 @@
 """One report of where a target is."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 NO_FIX = "no GPS fix"
 AT_ZERO = "a position of 0°N 0°E"
@@ -24,6 +24,15 @@ class Fix(NamedTuple):
         """The same fix, with a fault if its numbers are those of a receiver that does not know where it is."""
         if self.fault:
             return self
-        if not (abs(self.latitude) <= 90 and abs(self.longitude) <= 180 and -1000 < self.height < 1e6):
+        if not is_on_earth(self.latitude, self.longitude, self.height):
             return self._replace(fault=OFF_THE_EARTH)
-        return self._replace(fault=AT_ZERO) if max(abs(self.latitude), abs(self.longitude)) < 1e-3 else self
+        return self._replace(fault=AT_ZERO) if is_at_zero(self.latitude, self.longitude) else self
+
+
+def is_on_earth(latitude: Any, longitude: Any, height: Any) -> Any:
+    """Of numbers, or of arrays of them."""
+    return (abs(latitude) <= 90) & (abs(longitude) <= 180) & (height > -1000) & (height < 1e6)
+
+
+def is_at_zero(latitude: Any, longitude: Any) -> Any:
+    return (abs(latitude) < 1e-3) & (abs(longitude) < 1e-3)

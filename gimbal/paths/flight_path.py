@@ -15,6 +15,10 @@ from gimbal.paths.options import HeightsFrom
 
 CAMERA_HEIGHT_M = 2.0  # above the ground, where nothing says
 _AT_REST_MPS = 3.0
+_WAITING_S = 60.0
+_DROP_M = 50.0
+_SELECTING_S = 2.0
+IN_SIGHT_M = 200_000.0
 _UNDER_WAY_M = {False: 0.05, True: 8.0}  # from the start: of a simulation, and of a log, whose fixes wander
 
 
@@ -28,6 +32,7 @@ class FlightPath:
     format: str = ""
     events: tuple[tuple[float, str], ...] = ()
     notes: tuple[str, ...] = ()  # what was left out or assumed
+    logged: bool = False  # from a GPS receiver, not from a simulation
 
     @property
     def seconds(self) -> float:
@@ -45,7 +50,7 @@ class FlightPath:
     @property
     def is_from_camera(self) -> bool:
         """Whether its origin can be a camera, as in what `gimbal measure` writes; a simulation's is its pad."""
-        return self.origin is None and math.hypot(*self.points[0, :2]) > 1
+        return self.origin is None and 1 < math.hypot(*self.points[0, :2]) < IN_SIGHT_M
 
     @property
     def starts_at_rest(self) -> bool:
@@ -53,13 +58,23 @@ class FlightPath:
 
     @cached_property
     def liftoff_s(self) -> float:
-        """When it leaves its first point; 0 if it is moving from the start, or never does."""
-        away = np.linalg.norm(self.points - self.points[0], axis=1)
-        if not (gone := int(np.argmax(away > _UNDER_WAY_M[self.origin is not None]))):
+        """When it leaves the place where it last waited; 0 if it is moving from the start, or never moves."""
+        under_way, away = _UNDER_WAY_M[self.logged], np.linalg.norm(self.points - self.points[0], axis=1)
+        far = int(np.argmax(away > away.max() / 4))
+        # A log may begin long before, while its heights settle and the aircraft is carried out.
+        earlier = np.searchsorted(self.times, self.times[: far + 1] - _WAITING_S, "right").clip(1) - 1
+        still = np.linalg.norm(self.points[: far + 1] - self.points[earlier], axis=1) < under_way / 2
+        rest = earlier[np.flatnonzero(still)[-1]]
+        times, away = self.times[rest:], np.linalg.norm(self.points[rest:] - self.points[rest], axis=1)
+        if not (gone := int(np.argmax(away > under_way))):
             return 0.0
-        # Back to where the run that took it away began.
-        speeds = np.diff(away[: gone + 1]) / np.diff(self.times[: gone + 1])
-        return float(self.times[np.flatnonzero(np.append(True, speeds < 0.1 * speeds[-1]))[-1]])
+        speeds = np.diff(away[: gone + 1]) / np.diff(times[: gone + 1])
+        return float(times[np.flatnonzero(np.append(True, speeds < 0.1 * speeds[-1]))[-1]])
+
+    @property
+    def shot_begins_s(self) -> float:
+        """Shortly before lift-off, so that there is time to select the target."""
+        return self.liftoff_s - _SELECTING_S if self.starts_at_rest else 0.0
 
     def position(self, times: ArrayLike) -> np.ndarray:
         """On a smooth curve through the points, which the first call fits. It rests at its ends before and after."""
@@ -95,7 +110,7 @@ class FlightPath:
                 raise InputError("the path does not say where on the Earth it starts; give its pad or drop point")
             return replace(self, origin=Place(latitude, longitude, height or 0.0))
         else:
-            ground = 0.0 if self.heights_from == "ground" else self.ground_height
+            ground = 0.0 if self.heights_from == "ground" else float(self.heights[self.ground_index])
             site = Place(latitude, longitude, ground + CAMERA_HEIGHT_M if height is None else height)
             places = self.places
             if self.heights_from != "sea":
@@ -103,9 +118,9 @@ class FlightPath:
         return replace(self, points=to_local(site, places), origin=site, heights_from="sea")
 
     @property
-    def ground_height(self) -> float:
-        """The lower of the heights at which it starts and ends."""
-        return float(min(self.heights[0], self.heights[-1]))
+    def ground_index(self) -> int:
+        """The point that is on the ground: the first, or the last if the flight is a drop."""
+        return -1 if self.heights[0] - self.heights[-1] > _DROP_M else 0
 
     def _rate(self, times: np.ndarray, order: int) -> np.ndarray:
         within = np.clip(times, 0, self.seconds)
@@ -115,4 +130,4 @@ class FlightPath:
     def _curve(self) -> Callable[[np.ndarray, int], np.ndarray]:
         from gimbal.paths.smoothing import smooth_curve  # scipy takes half a second to import
 
-        return smooth_curve(self.times, self.points)
+        return smooth_curve(self.times, self.points, self.logged)

@@ -6,11 +6,10 @@ import numpy as np
 
 from drivers.cues.nmea_sentences import SENTENCE, NmeaFixes
 from gimbal.errors import InputError
-from gimbal.paths.options import PathOptions
 from gimbal.paths.samples import Samples, from_fixes
 
 
-def read(content: bytes, options: PathOptions) -> Samples:
+def read(content: bytes) -> Samples:
     decoder = NmeaFixes()
     found = [fix for sentence in SENTENCE.findall(content) if (fix := decoder.take(sentence))]
     if not found:

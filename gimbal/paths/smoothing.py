@@ -6,16 +6,18 @@ from scipy.linalg import solveh_banded
 
 _CLOSEST_S = 0.01  # points nearer in time than this are averaged
 _MANOEUVRE = 2.0  # m²/s³: the acceleration's spectral density, against which noise is weighed
-_SMOOTHING_S = (0.02, 0.7)
+_LEAST_S = {False: 0.04, True: 0.3}  # for a simulation, and a log, whose errors last too long to show as noise
+_MOST_S = 0.7
 _GAP_S = 3.0
 _ACROSS_GAP = (1 - np.cos(np.linspace(0, np.pi, 14)[1:-1])) / 2  # shares of a gap, closer together at its ends
 
 
-def smooth_curve(times: np.ndarray, points: np.ndarray) -> CubicSpline:
+def smooth_curve(times: np.ndarray, points: np.ndarray, logged: bool) -> CubicSpline:
     times, points = _thinned(times, points)
     if len(times) < 8:
         return CubicSpline(times, points, bc_type="natural")
-    spans = np.clip((_noise(times, points) ** 2 * np.median(np.diff(times)) / _MANOEUVRE) ** 0.25, *_SMOOTHING_S)
+    spans = (_noise(times, points) ** 2 * np.median(np.diff(times)) / _MANOEUVRE) ** 0.25
+    spans = np.clip(spans, _LEAST_S[logged], _MOST_S)
     times, points = _bridged(times, points)
     smoothed = [_smoothed(times, values, span) for values, span in zip(points.T, spans, strict=True)]
     return CubicSpline(times, np.column_stack(smoothed), bc_type="natural")

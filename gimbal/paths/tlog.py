@@ -21,6 +21,10 @@ _LEAP_S = 60.0
 _STANDING_DEGREES = 2e-4  # about 20 m
 
 
+def is_log(top: bytes) -> bool:
+    return bool(RECORD.search(top)) and any(messages(top))
+
+
 def read(content: bytes, options: PathOptions) -> Samples:
     decoder = MavlinkFixes()
     heard: defaultdict[int, list[tuple[float, Fix]]] = defaultdict(list)

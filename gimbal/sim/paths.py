@@ -18,7 +18,6 @@ GRAVITY = 9.81
 GROUND = -CAMERA_HEIGHT_M
 _STEP = 0.02
 _LONGEST_FLIGHT = 1200.0
-_WAIT_S = 2.0  # on the pad, for the target to be selected
 
 Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
@@ -113,9 +112,7 @@ class Flight(PathOptions):
 
     @cached_property
     def begins_s(self) -> float:
-        if self.from_s is not None:
-            return self.from_s
-        return self.path.liftoff_s - _WAIT_S if self.path.starts_at_rest else 0.0
+        return self.path.shot_begins_s if self.from_s is None else self.from_s
 
     def positions(self, times: np.ndarray) -> np.ndarray:
         return self.path.position(times + self.begins_s)

@@ -3,13 +3,19 @@
 import math
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gimbal.errors import InputError
 from tracker.boxes import Box
 
+if TYPE_CHECKING:
+    from gimbal.storage.tables import Table
+
 _NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
+_FRAME = re.compile(r"frame(_?(#|no\.?|nr|num|number|id|idx|index))?|index|idx|n|#")
+_TIME = re.compile(r"(t|time|timestamp|seconds)(_m?s)?")
 
 
 def parse_box(text: str) -> Box:
@@ -32,11 +38,27 @@ def read_boxes(path: Path) -> np.ndarray:
     """One row a frame; NaN where the target is absent, which a file marks with `nan` or an empty box."""
     from gimbal.storage.tables import read_table  # polars would slow every command that only parses a box
 
-    table = read_table(path)
+    table = read_table(path, usual=[name for choices in _NAMES for name in choices])
     names = [next((name for name in choices if name in table.names), choices[0]) for choices in _NAMES]
     boxes = table.columns(names, gaps=True)
     if (partial := np.isnan(boxes).any(axis=1) & (np.nan_to_num(boxes) > 0).any(axis=1)).any():
         line = table.line_of(int(partial.argmax()))
         raise InputError(f"{path}, line {line}: part of the box is missing; give all four numbers, or nan for each")
     boxes[~((boxes[:, 2:] > 0).all(axis=1) & np.isfinite(boxes).all(axis=1))] = np.nan
-    return boxes
+    return boxes[_frame_order(table)]
+
+
+def _frame_order(table: "Table") -> np.ndarray:
+    """By the frame's number or time, where there is one: a spreadsheet may have sorted the rows by another column."""
+    counts = [name for name in table.names if _FRAME.fullmatch(name)]
+    name = next(iter(counts or [name for name in table.names if _TIME.fullmatch(name)]), None)
+    if name is None:
+        return np.arange(len(table))
+    values = table.numbers(name)
+    order = np.argsort(values, kind="stable")
+    steps = np.diff(values[order])
+    if (wrong := steps != 1 if counts else steps == 0).any():
+        row, step = order[wrong.argmax() + 1], steps[wrong.argmax()]
+        problem = "comes twice" if step == 0 else "follows a gap; give nan for a frame with no box"
+        raise InputError(f"{table.path}, line {table.line_of(row)}: {name} {values[row]:g} {problem}")
+    return order

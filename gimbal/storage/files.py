@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from gimbal.errors import InputError
+from gimbal.platform.scratch import removed_after
 
 
 def shipped(*parts: str) -> Path:
@@ -54,15 +55,13 @@ def replacing(path: Path) -> Iterator[Path]:
     if not target.parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}")
     scratch = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
-    try:
+    with removed_after(scratch):
         yield scratch
         with scratch.open("rb") as written:
             os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, scratch)
         scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def growing(path: Path) -> AbstractContextManager[Path]:
