@@ -1,63 +1,130 @@
-"""Buttons for `gimbal report` and `gimbal export`, run in a process that yields to the control loop."""
+"""Buttons for `gimbal report`, `measure` and `export`, run in a process that yields to the control loop."""
 
-import subprocess
+import os
+import re
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
+import platformdirs
+from PyQt6.QtCore import QProcess, QProcessEnvironment, Qt, QUrl
+from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
-from gimbal.errors import InputError
+from gimbal.analysis.edits import TARGET
 from gimbal.recording.disk import numbered
-from gui.background import in_background
+from gui.corrector import Corrector
 from gui.widgets import button, column, label, row
 
-_GIMBAL = (sys.executable, "-P", "-c", "import os; os.nice(10); from gimbal.cli.main import main; main()")
+_GIMBAL = ("-P", "-c", "import os; os.nice(10); from gimbal.cli.main import main; main()")
 _PRODUCTS = {
     "Report": ("report.html", "report"),
+    "Measure": ("path.csv", "measure"),
+    "Boxes": ("boxes.csv", "export", "--view", "boxes"),
     "Video": ("annotated.mp4", "export"),
     "Stabilised": ("stabilised.mp4", "export", "--view", "stabilised"),
 }
+_OF_RECORDINGS = ("Report", "Measure")
+_STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Exports(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, corrector: Corrector) -> None:
         super().__init__()
-        self._folder: Path | None = None
-        self.busy = False
+        self._corrector = corrector
+        self._process: QProcess | None = None
+        self.written: Path | None = None
+        self._errors = b""
         self.buttons = {
-            title: button(title, partial(self._write, *product), f"Write {product[0]} in the recording's folder")
+            title: button(title, partial(self._write, *product), f"Write {product[0]}, with your edits")
             for title, product in _PRODUCTS.items()
         }
         self.outcome = label(role="note", wrap=True)
         self.outcome.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.outcome.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.setLayout(column(row(*self.buttons.values(), spacing=4), self.outcome, spacing=3))
-        self._say("")
+        self.open = button("Open it", lambda: self._show(self.written), role="primary")
+        self.open_folder = button("Show its folder", lambda: self._show(self.written and self.written.parent))
+        self.cancel = button("Cancel", lambda: self._process and self._process.terminate())
+        buttons = list(self.buttons.values())
+        rows = row(*buttons[:2], spacing=4), row(*buttons[2:], spacing=4)
+        self.setLayout(column(*rows, self.outcome, row(self.open, self.open_folder, self.cancel, spacing=4), spacing=4))
+        self.reset()
 
-    def offer(self, folder: Path) -> None:
-        self._folder = folder.resolve()
-        if not self.busy:
-            self._say("")
+    @property
+    def busy(self) -> bool:
+        return self._process is not None
+
+    def reset(self) -> None:
+        """For another take."""
+        self.written = self.written if self.busy else None
+        self._say(self.outcome.text() if self.busy else "")
+
+    def end(self) -> None:
+        """The command takes its unfinished file away."""
+        if process := self._process:
+            process.terminate()
+            process.waitForFinished(3000)
 
     def _write(self, name: str, *command: str) -> None:
-        assert self._folder
-        named = (path.with_name(path.name + Path(name).suffix) for path in numbered(self._folder / Path(name).stem))
-        out = next(path for path in named if not path.exists())
-        self._say(f"Writing {out.name}…", busy=True)
-        work = partial(_run, *command, str(self._folder), "--out", str(out))
-        in_background(self, work, lambda _: self._say(f"Wrote {out.name} in the recording's folder."), self._say)
+        take, track = self._corrector.take, self._corrector.name
+        if not take or not self._corrector.save():
+            return
+        options = [] if take.fps is None else [f"--fps={take.fps}"]
+        if track != TARGET and name != "annotated.mp4":
+            name, options = re.sub(r"\W+", "-", track) + f"-{name}", [*options, f"--track={track}"]
+        try:
+            out = _free_path(take.reel.output(name).absolute(), take.name if take.recording else "")
+        except OSError as error:
+            self._say(f"Cannot write in {error.filename}: {error.strerror}.")
+            return
+        self._start([*command, str(take.reel.path.resolve()), *options, "--out", str(out)], out)
 
-    def _say(self, text: str, *, busy: bool = False) -> None:
-        self.busy = busy
+    def _start(self, arguments: Sequence[str], out: Path) -> None:
+        process = self._process = QProcess(self)
+        environment = QProcessEnvironment.systemEnvironment()
+        for name, value in {"FORCE_COLOR": "1", "TERM": "xterm"}.items():  # so that it tells of its progress
+            environment.insert(name, value)
+        process.setProcessEnvironment(environment)
+        process.readyReadStandardError.connect(partial(self._listen, process, out))
+        process.finished.connect(lambda code, _: self._finished(process, code, out))
+        self.written, self._errors = None, b""
+        process.start(sys.executable, [*_GIMBAL, *arguments])
+        self._say(f"Writing {out.name}…")
+
+    def _listen(self, process: QProcess, out: Path) -> None:
+        self._errors = (self._errors + process.readAllStandardError().data())[-4000:]
+        if shares := re.findall(rb"\d+%", self._errors):
+            self.outcome.setText(f"Writing {out.name}… {shares[-1].decode()}")
+
+    def _finished(self, process: QProcess, code: int, out: Path) -> None:
+        process.deleteLater()
+        self._process, self.written = None, out if out.exists() else None
+        _, failed, why = _STYLING.sub("", self._errors.decode(errors="replace")).rpartition("error: ")
+        wrote = f"Wrote {out.name} in {out.parent.name}." if self.written else ""
+        self.outcome.setToolTip(str(self.written or ""))
+        self._say(f"{wrote} {why if code and failed else ''}".strip() or "It was stopped, and wrote nothing.")
+
+    def _show(self, path: Path | None) -> None:
+        if path and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
+            self._say(f"No program here opens {path}.")
+
+    def _say(self, text: str) -> None:
+        take = self._corrector.take
         self.outcome.setText(text)
         self.outcome.setVisible(bool(text))
-        for each in self.buttons.values():
-            each.setEnabled(self._folder is not None and not busy)
+        self.cancel.setVisible(self.busy)
+        for each in (self.open, self.open_folder):
+            each.setVisible(self.written is not None)
+        for title, each in self.buttons.items():
+            each.setEnabled(take is not None and not self.busy)
+            each.setVisible(not take or bool(take.recording) or title not in _OF_RECORDINGS)
 
 
-def _run(*arguments: str) -> None:
-    done = subprocess.run([*_GIMBAL, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise InputError(done.stderr.strip().rpartition("\n")[2] or "It was stopped.")
+def _free_path(wanted: Path, recording: str) -> Path:
+    """A name that is not taken, there or, if that folder is read-only, among the user's documents."""
+    if not os.access(wanted.parent, os.W_OK):
+        wanted = platformdirs.user_documents_path() / "Gimbal" / "Exports" / recording / wanted.name
+        wanted.parent.mkdir(parents=True, exist_ok=True)
+    named = (path.with_name(path.name + wanted.suffix) for path in numbered(wanted.with_name(wanted.stem)))
+    return next(path for path in named if not path.exists())

@@ -1,187 +1,314 @@
-"""A recording, played back: the picture, a time slider, linked plots and the events."""
+"""The review desk: a recording or a video, played back frame by frame, corrected and exported."""
 
 import time
-from datetime import timedelta
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
+import numpy as np
+from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QHideEvent
-from PyQt6.QtWidgets import QSizePolicy, QWidget
+from PyQt6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
-from gimbal.errors import InputError
+from drivers import Frame
+from gimbal.analysis.edits import TARGET
 from gimbal.recording.disk import default_folder
-from gui import theme
 from gui.background import in_background
+from gui.choice import DEFAULT_RIG
+from gui.corrector import Corrector
+from gui.desk_view import DeskView, Still
 from gui.event_log import TIME, EventLog
+from gui.event_panel import EventPanel
 from gui.exports import Exports
+from gui.frame_loader import FrameLoader
 from gui.keys import Binding, Key, Modifier
+from gui.latest import latest_recording
 from gui.plots import ReplayPlots
 from gui.session import Session
+from gui.setup_panel import LAST_RIG
 from gui.sky_view import SkyView
 from gui.symbols import Scene
 from gui.take import Take
-from gui.timeline import Timeline
-from gui.video_view import VideoView, view_bindings
-from gui.widgets import Card, Chooser, ask_for_path, button, column, heading, label, row, split
+from gui.track_panel import TrackPanel
+from gui.transport import Transport
+from gui.video_view import view_bindings
+from gui.widgets import Card, ask_for_path, button, column, label, row, split
 
-_RATES = {"×0.1": 0.1, "×0.25": 0.25, "×0.5": 0.5, "×1": 1.0, "×2": 2.0, "×4": 4.0, "×16": 16.0}
 _MOST_EVENTS = 5000
-_PANELS_S = 0.2  # while playing, plots and sky are drawn this often
+_PANELS_S = 0.2  # while playing or tracking, plots and sky are drawn this often
+_LAST_FOLDER = "last-recordings"
+_VIDEOS = "Videos (*.mp4 *.mov *.mkv *.avi *.mts *.m2ts *.ts *.webm *.mpg *.m4v *.h264 *.h265 *.mxf);;All files (*)"
 
 
 class ReplayPage(QWidget):
-    def __init__(self, session: Session) -> None:
+    opened = pyqtSignal(str)  # its name
+
+    def __init__(self, session: Session, settings: QSettings) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._settings = session, settings
         self.take: Take | None = None
-        self.position, self._time = 0, 0.0
-        self._asked: Path | None = None
-        self._played_at = self._panels_at = 0.0
-        self.video, self.plots, self.sky = VideoView(selectable=False), ReplayPlots(), SkyView()
-        self.timeline, self.log = Timeline(), EventLog(_MOST_EVENTS)
-        self.facts, self.clock = label("None is open.", wrap=True), label()
-        self.latest = button("Open the latest", self._open_latest, "The last recording that this station made")
-        self.play = button("Play", self._played, "P")
-        self.rate, self.exports = Chooser(*_RATES), Exports()
+        self._asked: object = None
+        self._loader: FrameLoader | None = None
+        self._loaded: tuple[int, Frame] | None = None
+        self._panels_at, self._following, self._recording_at = 0.0, False, Path()
+        self.corrector, self.transport = Corrector(), Transport()
+        self.video, self.plots, self.sky, self.log = DeskView(), ReplayPlots(), SkyView(), EventLog(_MOST_EVENTS)
+        self.tracks = TrackPanel(self.corrector, self._follow, self._erase)
+        self.events = EventPanel(self.corrector, lambda: self.transport.position)
+        self.facts, self.exports = label("Nothing is open.", wrap=True), Exports(self.corrector)
+        self.latest = button("Open the latest", self._open_latest, "The newest recording on this computer")
         self._lay_out()
-        self.timeline.valueChanged.connect(lambda milliseconds: self.seek(milliseconds / 1000))
-        self.plots.sought.connect(self.seek)
-        self.log.itemClicked.connect(lambda item: self.seek(item.data(TIME)))
-        session.ticked.connect(self._beat)
-        self.video.warn("Open a recording (Ctrl+O)")
+        self._connect()
+        self.video.warn("Open a recording or a video")
         self.setFocusProxy(self.video)
 
     def _lay_out(self) -> None:
-        self.play.setCheckable(True)
-        self.play.setFixedWidth(64)
-        self.rate.setCurrentText("×1")
-        self.clock.setFont(theme.font(13, bold=True, fixed=True))
         self.facts.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        steps = [
-            button(sign, partial(self.step, way), "One frame (Left, Right)") for sign, way in (("◀", -1), ("▶", 1))
-        ]
-        self._transport = Card(row(self.play, *steps, self.rate, self.timeline, self.clock, margin=6))
-        self._transport.setEnabled(False)
-        openers = row(button("Open…", self.browse, "Ctrl+O", "primary"), self.latest, spacing=4)
-        side = Card(
-            column(heading("RECORDING"), openers, self.facts, self.exports, heading("EVENTS"), self.log, margin=8)
+        openers = row(
+            button("Recording…", self.browse, "Open a recording, or a folder of numbered images (Ctrl+O)"),
+            button("Video…", self._browse_videos, "Open a video of your own"),
+            self.latest,
+            spacing=4,
         )
-        side.setMinimumWidth(240)
-        upper = split("replay-picture", {self.video: 800, Card(column(self.sky)): 260})
-        lower = QWidget()
-        lower.setLayout(column(self._transport, self.plots, spacing=4))
-        self._transport.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        right = split("replay-plots", {upper: 400, lower: 230}, vertical=True)
-        self.setLayout(column(split("replay-events", {side: 286, right: 1060}, grows=right), margin=4))
+        self.lists = QTabWidget()
+        self.lists.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.lists.addTab(self.events, "Events")
+        self.lists.addTab(self.log, "Station's log")
+        side = column(openers, self.facts, self.exports, self.lists, margin=8)
+        side.setStretchFactor(self.lists, 1)
+        beside = column(self.tracks, self.sky, None, margin=8, spacing=0)
+        beside.setStretchFactor(self.sky, 100)
+        cards = Card(side), Card(beside)
+        for card in cards:
+            card.setMinimumWidth(250)
+        upper = split("desk-picture", {self.video: 810, cards[1]: 250}, grows=self.video)
+        self._lower = QWidget()
+        self._lower.setLayout(column(self.transport, self.plots, spacing=4))
+        right = split("desk-plots", {upper: 420, self._lower: 180}, vertical=True, grows=upper)
+        self.setLayout(column(split("desk-events", {cards[0]: 286, right: 1060}, grows=right), margin=4))
+
+    def _connect(self) -> None:
+        transport, corrector = self.transport, self.corrector
+        transport.moved.connect(self._moved)
+        transport.steered.connect(self._steered)
+        corrector.changed.connect(self._redraw)
+        corrector.advanced.connect(self._advanced)
+        corrector.failed.connect(self._session.told)
+        self.plots.sought.connect(transport.seek)
+        self.events.sought.connect(transport.go_to_frame)
+        self.log.itemClicked.connect(lambda item: transport.seek(item.data(TIME)))
+        self.video.selected.connect(self._select)
+        for field in (self.tracks.another, self.events.another):
+            field.returnPressed.connect(self.video.setFocus)
+        self._session.ticked.connect(transport.beat)
+        self._session.ticked.connect(self._note_where_it_records)
 
     @property
     def bindings(self) -> list[Binding]:
+        transport, corrector, control = self.transport, self.corrector, Modifier.ControlModifier
         ways = {Key.Key_Left: -1, Key.Key_Right: 1}
         return [
-            Binding(Key.Key_P, self.play.click),
-            *(Binding(key, partial(self.step, way), repeats=True) for key, way in ways.items()),
-            *(Binding(key, partial(self._skip, way), Modifier.ShiftModifier, True) for key, way in ways.items()),
+            Binding(Key.Key_P, transport.play.click),
+            *(Binding(key, partial(transport.step, way), repeats=True) for key, way in ways.items()),
+            *(Binding(key, partial(transport.skip, way), Modifier.ShiftModifier, True) for key, way in ways.items()),
+            *(Binding(key, partial(self._jump, way), control, True) for key, way in ways.items()),
+            Binding(Key.Key_Home, partial(transport.go_to, 0)),
+            Binding(Key.Key_End, partial(transport.go_to, 2**31)),
+            Binding(Key.Key_T, partial(self._follow, 1)),
+            Binding(Key.Key_B, partial(self._follow, -1)),
+            *(Binding(key, corrector.keep) for key in (Key.Key_Return, Key.Key_Enter)),
+            Binding(Key.Key_Delete, partial(self._erase, 0)),
+            Binding(Key.Key_Delete, partial(self._erase, 1), control),
+            Binding(Key.Key_Backspace, partial(self._erase, -1), control),
+            Binding(Key.Key_E, self.events.place),
+            Binding(Key.Key_Z, corrector.undo, control),
+            Binding(Key.Key_Z, corrector.redo, control | Modifier.ShiftModifier),
+            Binding(Key.Key_Y, corrector.redo, control),
             *view_bindings(self.video),
         ]
 
+    @property
+    def advice(self) -> str:
+        """What to do next."""
+        corrector = self.corrector
+        if not self.take:
+            return "Open a recording, or a video of your own."
+        if corrector.run:
+            return f"Tracking the {corrector.name}. T stops it, and keeps what it has."
+        if corrector.offer:
+            return "T tracks this forwards and B backwards. If the white box is wrong, drag one instead."
+        if corrector.box_at(self.transport.position):
+            return f"Where the {corrector.name}'s box is wrong, box or click it again. T and B track it from there."
+        return f"Go to where the {corrector.name} appears. Click it, or drag a box round it."
+
     def browse(self) -> None:
         welcome = self._session.welcome
-        start = self._asked.parent if self._asked else default_folder(welcome.setup.rig) if welcome else None
-        ask_for_path(self, "A recording's folder", self.open, start=start)
+        start = self.take.reel.path.parent if self.take else default_folder(welcome.setup.rig) if welcome else None
+        ask_for_path(self, "A recording's folder, or one of numbered images", self.open, start=start)
 
-    def open(self, folder: Path) -> None:
-        self._asked = folder
-        self._set_playing(False)
-        self.video.warn("Opening…")
-        in_background(self, lambda: Take(folder), partial(self._opened, folder), self._failed)
+    def open(self, path: Path, fps: float | None = None) -> None:
+        self._open(partial(Take, path, fps))
 
-    def seek(self, seconds: float) -> None:
-        if self.take:
-            self._time = min(max(seconds, 0.0), float(self.take.times[-1]))
-            self._show(self.take.recording.position_at(self._time))
-
-    def step(self, frames: int) -> None:
-        if self.take:
-            self._set_playing(False)
-            self.seek(self.take.times[min(max(self.position + frames, 0), len(self.take.times) - 1)])
+    def end(self) -> None:
+        self._asked = None
+        self.corrector.close()
+        self.exports.end()
+        if self._loader:
+            self._loader.close()
+        self._loader = None
 
     def hideEvent(self, event: QHideEvent | None) -> None:
-        self._set_playing(False)
+        self.transport.pause()
 
-    def _skip(self, seconds: float) -> None:
-        self.seek(self._time + seconds)
+    def _browse_videos(self) -> None:
+        ask_for_path(self, "A video", self.open, pattern=_VIDEOS, start=self.take and self.take.reel.path.parent)
 
-    @property
-    def _latest_path(self) -> Path | None:
-        snapshot = self._session.snapshot
-        return snapshot.recording.path if snapshot and snapshot.recording else None
+    def _note_where_it_records(self) -> None:
+        status = self._session.snapshot and self._session.snapshot.recording
+        if status and status.path and status.path != self._recording_at:
+            self._recording_at = status.path
+            self._settings.setValue(_LAST_FOLDER, str(status.path.parent))
 
     def _open_latest(self) -> None:
-        if self._latest_path:
-            self.open(self._latest_path)
+        welcome, last = self._session.welcome, self._settings.value(_LAST_FOLDER, "", str)
+        folders = [*([Path(last)] if last else []), *([default_folder(welcome.setup.rig)] if welcome else [])]
+        rigs = self._settings.value(LAST_RIG, DEFAULT_RIG, str), DEFAULT_RIG
+        self._open(lambda: Take(latest_recording(folders, rigs)))
+
+    def _open(self, read: Callable[[], Take]) -> None:
+        if self.corrector.save():
+            self._asked = read
+            self.transport.pause()
+            self.video.warn("Opening…")
+            in_background(self, read, partial(self._opened, read), self._failed)
 
     def _failed(self, why: str) -> None:
         self._session.told.emit(why)
-        self.video.warn("" if self.take else "That recording did not open")
+        self.video.warn("" if self.take else "That did not open")
         if not self.take:
             self.facts.setText(why)
 
-    def _opened(self, folder: Path, take: Take) -> None:
-        if folder is not self._asked:
+    def _opened(self, asked: object, take: Take) -> None:
+        if asked is not self._asked:
+            take.reel.close()
             return
-        self.take = take
+        self.corrector.halt()
+        if self._loader:
+            self._loader.close()
+        self.take, recording = take, take.recording
+        self._loader, self._loaded = FrameLoader(take.reel, self._take_frame), None
         self.facts.setText(take.summary)
-        self.exports.offer(take.recording.path)
         self.log.clear()
-        for event in take.events:
-            if self.log.count() < _MOST_EVENTS:
-                self.log.note(f"{event.time:6.2f} s", event)
-        self.timeline.describe(take.times, take.recording.telemetry["mode"], take.events)
-        self.plots.load(take.times, take.recording.telemetry)
-        self.sky.set_site(take.recording.rig, take.recording.rig.keep_out)
+        for part in (self.plots, self.sky):
+            part.setVisible(bool(recording))
+        self.lists.setTabVisible(1, bool(recording))
+        self._lower.setMaximumHeight(2**24 - 1 if recording else self.transport.sizeHint().height())
+        if recording:
+            for event in take.log:
+                if self.log.count() < _MOST_EVENTS:
+                    self.log.note(f"{event.time:6.2f} s", event)
+            self.transport.timeline.describe(take.times, recording.telemetry["mode"], take.log)
+            self.plots.load(take.times, recording.telemetry)
+            self.sky.set_site(recording.rig, recording.rig.keep_out)
+        else:
+            self.transport.timeline.describe(take.times)
         self.video.show_scene(None)
-        self._transport.setEnabled(True)
-        self.seek(0.0)
+        self.video.zoom_by(0.0)
+        self.transport.open(take)
+        self.corrector.open(take)
+        self.exports.reset()
+        self.transport.go_to(0)
+        self.opened.emit(take.name)
+        if take.reel.problem:
+            self._session.told.emit(f"{take.name} {take.reel.problem}.")
 
-    def _played(self) -> None:
-        if self.take and self.play.isChecked() and self.position == len(self.take.times) - 1:
-            self.seek(0.0)
-        self._set_playing(self.play.isChecked())
-        self.seek(self._time)
+    def _select(self, where: Sequence[float], frame: int) -> None:
+        if self.take:
+            self.transport.go_to_frame(frame)  # the picture may have been held, or be behind the cursor
+            self.corrector.select(self.transport.position, where)
 
-    def _set_playing(self, playing: bool) -> None:
-        self.play.setChecked(playing)
-        self.play.setText("Pause" if playing else "Play")
-        self._played_at = time.monotonic()
+    def _follow(self, way: int) -> None:
+        if self.take:
+            self.transport.pause()
+            self._following = True
+            self.corrector.follow(self.transport.position, way)
 
-    def _beat(self) -> None:
-        self.latest.setEnabled(self._latest_path is not None)
-        if self.take and self.play.isChecked():
-            now = time.monotonic()
-            wanted, self._played_at = self._time + (now - self._played_at) * _RATES[self.rate.currentText()], now
-            if wanted >= self.take.times[-1]:
-                self._set_playing(False)
-            self.seek(wanted)
+    def _erase(self, way: int) -> None:
+        if self.take:
+            self.corrector.erase(self.transport.position, way)
 
-    def _show(self, position: int) -> None:
-        take = self.take
-        assert take
-        recording, self.position = take.recording, position
-        current = recording.row(position)
-        try:
-            frame, problem = recording.frame(position), "This frame was not recorded"
-        except (InputError, OSError):
-            frame, problem = None, "This frame cannot be read from the disk"
-        self.video.warn("" if frame else problem)
-        self.video.caption = f"REPLAY OF {recording.source} · {current.mode.upper()}"
-        if frame:
-            self.video.show_scene(Scene(recording.rig, frame, current, take.field))
-        moment = recording.started + timedelta(seconds=current.time)
-        self.clock.setText(f"{current.time:7.2f} s  {moment:%H:%M:%S}.{moment.microsecond // 1000:03} UTC")
-        self.timeline.show_time(current.time)
-        if not self.play.isChecked() or time.monotonic() - self._panels_at > _PANELS_S:
-            self._panels_at = time.monotonic()
+    def _jump(self, way: int) -> None:
+        if self.take:
+            places = self.corrector.places()[::way]
+            if len(ahead := places[way * places > way * self.transport.position]):
+                self.transport.go_to(int(ahead[0]))
+
+    def _steered(self) -> None:
+        self._following = False
+
+    def _advanced(self, position: int) -> None:
+        if self._following:
+            self.transport.show_position(position)
+        self._draw_timeline()
+
+    def _moved(self) -> None:
+        take, position, corrector = self.take, self.transport.position, self.corrector
+        if not take or not self._loader:
+            return
+        if corrector.offer and corrector.offer.position != position:
+            corrector.halt()
+        self._loader.load(position)
+        if not (self.transport.playing or corrector.run) or time.monotonic() - self._panels_at > _PANELS_S:
+            self._point_panels()
+
+    def _point_panels(self) -> None:
+        if self.take and self.take.recording:
+            self._panels_at, current = time.monotonic(), self.take.recording.row(self.transport.position)
             self.plots.point_at(current.time, current)
-            self.sky.show_state((current.head_azimuth, current.head_pitch), take.track)
+            self.sky.show_state((current.head_azimuth, current.head_pitch), self.take.sky_track)
+
+    def _take_frame(self, position: int, frame: Frame | None, problem: str) -> None:
+        self.video.warn(problem)
+        if frame:
+            self._loaded = position, frame
+            self._draw_picture()
+
+    def _redraw(self) -> None:
+        self._draw_timeline()
+        self._draw_picture()
+        self._point_panels()
+
+    def _draw_timeline(self) -> None:
+        assert self.take
+        times, position_of = self.take.times, self.take.reel.position_of
+        events = {event.name: float(times[position_of(event.frame)]) for event in self.corrector.events}
+        self.transport.timeline.show_track(self.corrector.track, events)
+
+    def _draw_picture(self) -> None:
+        if not self._loaded:
+            return
+        (position, frame), corrector, before = self._loaded, self.corrector, self.video.scene
+        boxes = {name: box for name in corrector.tracks if (box := corrector.box_at(position, name))}
+        offer = corrector.offer if corrector.offer and corrector.offer.position == position else None
+        box = offer.box if offer else boxes.get(corrector.name)
+        station = self._station_at(position, frame)
+        resting = before.interest if before else (frame.image.shape[1] / 2, frame.image.shape[0] / 2)
+        interest = box.centre if box else (offer.point[0], offer.point[1]) if offer else resting
+        here = [event.name.upper() for event in corrector.events if event.frame == frame.index]
+        recording = self.take and self.take.recording
+        source = [f"REPLAY OF {recording.source}", station.row.mode.upper()] if recording and station else []
+        edited = ["CORRECTED"] if station and corrector.tracks[TARGET].edited[position] else []
+        self.video.caption = " · ".join([*source, *edited, *here])
+        offered = box if offer else None
+        self.video.show_scene(
+            Still(frame=frame, boxes=boxes, box=box, interest=interest, offered=offered, station=station)
+        )
+
+    def _station_at(self, position: int, frame: Frame) -> Scene | None:
+        if not self.take or not (recording := self.take.recording):
+            return None
+        track = self.corrector.tracks[TARGET]
+        x, y, w, h, confidence = np.r_[track.boxes[position], track.confidence[position]].tolist()
+        row = recording.row(position)._replace(box_x=x, box_y=y, box_w=w, box_h=h, confidence=confidence)
+        return Scene(recording.rig, frame, row, self.take.field)

@@ -33,7 +33,7 @@ class StationPage(QWidget):
     def __init__(self, session: Session, settings: QSettings, choice: Choice) -> None:
         super().__init__()
         self._session = session
-        self.video, self.plots, self.sky = VideoView(selectable=True), LivePlots(), SkyView()
+        self.video, self.plots, self.sky = VideoView(), LivePlots(), SkyView()
         self.operate, self.setup = OperatePanel(session), SetupPanel(session, settings, choice)
         self.readiness, self.log = ReadinessPanel(session), EventLog(500)
         self._track: deque[Pair] = deque(maxlen=_TRACK_POINTS)

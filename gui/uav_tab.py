@@ -77,7 +77,8 @@ class UavTab(QWidget):
             label("Steer the target with the arrow keys, or click the map.", "note"),
         )
         views = row(*self._build_views())
-        self.setLayout(column(controls, views, self.status, margin=8))
+        title = heading("RESEARCH SIMULATOR: NO REAL VEHICLE, AND NOTHING FROM THE STATION")
+        self.setLayout(column(title, controls, views, self.status, margin=8))
 
     def _build_views(self) -> list[Any]:
         camera, self.map, errors = _plot(), _plot("x (m)", "y (m)"), _plot("time (s)", "target − UAV (m)")

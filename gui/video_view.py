@@ -1,211 +1,50 @@
-"""The picture, with its zoom and its inset, and the mouse on it."""
+"""The station's picture, with the aim point, the target and the head's angles."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
-import cv2
-from PyQt6.QtCore import QPointF, QRect, QRectF, QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtGui import QPainter
 
-from gimbal.preview import cut_out
-from gimbal.rig import Pair
-from gui import symbols, theme
+from gui import symbols
 from gui.keys import Binding, Key
+from gui.picture_view import PictureView
 from gui.symbols import Scene
 from gui.viewport import Viewport
-from tracker.boxes import Box
-
-MOST_ZOOM = 16.0
-_CLICK_PX = 5  # a drag shorter than this is a click
-_Align, _Button, _Modifier = Qt.AlignmentFlag, Qt.MouseButton, Qt.KeyboardModifier
 
 
-@dataclass
-class _Drag:
-    """Begun on this scene, which stays on screen until the button is let go."""
+class VideoView(PictureView[Scene]):
+    def _paint_marks(self, painter: QPainter, scene: Scene, view: Viewport, *, inset: bool) -> None:
+        paint_station(painter, scene, view, inset=inset)
 
-    scene: Scene
-    view: Viewport
-    modifiers: Qt.KeyboardModifier
-    start: QPointF
-    end: QPointF
+    def _paint_readouts(self, painter: QPainter, scene: Scene, bottom: int) -> None:
+        paint_optics(painter, scene, self, bottom)
+
+    def _note(self, scene: Scene) -> str:
+        return "AIM {:+.0f}, {:+.0f} px".format(*scene.nudge) if any(scene.nudge) else ""
+
+    def _held(self, scene: Scene) -> Scene:
+        return replace(scene, frame=replace(scene.frame, image=scene.frame.image.copy()))  # the ring moves on
 
 
-class VideoView(QWidget):
-    selected = pyqtSignal(tuple, int)  # a box or a point, and the index of the frame that was on screen
-    region_drawn = pyqtSignal(tuple)
-    aim_pointed = pyqtSignal(tuple)
-
-    def __init__(self, *, selectable: bool) -> None:
-        super().__init__()
-        self._selectable = selectable
-        self.scene: Scene | None = None
-        self.painted: Scene | None = None
-        self.caption = self.warning = ""
-        self.zoom, self.inset_shown = 1.0, True
-        self._centre: Pair | None = None  # None follows the aim point
-        self._drag: _Drag | None = None
-        self._pan_from: QPointF | None = None
-        self.setMinimumSize(400, 225)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setCursor(Qt.CursorShape.CrossCursor if selectable else Qt.CursorShape.ArrowCursor)
-
-    def show_scene(self, scene: Scene | None) -> None:
-        self.scene = scene
-        if scene is None:
-            self._drag = self.painted = None
-        self.update()
-
-    def warn(self, warning: str) -> None:
-        """Dims the picture and says why it is not to be trusted, or why there is none."""
-        if warning != self.warning:
-            self.warning = warning
-            self.update()
-
-    def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
-        if self._drag:
-            return
-        zoom = min(max(self.zoom * factor, 1.0), MOST_ZOOM)
-        if about is not None and self.painted:
-            view = self.viewport(self.painted)
-            (x, y), centre, keep = view.to_frame(about), QRectF(view.source).center(), self.zoom / zoom
-            self._centre = x + (centre.x() - x) * keep, y + (centre.y() - y) * keep
-        self.zoom, self._centre = zoom, None if zoom == 1 else self._centre
-        self.update()
-
-    def toggle_inset(self) -> None:
-        self.inset_shown = not self.inset_shown
-        self.update()
-
-    def cancel_drag(self) -> None:
-        self._drag = self._pan_from = None
-        self.update()
-
-    def viewport(self, scene: Scene) -> Viewport:
-        size = _size(scene)
-        scale = self.zoom * min(self.width() / size.width(), self.height() / size.height())
-        return Viewport.showing(size, self._centre or scene.aim, scale, self.rect())
-
-    def inset(self, scene: Scene) -> Viewport:
-        side = min(max(min(self.height(), self.width()) * 3 // 8, 120), 300)
-        span = 2.5 * max(scene.box[2:]) if scene.box else side / 4
-        # Whole magnifications, so that the inset does not breathe with the box.
-        scale = min(max(2 ** math.floor(math.log2(side / max(span, 1.0))), 2), 8)
-        view = self.viewport(scene)
-        area = QRect(self.width() - side - 8, view.target.top() + 8, side, side)
-        if QRectF(area).adjusted(-20, -20, 20, 20).contains(view.to_screen(*scene.interest)):
-            area.moveLeft(8)  # out of the target's way
-        return Viewport.showing(_size(scene), scene.interest, scale, area)
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        scene = self.painted = self._drag.scene if self._drag else self.scene
-        with QPainter(self) as painter:
-            if scene:
-                self._paint_scene(painter, scene)
-            else:
-                painter.fillRect(self.rect(), QColor(theme.SLATE))
-            if self.warning:
-                painter.fillRect(self.rect(), QColor(20, 29, 40, 150))
-                middle = QRectF(self.rect()).center() - QPointF(0, 60 if scene else 14)
-                colour = symbols.UNSURE if scene else symbols.WHITE
-                symbols.plate(painter, middle, self.warning, colour, size=18, align=_Align.AlignHCenter)
-
-    def _paint_scene(self, painter: QPainter, scene: Scene) -> None:
-        view = self.viewport(scene)
-        painter.setClipRegion(QRegion(self.rect()).subtracted(QRegion(view.target)))
-        painter.fillRect(self.rect(), QColor(theme.SLATE))
-        self._paint_pixels(painter, scene, view)
+def paint_station(painter: QPainter, scene: Scene, view: Viewport, *, inset: bool) -> None:
+    if inset:
+        symbols.draw_crosshair(painter, view, scene)
+        symbols.draw_target(painter, view, scene)
+    else:
         symbols.draw_scene(painter, view, scene)
-        if self.inset_shown:
-            inset = self.inset(scene)
-            self._paint_pixels(painter, scene, inset)
-            symbols.draw_crosshair(painter, inset, scene)
-            symbols.draw_target(painter, inset, scene)
-            painter.setClipping(False)
-            symbols.stroke(painter, symbols.sides(QRectF(inset.target)), symbols.WHITE, 1)
-            symbols.plate(painter, QRectF(inset.target).topLeft() + QPointF(2, 2), f"{inset.scale[0]:.0f}:1", size=10)
-        painter.setClipping(False)
-        self._paint_readouts(painter, scene, view.target)
-        if drag := self._drag:
-            colour = symbols.WATCHED if drag.modifiers & _Modifier.ShiftModifier else symbols.WHITE
-            symbols.stroke(painter, symbols.sides(QRectF(drag.start, drag.end).normalized()), colour, 2)
-
-    def _paint_pixels(self, painter: QPainter, scene: Scene, view: Viewport) -> None:
-        size = view.target.size() * self.devicePixelRatioF()
-        picture = cut_out(scene.frame, view.region, (size.width(), size.height()))
-        pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)  # Qt's own layout, which it copies without converting
-        image = QImage(pixels.data, size.width(), size.height(), QImage.Format.Format_RGB32)  # type: ignore[call-overload]
-        painter.setClipRect(view.target)
-        painter.drawImage(view.target, image)
-
-    def _paint_readouts(self, painter: QPainter, scene: Scene, picture: QRect) -> None:
-        row, bottom = scene.row, picture.bottom() - 7
-        head = f"AZ {row.head_azimuth:+z8.3f}°  PITCH {row.head_pitch:+z7.3f}°"
-        head += "" if scene.rig.reports_position else " (reckoned)"
-        symbols.plate(painter, QPointF(8, bottom), head, size=14, align=_Align.AlignBottom)
-        optics = f"FIELD {scene.field:.1f}°" + (f"  ZOOM ×{self.zoom:.1f}" if self.zoom > 1 else "")
-        if scene.frame.exposure and self.width() > 700:
-            optics = f"EXP {1000 * scene.frame.exposure:.3g} ms  {optics}"
-        symbols.plate(painter, QPointF(self.width() - 8, bottom), optics, align=_Align.AlignBottom | _Align.AlignRight)
-        nudge = "AIM {:+.0f}, {:+.0f} px".format(*scene.nudge) if any(scene.nudge) else ""
-        notes = [self.caption, nudge, "PICTURE HELD WHILE YOU DRAW" if self._drag else ""]
-        for line, note in enumerate(filter(None, notes)):
-            symbols.plate(painter, QPointF(8, picture.top() + 8 + 21 * line), note)
-
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        if not event or not (scene := self.painted):
-            return
-        at = event.position()
-        if event.button() != _Button.LeftButton or not self._selectable:
-            self._drag, self._pan_from = None, at
-            return
-        views = [self.inset(scene)] * self.inset_shown + [self.viewport(scene)]
-        if view := next((view for view in views if QRectF(view.target).contains(at)), None):
-            held = replace(scene, frame=replace(scene.frame, image=scene.frame.image.copy()))  # the ring moves on
-            self._drag = _Drag(held, view, event.modifiers(), at, at)
-
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        assert event
-        if self._drag:
-            self._drag.end = event.position()
-        elif self._pan_from is not None and self.painted and self.zoom > 1:
-            view = self.viewport(self.painted)
-            centre = QRectF(view.source).center() - (event.position() - self._pan_from) / view.scale[0]
-            self._centre, self._pan_from = (centre.x(), centre.y()), event.position()
-        self.update()
-
-    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
-        drag = self._drag
-        self.cancel_drag()
-        if not event or not drag:
-            return
-        point, moved = drag.view.to_frame(drag.start), event.position() - drag.start
-        box = _box_between(point, drag.view.to_frame(event.position()))
-        clicked = max(abs(moved.x()), abs(moved.y())) < _CLICK_PX
-        if drag.modifiers & _Modifier.ControlModifier:
-            self.aim_pointed.emit(point)
-        elif not drag.modifiers & _Modifier.ShiftModifier:
-            self.selected.emit(point if clicked else box, drag.scene.frame.index)
-        elif not clicked:
-            self.region_drawn.emit(box)
-
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        assert event
-        self.zoom_by(2 ** (event.angleDelta().y() / 360), event.position())
 
 
-def _size(scene: Scene) -> QSize:
-    return QSize(scene.frame.image.shape[1], scene.frame.image.shape[0])
+def paint_optics(painter: QPainter, scene: Scene, view: PictureView, bottom: int) -> None:
+    symbols.draw_readout(painter, QPointF(8, bottom), scene)
+    optics = f"FIELD {scene.field:.1f}°" + (f"  ZOOM ×{view.zoom:.1f}" if view.zoom > 1 else "")
+    if scene.frame.exposure and view.width() > 700:
+        optics = f"EXP {1000 * scene.frame.exposure:.3g} ms  {optics}"
+    corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
+    symbols.plate(painter, QPointF(view.width() - 8, bottom), optics, align=corner)
 
 
-def _box_between(a: Pair, b: Pair) -> Box:
-    return Box(min(a[0], b[0]), min(a[1], b[1]), abs(a[0] - b[0]), abs(a[1] - b[1]))
-
-
-def view_bindings(view: VideoView) -> list[Binding]:
+def view_bindings(view: PictureView) -> list[Binding]:
     factors = {Key.Key_Plus: 2**0.5, Key.Key_Equal: 2**0.5, Key.Key_Minus: 2**-0.5, Key.Key_0: 0.0}
     zooms = [Binding(key, partial(view.zoom_by, factor), repeats=True) for key, factor in factors.items()]
     return [*zooms, Binding(Key.Key_I, view.toggle_inset)]

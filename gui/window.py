@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
 
-from PyQt6.QtCore import QEvent, QSettings, Qt
+from PyQt6.QtCore import QEvent, QMargins, QSettings, Qt
 from PyQt6.QtGui import QCloseEvent
 from PyQt6.QtWidgets import QApplication, QSplitter, QStackedWidget, QTabBar, QWidget
 
@@ -23,6 +23,8 @@ from gui.steering import Pad, Steering
 from gui.widgets import button, column
 
 _LAYOUT = "layout-1"  # a new number whenever the panels change so much that old positions mislead
+_UAV_ADVICE = "A research simulator of a UAV's own pilot. It is not the telemetry of anything that you film."
+_FRAME = QMargins(4, 40, 4, 4)  # the title bar and borders, which Qt cannot know until the window is shown
 
 
 class MainWindow(QWidget):
@@ -31,14 +33,15 @@ class MainWindow(QWidget):
         self.session, self._settings, self._gamepad = session, settings, gamepad
         self._armed = False
         self.setWindowTitle("Gimbal")
-        self.station, self.replay = StationPage(session, settings, choice), ReplayPage(session)
+        self.station, self.replay = StationPage(session, settings, choice), ReplayPage(session, settings)
         self.uav = LazyPage("gui.uav_tab:UavTab")
         self.tabs, self._pages = QTabBar(), QStackedWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.setDrawBase(False)
-        for title, page in (("Station", self.station), ("Replay", self.replay), ("UAV", self.uav)):
+        for title, page in (("Station", self.station), ("Replay", self.replay), ("UAV simulator", self.uav)):
             self.tabs.addTab(title)
             self._pages.addWidget(page)
+        self.tabs.setTabToolTip(2, _UAV_ADVICE)
         self.help = HelpCard(self, self._reset_layout)
         self.offer = button("", self._open_last_rig, "Opens it disarmed, and live if it names devices", "offer")
         self.banner = Banner(session, self.offer, self.tabs, button("Keys", self.help.show, "F1"))
@@ -54,6 +57,7 @@ class MainWindow(QWidget):
         }
         self.status.stop.pressed.connect(self.stop)
         self.tabs.currentChanged.connect(self._turn_to)
+        self.replay.opened.connect(lambda name: self.setWindowTitle(f"{name} – Gimbal"))
         self._turn_to(0)
         _application().installEventFilter(self.keys)
 
@@ -69,15 +73,20 @@ class MainWindow(QWidget):
         self._station_changed()
         self.resize(1366, 768)
         self._restore_layout()
+        if screen := self.screen():
+            self.resize(self.size().boundedTo(screen.availableSize().shrunkBy(_FRAME)))
 
     def stop(self) -> None:
         self.session.send(r.Stop())
         self.steering.let_go()
         self.station.video.cancel_drag()
+        self.replay.video.cancel_drag()
+        self.replay.corrector.halt()
 
-    def open_recording(self, folder: Path) -> None:
+    def open_recording(self, path: Path, fps: float | None = None) -> None:
+        """Or a video, or a folder of images."""
         self.tabs.setCurrentIndex(1)
-        self.replay.open(folder)
+        self.replay.open(path, fps)
 
     def _beat(self) -> None:
         pad, steerable = self._gamepad.read(), self.isActiveWindow() and self.keys.jogs
@@ -94,6 +103,8 @@ class MainWindow(QWidget):
 
     def _refresh_header(self) -> None:
         self.banner.refresh()
+        page = self._pages.currentWidget()
+        self.status.page_advice = self.replay.advice if page is self.replay else _UAV_ADVICE * (page is self.uav)
         self.status.refresh()
 
     def _take(self, snapshot: Snapshot) -> None:
@@ -133,6 +144,7 @@ class MainWindow(QWidget):
         ]
         self.steering.let_go()
         page.setFocus()
+        self._refresh_header()
 
     def _browse(self) -> None:
         self.tabs.setCurrentIndex(1)
@@ -146,6 +158,7 @@ class MainWindow(QWidget):
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.session.close()
         self.session.timer.stop()
+        self.replay.end()
         _application().removeEventFilter(self.keys)
         for dialog in self.findChildren(QWidget):
             if dialog.isWindow():

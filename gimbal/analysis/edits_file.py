@@ -89,6 +89,7 @@ class EditsFile:
         key = hashlib.sha256(os.fsencode(source.name + fingerprint)).hexdigest()[:12]
         self.spare = platformdirs.user_data_path("gimbal") / "edits" / f"{key}.jsonl"
         self.path = self.beside  # where the edits are now
+        self.saved = True
         self._edits: list[Edit] = []
         self._lines: list[str] = []  # kept, so that a save does not spell out every box again
         self._count = self._revision = 0
@@ -132,10 +133,10 @@ class EditsFile:
         else:
             self.path = self.beside
             self.spare.unlink(missing_ok=True)
-        self._revision += 1
+        self._revision, self.saved = self._revision + 1, True
 
     def _move(self, steps: int) -> Edit:
-        self._count += steps
+        self._count, self.saved = self._count + steps, False
         self.save()
         return self._edits[self._count - (steps > 0)]
 
