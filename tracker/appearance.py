@@ -1,6 +1,7 @@
 """What the target looks like, and where a frame shows something like it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -28,6 +29,7 @@ class Sighting:
     size: np.ndarray
     size_noise: float  # one sigma, as a share of the size
     odds: float  # log likelihood ratio against the target being absent
+    lean: np.ndarray = field(default_factory=lambda: np.zeros(2))  # from `centre` to the centroid, if that was needed
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,19 @@ class Survey:
     reading: Reading
     sightings: list[Sighting]
 
+    @cached_property
+    def outline(self) -> np.ndarray:
+        return shipped_net().mask(self.reading)
+
+    def lean(self, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """From the middle of a box, which hangs on wing tips that come and go, to the steadier centroid in it."""
+        block, middle = 2 * self.step, (len(self.outline) - 1) / 2
+        place = (centre - self.centre) / block + middle
+        return block * _centroid(self.outline, place, 0.6 * size / block + 1)
+
     def mask(self, centre: np.ndarray, step: np.ndarray, side: int) -> np.ndarray:
         """The target's pixels, laid out like `View.window(centre, step, side)`."""
-        mask = shipped_net().mask(self.reading)
+        mask = self.outline
         scale = step / self.step / 2
         shift = (centre - self.centre) / self.step / 2 + (len(mask) - 1) / 2 - scale * (side - 1) / 2
         matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
@@ -85,6 +97,19 @@ def _peaks(votes: np.ndarray) -> np.ndarray:
             peaks[count, field] /= total
         peaks[count, 0] = best + np.log(total)
     return peaks
+
+
+@compiled
+def _centroid(outline: np.ndarray, place: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Of the outline within `reach` of `place`, and from there. A faint outline counts for little."""
+    total, across, down = 2.0, 0.0, 0.0
+    for y in range(len(outline)):
+        for x in range(len(outline)):
+            inside = min(reach[0] - abs(x - place[0]), reach[1] - abs(y - place[1]), 1.0)
+            if inside > 0:
+                weight = inside * max(outline[y, x] - 0.1, 0)
+                total, across, down = total + weight, across + weight * (x - place[0]), down + weight * (y - place[1])
+    return np.array([across, down]) / total
 
 
 def _surveyed(centre: np.ndarray, step: np.ndarray, reading: Reading, size_bias: np.ndarray | float) -> Survey:

@@ -12,7 +12,7 @@ from tracker.appearance import Survey
 from tracker.particles import Belief
 
 _SMOOTHING = 0.8  # per frame, of the signs that jump about
-_FORGIVING = 0.99  # per frame, of a doubt about which thing is the target
+_FORGIVING, _PROVING = 0.99, 0.9  # per frame, of a doubt about which thing is the target; while the cut-out fits
 
 
 class Signs(NamedTuple):
@@ -37,7 +37,7 @@ class Confidence:
         self.value = min(max(1 - belief.share, 0.0), 0.5)
         self.signs = self.signs._replace(doubt=min(self.signs.doubt + 0.1, 1.0))
 
-    def update(self, belief: Belief, survey: Survey | None, still: bool, confirmed: bool) -> None:
+    def update(self, belief: Belief, survey: Survey | None, still: bool, confirmed: bool, exact: bool) -> None:
         """For a frame in which the target was found. Without a survey, the net's last word stands."""
         old = self.signs
         odds, rival, vagueness = old.odds, old.rival, old.vagueness
@@ -47,5 +47,5 @@ class Confidence:
             vagueness = min(10 * math.sqrt(own.noise.prod()) / (math.sqrt(own.size.prod()) + 6), 3)
         latest = Signs(1, odds, rival, vagueness, 0, still and not confirmed, confirmed)
         smoothed = Signs(*(_SMOOTHING * was + (1 - _SMOOTHING) * now for was, now in zip(old, latest, strict=True)))
-        self.signs = smoothed._replace(doubt=max(_FORGIVING * old.doubt, 1 - belief.share))
+        self.signs = smoothed._replace(doubt=max((_PROVING if exact else _FORGIVING) * old.doubt, 1 - belief.share))
         self.value = 1 / (1 + math.exp(-np.dot(WEIGHTS, self.signs)))

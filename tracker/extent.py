@@ -8,40 +8,43 @@ from tracker.appearance import Sighting
 from tracker.boxes import Box
 
 _LEAST_SIZE = 2.0
+_HAND_PX = 30.0
 _LEAST_LENGTH = 15.0  # pixels, added to a length, as the net's error does not shrink with a speck
 _GROWTH = 0.07  # the net's error of size, as a share, at which it is half believed
 
 
 class Extent:
-    """The net follows the object's tight box. We report the point and the margin that the operator drew."""
+    """The net follows the object's tight box and centroid. We report the point and margin that the operator drew."""
 
-    def __init__(self, drawn: Box, centre: np.ndarray, size: np.ndarray) -> None:
+    def __init__(self, drawn: Box, centre: np.ndarray, size: np.ndarray, lean: np.ndarray) -> None:
         self.size = self._first_size = size
+        self.lean = lean  # from the middle of the tight box to the centroid, in pixels
         self._margin = drawn[2:] - size
-        self._offset = self._drawn_offset = (drawn.centre - centre) / size
+        self._arm = self._drawn_arm = (drawn.centre - centre - lean) / size
 
     @property
     def span(self) -> float:
         return math.sqrt(self.size[0] * self.size[1])
 
     @property
+    def arm(self) -> np.ndarray:
+        """From the centroid to the reported point, in pixels."""
+        return self._arm * self.size
+
+    @property
     def offset(self) -> np.ndarray:
         """From the middle of the tight box to the reported point, in pixels."""
-        return self._offset * self.size
+        return self.lean + self.arm
 
     @property
     def strayed(self) -> float:
         """How far the point is from where it was drawn, in lengths of the target."""
-        return float(np.hypot(*((self._offset - self._drawn_offset) * self.size)) / (self.size.max() + _LEAST_LENGTH))
-
-    @property
-    def _present_margin(self) -> np.ndarray:
-        """Part of a margin is the operator's hand, which does not grow with the target. Round a speck, all of it is."""
-        filled = self._first_size / (self._first_size + np.abs(self._margin))
-        return self._margin * (self.size / self._first_size) ** (0.5 * filled)
+        return float(np.hypot(*((self._arm - self._drawn_arm) * self.size)) / (self.size.max() + _LEAST_LENGTH))
 
     def box(self, point: np.ndarray) -> Box:
-        return Box.around(point, np.maximum(self.size + self._present_margin, _LEAST_SIZE))
+        """The margin is the operator's hand, so it does not grow with the target. Only a wide one shrinks with it."""
+        margin = np.minimum(self._margin, np.maximum(self._margin * self.size / self._first_size, _HAND_PX))
+        return Box.around(point, self.size + margin)
 
     def grow(self, factor: float) -> None:
         self.size = np.maximum(self.size * factor, _LEAST_SIZE)
@@ -51,19 +54,18 @@ class Extent:
         change = np.log(sighting.size / self.size)
         self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
 
-    def reframe(self, size: np.ndarray) -> None:
+    def reframe(self, size: np.ndarray, lean: np.ndarray) -> None:
         """The tight box was wrong. The point is now the middle of one of this size."""
-        self._margin = np.maximum(self._present_margin, 0)
-        self.size = self._first_size = size
-        self._offset = self._drawn_offset = np.zeros(2)
+        self.size, self.lean = size, lean
+        self._arm = self._drawn_arm = -lean / size
 
-    def observe_offset(self, error: np.ndarray, gain: float) -> None:
-        """A rigid target's point was `error` from where its tight box put it, as happens when it turns."""
-        self._offset = self._offset + gain * error / self.size
+    def observe_arm(self, error: np.ndarray, gain: float) -> None:
+        """A rigid target's point was `error` from where its centroid put it, as happens when it turns."""
+        self._arm = self._arm + gain * error / self.size
 
     def relax(self, share: float) -> np.ndarray:
-        """Move the point back towards where it was drawn, and slowly on to the middle. Returns the move."""
-        self._drawn_offset = self._drawn_offset * (1 - 0.1 * share)
-        change = share * (self._drawn_offset - self._offset)
-        self._offset = self._offset + change
+        """Move the point back towards where it was drawn, and slowly on to the centroid. Returns the move."""
+        self._drawn_arm = self._drawn_arm * (1 - 0.1 * share)
+        change = share * (self._drawn_arm - self._arm)
+        self._arm = self._arm + change
         return change * self.size

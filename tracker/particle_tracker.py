@@ -22,6 +22,7 @@ from tracker.view import View
 
 _CANOPY_FRAMES, _REFRAMING_FRAMES = 50, 25  # that a glide takes
 _UNKNOWN_PX = 24  # the side of the box round a click in which no object stands out
+_FRESH = 0.7  # of a sighting's error that is new in each frame; the posterior's is less, but owes that to the caller
 _FAR = 1e6  # pixels; a prediction further out than this is no different
 
 
@@ -147,7 +148,7 @@ class ParticleTracker:
             return True, self._box
         if belief.sighting is None:
             return False, self._box
-        self.noise_px = belief.noise
+        self.noise_px = max(belief.noise, _FRESH * float(belief.sighting.noise.mean()))
         self._box = Box.around(belief.centre + lag, np.maximum(track.box[2:] + 2 * np.abs(lag), self._canopy.filling))
         if track.jump.any():
             self._glide.begin(track.jump, _REFRAMING_FRAMES)

@@ -28,6 +28,7 @@ class RigidModel:
         self._wear = 0.0  # how much the cut-out has had to change since it was selected
         self.turned = 0.0  # radians in the picture, at most, since it was cut out
         self._tries = 0
+        self._pulled = 0.0  # one sigma of the moves that the net has lately given the point
         self._credit = 0  # frames for which a record of exact fits outlasts bad ones, as it slides behind something
         self.locked = False  # rigid, and fitted exactly in the last frame
 
@@ -68,7 +69,7 @@ class RigidModel:
         """`fit` as a peak of the likelihood, where the net gave `odds`."""
         # What is newly unexplained is most likely cover sliding over one side, which pushes the centre to the other.
         unexplained = 0.1 * fit.misfit + 0.7 * max(fit.misfit - 2 * self._usual_misfit, 0)
-        noise = math.hypot(fit.noise, 0.01, unexplained * math.sqrt(size[0] * size[1]))
+        noise = math.hypot(fit.noise, 0.01, self._pulled, unexplained * math.sqrt(size[0] * size[1]))
         return Sighting(
             fit.centre, np.full(2, noise), size, 1.0, max(odds, 8 - 20 * fit.misfit) if self.trusted else odds
         )
@@ -120,6 +121,7 @@ class RigidModel:
 
     def move_point(self, by: np.ndarray) -> None:
         self._matte.move_point(by)
+        self._pulled = math.sqrt(0.7 * self._pulled**2 + 0.15 * by @ by)
 
     @property
     def stale(self) -> bool:

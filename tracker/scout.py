@@ -47,6 +47,9 @@ class Scout:
             return self._with_fit(Evidence([]), fit, target.usual_odds)
         side = WINDOW if target.missed or target.surprise > 0.15 * span else NARROW
         survey = target.appearance.survey(view, self.inside(view, predicted), size, side, self.backdrop)
+        for seen in survey.sightings:
+            if seen.odds > -2:
+                seen.lean = survey.lean(seen.centre, seen.size)
         sightings = self._vetted(view, survey.sightings, predicted)
         convincing = min(target.usual_odds - 3, 1)
         plain = (rigid.trusted and rigid.exact(fit)) or any(each.odds > convincing for each in sightings)
@@ -162,4 +165,4 @@ class Scout:
         return vetted
 
     def _as_point(self, seen: Sighting) -> Sighting:
-        return replace(seen, centre=seen.centre + self._target.extent.offset)
+        return replace(seen, centre=seen.centre + seen.lean + self._target.extent.arm)

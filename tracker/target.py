@@ -18,6 +18,7 @@ from tracker.view import View
 
 _STRAYING, _STRAYING_PER_RADIAN = 0.04, 0.25  # lengths that a rigid target's point may leave the middle of its box by
 _PULL = 6.0  # back to there, once it has left: the share of the way for each length
+_VAGUE = 0.1  # the net's error of the centre, in sizes, at which that pull is halved
 _CHANGED = 3  # frames in which only the cut-out sees something amiss, before the look is taken to have changed
 _SLOW_LEARNING, _FAST_LEARNING = 0.04, 0.2  # shares of the look that a frame replaces
 _CLEAR = 0.11  # the net's error of size, as a share, at which half of the fast learning is done
@@ -52,7 +53,11 @@ class Target:
             np.minimum(np.add(box[:2], box[2:]), centre + 0.75 * size),
         )
         self.rigid = RigidModel(view, (low + high) / 2, high - low, point, survey)
-        self.extent, self.particles, self.fixtures = Extent(box, centre, size), particles, Fixtures()
+        self.extent, self.particles, self.fixtures = (
+            Extent(box, centre, size, survey.lean(centre, size)),
+            particles,
+            Fixtures(),
+        )
         self.appearance.calibrate(view, centre, size)
         self.usual_odds = 4.0
         self.surprise = 0.3 * math.sqrt(box.w * box.h)  # how far off the predictions have been lately
@@ -64,9 +69,11 @@ class Target:
         """Start afresh on this object, at the present speed."""
         self.particles.steer(seen.centre, self.particles.velocity)
         self._last_clear = _ClearView(self.frames, seen.size, seen.centre, self.particles.velocity)
-        self.extent.reframe(seen.size)
+        self.extent.reframe(seen.size, survey.lean(seen.centre, seen.size))
         self.appearance.relearn(view, seen.centre, seen.size, survey)
-        self.rigid = RigidModel(view, seen.centre, 1.1 * seen.size, seen.centre, survey)
+        worn, self.rigid = self.rigid.worn, RigidModel(view, seen.centre, 1.1 * seen.size, seen.centre, survey)
+        if worn:
+            self.rigid.outgrown()
 
     def magnify(self, factor: float) -> None:
         self.extent.grow(factor)
@@ -93,11 +100,14 @@ class Target:
             extent.relax(0.1)
         if seen is None or evidence.survey is None or covered:
             return
+        extent.lean = seen.lean
         if fit:
-            extent.observe_offset(belief.centre - seen.centre, 0.2 if rigid.proven else 0.6)
+            extent.observe_arm(belief.centre - seen.centre, 0.11 if rigid.unchanging else 0.2 if rigid.proven else 0.6)
             if extent.strayed > _STRAYING + _STRAYING_PER_RADIAN * rigid.turned:
                 rigid.outgrown()
-            rigid.move_point(extent.relax(max(rigid.slack, min(_PULL * extent.strayed, 0.5) * rigid.worn)))
+            share = max(rigid.slack, min(_PULL * extent.strayed, 0.5) * rigid.worn)
+            pull = extent.relax(share / (1 + (seen.noise.mean() / (_VAGUE * (extent.span + 6))) ** 2))
+            rigid.move_point(pull)
         extent.resize(seen, view.size)
         centre = belief.centre - extent.offset
         if seen.odds > self.usual_odds - 0.7:

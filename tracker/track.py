@@ -81,7 +81,8 @@ class Track:
         self._scout.note_rivals(view, evidence, belief.centre)
         target.learn(view, belief, evidence)
         still = self.in_scenery and np.hypot(*self._drift) < _STILL_PX
-        self.confidence.update(belief, evidence.survey, still, self._framing.confirmed)
+        exact = target.rigid.locked and target.rigid.trusted
+        self.confidence.update(belief, evidence.survey, still, self._framing.confirmed, exact)
         self.box, centre = extent.box(belief.centre), belief.centre - extent.offset
         own = evidence.replaced or belief.sighting
         if own and evidence.survey and (offset := self._scout.rivals.usurper(own.odds)) is not None:

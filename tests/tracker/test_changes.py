@@ -42,14 +42,15 @@ def test_a_camera_that_goes_over_to_grey(stage):
     assert all(on(box) for box in chase(picture, stage.box("canopy", MIDDLE, 30), 40))
 
 
-def test_the_centre_stays_in_the_middle_of_a_target_whose_parts_slide_past_each_other(stage):
+def test_the_centre_stays_at_the_centroid_of_a_target_whose_parts_slide_past_each_other(stage):
     """As those of an aircraft do when it turns in depth: the part with the most detail moves from tail to nose."""
 
     def picture(n):
         return stage.frame(("rocket", MIDDLE, 20, 90), ("glider", (215 + n / 3, 180), 34, 90), pan=(100 + 3 * n, 100))
 
     boxes = chase(picture, Box.around(MIDDLE, (90, 34)), 150)
-    assert all(on(box, within=12) for box in boxes) and on(boxes[-1], within=8)
+    rows, columns = np.nonzero(cv2.absdiff(picture(149), stage.frame(pan=(100 + 3 * 149, 100))).max(2) > 25)
+    assert all(on(box, within=12) for box in boxes) and on(boxes[-1], (columns.mean(), rows.mean()), within=4)
 
 
 def climb(stage, n, body=True):
