@@ -89,12 +89,12 @@ def _peaks(votes: np.ndarray) -> np.ndarray:
                 spent[y, x] = True
                 weight = np.exp(votes[y, x, 0] - best)
                 total += weight
-                for field in range(1, 7):
-                    peaks[count, field] += weight * votes[y, x, field]
+                for part in range(1, 7):
+                    peaks[count, part] += weight * votes[y, x, part]
                 peaks[count, 1] += weight * ((x + 0.5 - side / 2) * cell + 0.5 / TARGET)
                 peaks[count, 2] += weight * ((y + 0.5 - side / 2) * cell + 0.5 / TARGET)
-        for field in range(1, 7):
-            peaks[count, field] /= total
+        for part in range(1, 7):
+            peaks[count, part] /= total
         peaks[count, 0] = best + np.log(total)
     return peaks
 
