@@ -54,7 +54,7 @@ class MavlinkFixes:
         else:
             vehicle.has_fix[kind] = message.fix_type >= _THREE_D
             fix = _raw(vehicle, message) if kind == "GPS_RAW_INT" else None
-        return None if fix is None or vehicle.on_the_ground else fix._replace(vehicle=system).checked()
+        return None if fix is None or vehicle.on_the_ground else fix.checked()
 
 
 def _fused(vehicle: _Vehicle, message: Any) -> Fix:
@@ -71,6 +71,7 @@ def _fused(vehicle: _Vehicle, message: Any) -> Fix:
         velocity=(message.vy / 100, message.vx / 100, -message.vz / 100),
         sigma_m=vehicle.sigma_m,
         above_home=message.relative_alt / 1e3,
+        vehicle=message.get_srcSystem(),
         fault=NO_FIX if vehicle.has_fix and not any(vehicle.has_fix.values()) else "",
     )
 
@@ -88,5 +89,6 @@ def _raw(vehicle: _Vehicle, message: Any) -> Fix | None:
         message.time_usec / 1e6 or None,
         utc=message.time_usec / 1e6 if message.time_usec > _YEAR_2001_US else None,
         sigma_m=vehicle.sigma_m,
+        vehicle=message.get_srcSystem(),
         fault="" if message.fix_type >= _THREE_D else NO_FIX,
     )

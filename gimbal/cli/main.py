@@ -5,6 +5,7 @@ from gimbal.cli.bringup import align, calibrate, commission, doctor, init
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.emulate import emulate
 from gimbal.cli.learning import collect, experiments, train
+from gimbal.cli.paths import path, plan
 from gimbal.cli.recordings import export, replay, report
 from gimbal.cli.stop import stop
 from gimbal.cli.track import track
@@ -16,6 +17,8 @@ app.command()(doctor)
 app.command()(calibrate)
 app.command()(commission)
 app.command()(align)
+app.command()(path)
+app.command()(plan)
 app.command()(stop)
 app.command()(track)
 app.command()(replay)

@@ -13,8 +13,12 @@ from gimbal.errors import InputError
 from gimbal.paths.options import PathOptions
 from gimbal.paths.samples import Samples, from_fixes
 
-# A time before 2041, then the first byte of a version 1 or 2 frame.
-RECORD = re.compile(rb"\x00[\x00-\x07].{6}[\xfe\xfd]", re.DOTALL)
+_IDS = re.escape(bytes(sorted(MESSAGE_IDS)))
+# The first byte of a version 1 or 2 frame of a wanted kind, after a time before 2041. Its checksum settles it.
+_FRAME = re.compile(
+    rb"[\xfe\xfd](?<=\x00[\x00-\x07].{7})(?:(?<=\xfe)(?=.{4}[%b])|(?<=\xfd)(?=.{6}[%b]\x00\x00))" % (_IDS, _IDS),
+    re.DOTALL,
+)
 _VERSION_1 = 0xFE
 _REBOOT_S = 5.0
 _LEAP_S = 60.0
@@ -22,7 +26,7 @@ _STANDING_DEGREES = 2e-4  # about 20 m
 
 
 def is_log(top: bytes) -> bool:
-    return bool(RECORD.search(top)) and any(messages(top))
+    return bool(_FRAME.search(top)) and any(messages(top))
 
 
 def read(content: bytes, options: PathOptions) -> Samples:
@@ -49,22 +53,18 @@ def read(content: bytes, options: PathOptions) -> Samples:
 
 
 def messages(content: bytes) -> Iterator[tuple[float, Any]]:
-    """Those that bear on position, each with its Unix time. Stepping over the rest is ten times as quick."""
+    """Those that bear on position, each with its Unix time. The rest are not decoded."""
     from pymavlink.dialects.v20 import common
 
-    link, at = common.MAVLink(None), 0
-    while (record := RECORD.search(content, at)) and (start := record.end() - 1) + 10 <= len(content):
-        if content[start] == _VERSION_1:
-            end, kind = start + 8 + content[start + 1], content[start + 5]
-        else:
-            end = start + 12 + content[start + 1] + 13 * (content[start + 2] & 1)  # with its signature, if any
-            kind = int.from_bytes(content[start + 7 : start + 10], "little")
-        at = end if RECORD.match(content, end) else record.start() + 1  # a damaged length must not hide what follows
-        if kind in MESSAGE_IDS:
-            try:
-                yield int.from_bytes(content[start - 8 : start]) / 1e6, link.decode(bytearray(content[start:end]))
-            except common.MAVError:
-                continue
+    link = common.MAVLink(None)
+    for frame in _FRAME.finditer(content):
+        start = frame.start()
+        around = 8 if content[start] == _VERSION_1 else 12 + 13 * (content[start + 2] & 1)  # with any signature
+        try:
+            message = link.decode(bytearray(content[start : start + around + content[start + 1]]))
+        except common.MAVError:
+            continue
+        yield int.from_bytes(content[start - 8 : start]) / 1e6, message
 
 
 def _chosen(heard: dict[int, list[tuple[float, Fix]]], wanted: int | None) -> int:
