@@ -7,10 +7,11 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.format import Flags
 
 from drivers.specs import MAX_FRAME_SIDE
 from drivers.video_display import Display
-from drivers.video_index import Key, packets, read_index
+from drivers.video_index import Key, has_flag, packets, read_index
 
 _KEPT_BYTES, _MOST_KEPT = 250_000_000, 300
 _STEP_BACK = 4  # frames; after a step this short, more are likely
@@ -63,11 +64,11 @@ class Decoder:
             raise OSError("holds no frames" + "; it is cut off, so copy it again" * index.cut_off)
         self._stamps, self.times = index.stamps[shown], index.seconds[shown] - index.seconds[shown][0]
         self._key_stamps, self.cut_off = [key.stamp for key in index.keys], index.cut_off
-        raw = self._container.format.flags & av.format.Flags.no_timestamps.value
+        raw = has_flag(self._container, Flags.no_timestamps)
         self.timed = not raw or bool(self._video.codec_context.framerate)
         self._room = min(max(_KEPT_BYTES // sum(plane.buffer_size for plane in first.planes), 2), _MOST_KEPT)
         self._display = Display(first, self._video.sample_aspect_ratio, self._samples(), grey=grey)
-        self.size = self._display.size
+        self.size: tuple[int, int] = self._display.size
 
     def image(self, position: int, *, keep: bool) -> np.ndarray | None:
         """None if the file has a place for this frame but no picture. `keep` makes stepping back quick."""
@@ -120,11 +121,11 @@ class Decoder:
 
     def _pictures(self, key: Key | None) -> Iterator[av.VideoFrame]:
         """From this key, or from the start of the file."""
-        flags, index = av.format.Flags, self._index
+        index = self._index
         if key is None:
             self.close()
             self._open()
-        elif self._container.format.flags & (flags.no_timestamps | flags.ts_discont).value:
+        elif has_flag(self._container, Flags.no_timestamps | Flags.ts_discont):
             self._container.seek(key.byte, unsupported_byte_offset=True)
         else:
             self._container.seek(key.seek_to, stream=self._video)

@@ -26,7 +26,9 @@ class VideoReader:
             if not path.is_file() and not path.is_dir():
                 raise OSError("no such file")
             source = self._source = ImageFolder(path, grey=grey) if path.is_dir() else Decoder(path, grey=grey)
-        self.files, (self.width, self.height) = source.files, source.size
+        self.files = source.files
+        self.width: int = source.size[0]
+        self.height: int = source.size[1]
         steps = np.diff(source.times)
         even = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.5] if len(steps) else steps
         own = round(1 / even.mean(), 6) if len(even) else ASSUMED_FPS  # not the median, as stamps are rounded

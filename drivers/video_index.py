@@ -8,6 +8,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 
 MAX_FRAMES = 10_000_000  # two days at 60 fps
 _MATROSKA, _SEGMENT = bytes.fromhex("1a45dfa3"), bytes.fromhex("18538067")
@@ -44,6 +45,10 @@ def read_index(container: InputContainer, video: av.VideoStream, path: Path) -> 
     return _from_packets(container, video, cut_off)
 
 
+def has_flag(container: InputContainer, flags: Flags) -> bool:
+    return bool(container.format.flags & flags.value)  # type: ignore[operator]  # it is an int
+
+
 def packets(container: InputContainer, video: av.VideoStream, cut_off: bool) -> Iterator[av.Packet]:
     with suppress(*[av.FFmpegError] * cut_off):
         yield from (packet for packet in container.demux(video) if packet.size and not (cut_off and packet.is_corrupt))
@@ -78,7 +83,7 @@ def _from_packets(container: InputContainer, video: av.VideoStream, cut_off: boo
         if number == MAX_FRAMES:
             raise OSError(f"has over {MAX_FRAMES:,} frames; split it")
     shown, decoded, discarded = np.array(rows, float).reshape(-1, 3).T
-    tick, raw = float(video.time_base or 0), container.format.flags & av.format.Flags.no_timestamps.value
+    tick, raw = float(video.time_base or 0), has_flag(container, Flags.no_timestamps)
     stamps = np.sort(shown[np.isfinite(shown) & (discarded == 0)])
     known = decoded[np.isfinite(decoded)]
     jumps = bool((np.diff(known) < 0).any() or (np.diff(stamps) == 0).any())  # as where files were joined

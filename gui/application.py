@@ -37,14 +37,19 @@ def user_settings() -> QSettings:
 
 
 def open_window(
-    session: Session, choice: Choice, setup: Setup | None, hello: Hello | None, recording: Path | None = None
+    session: Session,
+    choice: Choice,
+    setup: Setup | None,
+    hello: Hello | None,
+    recording: Path | None = None,
+    fps: float | None = None,
 ) -> MainWindow:
     """Takes over a Station that has lost its window and suits `hello`, or else starts the one that was asked for."""
     window = MainWindow(session, user_settings(), choice, Gamepad())
     if not (hello and session.take_over(hello)) and setup:
         window.station.setup.launch(setup)
     if recording:
-        window.open_recording(recording)
+        window.open_recording(recording, fps)
     window.show()
     return window
 

@@ -45,7 +45,7 @@ class Exports(QWidget):
         self.outcome.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.open = button("Open it", lambda: self._show(self.written), role="primary")
         self.open_folder = button("Show its folder", lambda: self._show(self.written and self.written.parent))
-        self.cancel = button("Cancel", lambda: self._process and self._process.terminate())
+        self.cancel = button("Cancel", lambda: self._process.terminate() if self._process else None)
         buttons = list(self.buttons.values())
         rows = row(*buttons[:2], spacing=4), row(*buttons[2:], spacing=4)
         self.setLayout(column(*rows, self.outcome, row(self.open, self.open_folder, self.cancel, spacing=4), spacing=4))

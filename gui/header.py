@@ -79,6 +79,7 @@ class StatusBar(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._target_status, self._told_at = session, "", 0.0
+        self.page_advice = ""  # of a page that does not work the head; shown while the head needs no attention
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(_BAR)
         self.mode, self.advice, self.notice, self.recording = label(), label(wrap=True), label(wrap=True), label()
@@ -113,6 +114,9 @@ class StatusBar(QWidget):
 
     def refresh(self) -> None:
         snapshot, words = self._session.snapshot, guidance(self._session, self._target_status)
+        at_rest = snapshot.mode == Mode.DISARMED if snapshot else True
+        if self.page_advice and at_rest and words.colour not in (theme.RED, theme.AMBER, theme.PURPLE):
+            words = words._replace(text=self.page_advice)
         _show_chip(self.mode, words.title, words.colour)
         if words.text != self.advice.text():
             self.advice.setFont(theme.font(15 if len(words.text) < 130 else 12, bold=True))

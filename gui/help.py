@@ -31,7 +31,12 @@ _SECTIONS = {
         "I": "Show or hide the inset",
         "F11": "Full screen",
     },
-    "REPLAY": {"Ctrl+O": "Open a recording", "P": "Play or pause", "Left, Right": "One frame; with Shift, one second"},
+    "REPLAY": {
+        "Ctrl+O, P": "Open a recording or a video; play or pause",
+        "Left, Right": "One frame; with Shift, one second",
+        "T, B": "Track forwards; backwards",
+        "E, Ctrl+Z, Ctrl+Y": "Put the event here; undo; redo",
+    },
     "GAMEPAD": {
         "Left stick": "Jog; with the right bumper, four times as fast",
         "Right stick": "Zoom; sideways, focus",

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.run import Law, Protocol
+from gimbal.cli.track import Fps
 from gimbal.errors import InputError
 
 app = new_app()
@@ -14,7 +15,10 @@ app = new_app()
 
 @app.command()
 def gui(
-    recording: Annotated[Path | None, Argument(metavar="[RECORDING]", help="A recording's folder, to replay.")] = None,
+    recording: Annotated[
+        Path | None, Argument(metavar="[SOURCE]", help="A recording, a video or a folder of images.")
+    ] = None,
+    fps: Fps = None,
     rig: Annotated[str | None, Option(help="A rig file, or a shipped rig's name.  [default: demo]")] = None,
     sim: Annotated[bool, Option("--sim", help="Simulate the rig. No device is opened.")] = False,
     scenario: Annotated[str | None, Option(help="A scenario file, or a shipped one's name.  [default: uav]")] = None,
@@ -26,7 +30,7 @@ def gui(
     net: Annotated[Path | None, Option(help="A Q-net of your own.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
 ) -> None:
-    """The operator's window. With no arguments it opens on the simulator."""
+    """The operator's window. With no arguments it opens on the simulator, and with a SOURCE at the review desk."""
     if gamma is not None and not 0 < gamma <= 1:
         raise InputError(f"--gamma must be above 0 and at most 1, not {gamma:g}")
     if gamma is not None and law == "pid":
@@ -36,9 +40,11 @@ def gui(
     if net and not net.is_file():
         raise InputError(f"{net}: no such file")
     if recording:
-        from gimbal.recording.reader import locate
+        from gimbal.analysis.reel import find_reel
 
-        recording = locate(recording)
+        recording = find_reel(recording)
+    elif fps is not None:
+        raise InputError("--fps needs a video or a folder of images")
 
     from gimbal.station.requests import SetLaw
     from gui.choice import DEFAULT_RIG, DEFAULT_SCENARIO, Choice
@@ -62,7 +68,7 @@ def gui(
     only_replay = recording is not None and not (rig or sim or scenario or via)
     application = new_application()
     hello = None if only_replay else Hello(setup.identity if rig else None, bool(sim or scenario or via))
-    run(application, open_window(Session(), choice, None if only_replay else setup, hello, recording))
+    run(application, open_window(Session(), choice, None if only_replay else setup, hello, recording, fps))
 
 
 def main() -> None:

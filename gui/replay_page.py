@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QHideEvent
-from PyQt6.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from drivers import Frame
 from gimbal.analysis.edits import TARGET
@@ -32,7 +32,7 @@ from gui.take import Take
 from gui.track_panel import TrackPanel
 from gui.transport import Transport
 from gui.video_view import view_bindings
-from gui.widgets import Card, ask_for_path, button, column, label, row, split
+from gui.widgets import Card, ask_for_path, button, column, heading, label, row, split
 
 _MOST_EVENTS = 5000
 _PANELS_S = 0.2  # while playing or tracking, plots and sky are drawn this often
@@ -71,12 +71,11 @@ class ReplayPage(QWidget):
             self.latest,
             spacing=4,
         )
-        self.lists = QTabWidget()
-        self.lists.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.lists.addTab(self.events, "Events")
-        self.lists.addTab(self.log, "Station's log")
-        side = column(openers, self.facts, self.exports, self.lists, margin=8)
-        side.setStretchFactor(self.lists, 1)
+        self._log_heading = heading("STATION'S LOG")
+        lists = heading("EVENTS"), self.events, self._log_heading, self.log
+        side = column(openers, self.facts, self.exports, *lists, margin=8, spacing=4)
+        side.setStretchFactor(self.events, 3)
+        side.setStretchFactor(self.log, 2)
         beside = column(self.tracks, self.sky, None, margin=8, spacing=0)
         beside.setStretchFactor(self.sky, 100)
         cards = Card(side), Card(beside)
@@ -162,7 +161,9 @@ class ReplayPage(QWidget):
         self.transport.pause()
 
     def _browse_videos(self) -> None:
-        ask_for_path(self, "A video", self.open, pattern=_VIDEOS, start=self.take and self.take.reel.path.parent)
+        ask_for_path(
+            self, "A video", self.open, pattern=_VIDEOS, start=self.take.reel.path.parent if self.take else None
+        )
 
     def _note_where_it_records(self) -> None:
         status = self._session.snapshot and self._session.snapshot.recording
@@ -200,9 +201,8 @@ class ReplayPage(QWidget):
         self._loader, self._loaded = FrameLoader(take.reel, self._take_frame), None
         self.facts.setText(take.summary)
         self.log.clear()
-        for part in (self.plots, self.sky):
+        for part in (self.plots, self.sky, self._log_heading, self.log):
             part.setVisible(bool(recording))
-        self.lists.setTabVisible(1, bool(recording))
         self._lower.setMaximumHeight(2**24 - 1 if recording else self.transport.sizeHint().height())
         if recording:
             for event in take.log:

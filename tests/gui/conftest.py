@@ -138,12 +138,12 @@ class Operator:
         chooser.setCurrentIndex(chooser.findText(text))
         chooser.activated.emit(chooser.currentIndex())
 
-    def drag(self, start, end, modifier=Qt.KeyboardModifier.NoModifier, seconds=None):
-        QTest.mousePress(self.video, Qt.MouseButton.LeftButton, modifier, start)
-        QTest.mouseMove(self.video, end)
+    def drag(self, start, end, modifier=Qt.KeyboardModifier.NoModifier, seconds=None, on=None):
+        QTest.mousePress(on or self.video, Qt.MouseButton.LeftButton, modifier, start)
+        QTest.mouseMove(on or self.video, end)
         if seconds:
             self.wait(seconds)
-        QTest.mouseRelease(self.video, Qt.MouseButton.LeftButton, modifier, end)
+        QTest.mouseRelease(on or self.video, Qt.MouseButton.LeftButton, modifier, end)
 
     def truth(self):
         """The target's true box in the picture that is on screen."""

@@ -24,13 +24,13 @@ def test_the_slider_keys_and_plots_move_one_cursor(recorded):
 
     def now():
         recorded.look()
-        row = replay.video.painted.row
+        row = replay.video.painted.station.row
         assert replay.video.painted.frame.index == row.frame
         assert {cursor.value() for cursor in plots.cursors} == {row.time}
-        assert replay.timeline.value() == round(1000 * row.time)
+        assert replay.transport.timeline.value() == round(1000 * row.time)
         return row.time
 
-    recorded.click(replay.timeline, QPoint(replay.timeline.width() // 4, 10))
+    recorded.click(replay.transport.timeline, QPoint(replay.transport.timeline.width() // 4, 10))
     quarter = now()
     assert quarter == pytest.approx(times[-1] / 4, abs=0.05)
     recorded.press(Key.Key_Right)
@@ -47,18 +47,18 @@ def test_the_slider_keys_and_plots_move_one_cursor(recorded):
     assert replay.video.painted.box
 
     recorded.client.sent.clear()
-    recorded.click(replay.video)
+    recorded.drag(QPoint(200, 100), QPoint(230, 130), on=replay.video)
     recorded.press(Key.Key_A)
     assert recorded.client.sent == []
 
 
 def test_it_plays_to_the_end_and_survives_missing_pictures(recorded, qtbot):
     replay = recorded.replay
-    recorded.pick(replay.rate, "×16")
+    recorded.pick(replay.transport.rate, "×16")
     recorded.press(Key.Key_P)
-    assert replay.play.text() == "Pause"
-    qtbot.waitUntil(lambda: recorded.session.poll() or replay.play.text() == "Play", timeout=PATIENCE_MS)
-    assert replay.position == len(replay.take.times) - 1
+    assert replay.transport.play.text() == "Pause"
+    qtbot.waitUntil(lambda: recorded.session.poll() or replay.transport.play.text() == "Play", timeout=PATIENCE_MS)
+    assert replay.transport.position == len(replay.take.times) - 1
     for part in replay.take.recording.path.glob("camera/0*"):
         part.unlink()
     recorded.press(Key.Key_Left)
@@ -80,4 +80,4 @@ def test_a_folder_that_is_no_recording_is_explained(open_window, tmp_path, qtbot
     operator = open_window(rig=None)
     operator.window.open_recording(tmp_path)
     qtbot.waitUntil(lambda: "not a recording" in operator.replay.facts.text(), timeout=PATIENCE_MS)
-    assert not operator.replay.play.isEnabled()
+    assert not operator.replay.transport.play.isEnabled()

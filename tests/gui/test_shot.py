@@ -68,7 +68,7 @@ def test_arm_box_track_override_lose_reacquire_stop_record_replay(operator, qtbo
     log.scrollToItem(mark)
     operator.click(log.viewport(), log.visualItemRect(mark).center())
     operator.look()
-    assert operator.replay.video.painted.row.time == pytest.approx(float(mark.text().split()[0]), abs=0.1)
+    assert operator.replay.video.painted.station.row.time == pytest.approx(float(mark.text().split()[0]), abs=0.1)
     assert operator.replay.video.caption.startswith("REPLAY OF SIMULATED")
 
 
