@@ -54,6 +54,10 @@ class TcpPort:
     def files(self) -> list[int]:
         return [*self._clients, self._listener.fileno()]
 
+    @property
+    def peers(self) -> list[Peer]:
+        return [peer for _, peer in self._clients.values()]
+
     def read(self, file: int) -> Peer | None:
         if file not in self._clients:
             with suppress(OSError):
@@ -127,6 +131,10 @@ class SerialPort:
 
     def files(self) -> list[int]:
         return [self._ends[0]]
+
+    @property
+    def peers(self) -> list[Peer]:
+        return [self._peer]
 
     def read(self, file: int) -> Peer | None:
         with suppress(OSError):

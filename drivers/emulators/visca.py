@@ -23,6 +23,7 @@ class ViscaDevice(CodedDevice):
     added_delay_ms = 27.0
     speed_codes = (24, 20)
     manual_focus = False
+    focus_position: int | None = None  # the last that it was told
     digits = 4  # of each angle
 
     def __init__(self, plant: Plant, patience: float = 1.0) -> None:
@@ -58,6 +59,10 @@ class ViscaDevice(CodedDevice):
         if body == visca_lens.MANUAL_FOCUS:
             self.manual_focus = True
             return [_TAKEN, _DONE]
+        if body[:-4] == visca_lens.FOCUS_DIRECT:
+            if self.manual_focus:
+                self.focus_position = visca.signed(body[-4:]) % 0x10000
+            return self._drive_lens(True, 0)
         if body[:-1] in (visca_lens.ZOOM, visca_lens.FOCUS):
             return self._drive_lens(body[:-1] == visca_lens.FOCUS, body[-1])
         if body in visca.CANCELS:

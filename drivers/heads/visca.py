@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from drivers.focus import FocusTable, focus_position
 from drivers.heads.polled import ZOOM, Baud, GoalSettings, Pair, PolledHead, Query, Readings
 from drivers.heads.speeds import table_index
 from drivers.heads.visca_lens import LensCommands
@@ -86,6 +87,9 @@ class ViscaSettings(GoalSettings):
     zoom_table: ZoomTable = Field(
         default=(), description="[zoom position, focal length in mm] pairs", examples=[[[0, 4.1], [16384, 73.8]]]
     )
+    focus_table: FocusTable = Field(
+        default=(), description="[focus position, distance in m] pairs", examples=[[[4096, 10000], [8192, 8]]]
+    )
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -148,12 +152,18 @@ class ViscaHead(PolledHead):
     def drive_lens(self, zoom_speed: float, focus_speed: float) -> None:
         self._lens.want(zoom_speed, focus_speed)
 
+    def focus_at(self, metres: float | None) -> None:
+        table = self._settings.focus_table
+        position = min(round(focus_position(table, metres)), 0xFFFF) if table and metres else None
+        self._lens.focus = None if position is None else bytes(int(digit, 16) for digit in f"{position:04x}")
+
     def _lens_command(self, now: float) -> bytes | None:
         body = self._lens.due(now)
         return body and self._packet(body)
 
     def _parting(self) -> None:
         self.drive_lens(0, 0)
+        self.focus_at(None)
         while command := self._lens_command(time.monotonic()):
             self._write(command)
 

@@ -21,6 +21,7 @@ import polars as pl
 from drivers import HeadState
 from gimbal.errors import InputError
 from gimbal.follower import Follower
+from gimbal.messages.cues import Cue
 from gimbal.messages.modes import Mode
 from gimbal.messages.progress import Progress, unreported
 from gimbal.messages.telemetry import SKIPPED, Event
@@ -105,8 +106,8 @@ def replay(
     """With `law`, that law runs throughout; otherwise the laws that the operator chose, when they were chosen."""
     recording.require_video()
     run = _Run(recording, law, recording.manifest.seed if seed is None else seed)
-    # The Station's order within a cycle: reports, the frame, the head's trouble, the command, and then any requests.
-    inputs = run.reports(), run.rows(), run.troubles(), run.commands(), run.requests()
+    # The Station's order within a cycle: reports, cues, the frame, the head's trouble, the command, any requests.
+    inputs = run.reports(), run.cues(), run.rows(), run.troubles(), run.commands(), run.requests()
     for _, _, act, what in merge(*inputs, key=lambda due: due[:2]):
         act(what)
         if act == run.track:
@@ -134,6 +135,7 @@ class _Run:
         self.result = Replay(recording, np.zeros(rows, bool), *(np.full(rows, "", object) for _ in range(2)), *blanks)
         # A selection or an acquisition that was set up before the recording began has left only its boxes.
         self._adopt, self._told_to_acquire = True, False
+        self._told_of_cue = False
         acquired = [event.time for event in recording.events if event.kind == "acquired"]
         self._acquired_rows = set(np.searchsorted(recording.telemetry["sent"], acquired).tolist())
         self._trouble, self._homed = self._supervisor.trouble, True
@@ -147,6 +149,10 @@ class _Run:
         for received, *values in zip(*(reports[name].tolist() for name in ("received", *names)), strict=True):
             known = {name: value for name, value in zip(names, values, strict=True) if not math.isnan(value)}
             yield received, 0, self._observe, HeadState(**known)
+
+    def cues(self) -> _Due:
+        columns = (self._recording.cues[name].tolist() for name in Cue._fields)
+        return ((cue.received, 0, self._cue, cue) for cue in map(Cue._make, zip(*columns, strict=True)))
 
     def rows(self) -> _Due:
         sent, status = (self._recording.telemetry[name].tolist() for name in ("sent", "status"))
@@ -173,7 +179,7 @@ class _Run:
     def track(self, position: int) -> None:
         row, frame, result = self._recording.row(position), self._recording.frame(position), self.result
         self._position = position
-        self._adopt &= row.status != "lost"
+        self._adopt &= row.status not in ("lost", "cued")
         self._adopt |= position in self._acquired_rows and not self._told_to_acquire
         if not frame:
             return
@@ -193,6 +199,12 @@ class _Run:
     def _observe(self, state: HeadState) -> None:
         self._homed = bool(state.homed)
         self._follower.observe(state)
+
+    def _cue(self, cue: Cue) -> None:
+        if cue.followed and not self._told_of_cue:  # since before the recording began
+            self._supervisor.cueing = self._told_to_acquire = True
+        self._told_of_cue = True
+        self._pursuit.cue(cue)
 
     def _set_trouble(self, trouble: Trouble | None) -> None:
         self._trouble = trouble
@@ -224,7 +236,7 @@ class _Run:
         else:
             self._adopt &= not isinstance(request, r.Select)
         self._adopt |= isinstance(request, r.Resume) and not self._supervisor.has_target
-        self._told_to_acquire |= isinstance(request, r.Acquire)
+        self._told_to_acquire |= isinstance(request, r.Acquire | r.FollowCue)
         if isinstance(request, r.Stop):
             self._follower.commanded(event.time, 0.0, 0.0)
         self._settle(event.time)

@@ -13,12 +13,14 @@ from gimbal.errors import InputError
 app = new_app()
 Law = Literal["predictive", "paper", "pid"]
 Protocol = Literal["ads", "akd", "pelco-d", "visca", "visca-udp", "visca-tcp", "ptu", "onvif"]
+CAMERA_HELP = "Track in the picture of a camera with no head: its number, its device or a stream's URL."
 
 
 @app.command()
 def run(
     sim: Annotated[bool, Option("--sim", help="Simulate the rig. No device is opened.")] = False,
     rig: Annotated[str | None, Option(help="A rig file, or a shipped rig's name.  [default: paper]")] = None,
+    camera: Annotated[str | None, Option(metavar="SOURCE", help=CAMERA_HELP)] = None,
     scenario: Annotated[str | None, Option(help="A scenario file, or a shipped one's name.  [default: uav]")] = None,
     speed: Annotated[float | None, Option(help="The UAV's cruising speed in m/s.")] = None,
     via: Annotated[
@@ -27,9 +29,15 @@ def run(
     video: Annotated[Path | None, Option(help="Steer a window over this video with the simulated head.")] = None,
     box: Annotated[str | None, Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels.")] = None,
     truth: Annotated[Path | None, Option(help="The video's true boxes, one a line.")] = None,
+    start: Annotated[float | None, Option(help="Begin at this many seconds into the video.")] = None,
+    end: Annotated[float | None, Option(help="End at this many seconds into the video.")] = None,
     acquire: Annotated[
         bool, Option("--acquire", help="Lock on to what moves or, with --box, to what separates from the target.")
     ] = False,
+    cue: Annotated[
+        bool | None,
+        Option("--cue/--no-cue", help="Follow the cue while nothing is seen.  [default: if the scenario has one]"),
+    ] = None,
     arm: Annotated[bool, Option("--arm", help="Let a real head move. Without it, only the image is tracked.")] = False,
     auto_zoom: Annotated[
         float | None, Option(metavar="SHARE", help="Zoom to keep the target at this share of the frame, such as 0.1.")
@@ -57,13 +65,14 @@ def run(
     if uav:
         tracking = {"--rig": rig, "--video": video, "--box": box, "--truth": truth, "--gamma": gamma, "--net": net}
         output = {"--record": record, "--save-video": save_video, "--seconds": seconds, "--realtime": realtime or None}
-        tracking["--auto-zoom"] = auto_zoom
+        tracking |= {"--auto-zoom": auto_zoom, "--camera": camera, "--cue": cue}
         _refuse({**scene, **tracking, **output}, "does not go with --uav")
         announce_compiling()
         from gimbal.cli.uav import run_following
 
         raise typer.Exit(run_following(seed, as_json))
-    _refuse(scene if video else {"--truth": truth}, "does not go with --video" if video else "needs --video")
+    of_video = {"--truth": truth, "--start": start, "--end": end}
+    _refuse(scene if video else of_video, "does not go with --video" if video else "needs --video")
     if seconds is not None and not 0 < seconds < float("inf"):
         raise InputError(f"--seconds must be above 0, not {seconds:g}")
 
@@ -76,20 +85,29 @@ def run(
 
     first_box = None if box is None else parse_box(box)
     refuse_existing(save_video, force, inputs=[video, truth, net, Path(rig) if rig else None])
-    loaded = Rig.load(rig or "paper")
+    if camera:
+        from gimbal.station.lone_camera import rig_for_camera
+
+        _refuse(
+            {"--rig": rig, "--sim": sim or None, "--video": video, "--arm": arm or None}, "does not go with --camera"
+        )
+    loaded = rig_for_camera(camera) if camera else Rig.load(rig or "paper")
     loaded = loaded.without_drivers() if sim or video else loaded
     if not loaded.simulated:
         _refuse(scene, "needs --sim, because this rig file names real devices")
-        if not first_box and not acquire:
+        if cue and not arm:
+            raise InputError("--cue moves the head, so it needs --arm")
+        if not (first_box or acquire or cue):
             raise InputError("give the target with --box X,Y,W,H, or pass --acquire to lock on to what moves")
     if video and not first_box:
         raise InputError("--video needs the target's first box: --box X,Y,W,H")
     if first_box and not video:
         require_inside(first_box, loaded.camera.width, loaded.camera.height)
+    span = start or 0.0, float("inf") if end is None else end
     setup = Setup(
         rig=loaded,
         scenario=scenario or "uav" if speed is None else Scenario.load(scenario or "uav").at_speed(speed),
-        clip=Clip(video, first_box, truth) if video and first_box else None,
+        clip=Clip(video, first_box, truth, span) if video and first_box else None,
         via=via,
         lockstep=loaded.simulated and not realtime,
         law=SetLaw(law, gamma, net),
@@ -106,6 +124,7 @@ def run(
     plan = Plan(
         box=first_box,
         acquire=acquire,
+        cue=cue,
         arm=arm,
         auto_zoom=auto_zoom,
         seconds=seconds,

@@ -23,6 +23,7 @@ class Cue(NamedTuple):
     longitude: float = _NAN
     height: float = _NAN  # as the source gave it
     first: bool = False  # of a new series: those before it no longer hold
+    followed: bool = False  # the operator had asked for that
     problem: str = ""  # why it moves nothing
 
 
@@ -32,7 +33,7 @@ class CueStatus(NamedTuple):
     followed: bool = False  # the operator has asked for that
     age: float = _NAN
     range: float = _NAN
-    angles: Pair | None = None  # the head's, that point at it now
+    angles: Pair | None = None  # the head's, that point at it
     pixel: Pair | None = None  # in the newest frame, or beyond its edge
     note: str = ""  # such as the state of a predicted path
     startable: bool = False  # it is a predicted path

@@ -13,6 +13,7 @@ class Order(NamedTuple):
     expires: float = 0.0
     resets: int | None = None  # a count, so that no reset is lost when only the newest order is read
     lens: tuple[float, float] = (0.0, 0.0)  # the speeds of zoom and focus
+    focus_m: float | None = None  # the distance to focus at, if the lens can be told one
 
 
 class Report(NamedTuple):

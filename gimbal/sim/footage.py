@@ -16,6 +16,7 @@ from gimbal.sim.clock import Clock
 from gimbal.sim.head import Machine, SimHead
 from gimbal.sim.plant import Plant
 from gimbal.storage.boxes import read_boxes, require_inside
+from gimbal.storage.frame_times import between
 from tracker.boxes import Box
 
 _SMALLEST_SIDE = 64
@@ -56,14 +57,15 @@ def _window_rig(rig: Rig, video: VideoReader) -> Rig:
 class Footage:
     """A Camera. The video is what a fixed camera saw at the head's zero; it rests on its first frame until `start`."""
 
-    def __init__(self, rig: Rig, path: Path, box: Box, truth: Path | None, clock: Clock) -> None:
+    def __init__(self, rig: Rig, path: Path, box: Box, truth: Path | None, span: Pair, clock: Clock) -> None:
         self._video = video = VideoReader(path)
         self._truth = read_boxes(truth) if truth else None
-        if self._truth is not None and video.frame_count and len(self._truth) != video.frame_count:
+        if self._truth is not None and not video.problem and len(self._truth) != video.frame_count:
             raise InputError(f"{truth}: has {len(self._truth)} boxes, but the video has {video.frame_count} frames")
         require_inside(box, video.width, video.height)
         self.rig = rig = _window_rig(rig, video)
-        self.seconds = video.frame_count and video.frame_count / video.fps
+        chosen = between(video.times, *span)
+        self.seconds = len(chosen) / video.fps
         self._spec, self._clock = rig.camera, clock
         self._optics = Optics.of(rig.camera)
         x, y, w, h = box
@@ -72,7 +74,7 @@ class Footage:
         self.make_head = partial(SimHead, self._machine, rig.sim, clock)
         self._video_to_rays = np.linalg.inv(self._rays_to_image(0.0, 0.0, video.width, video.height))
         self.first_box = _in_window(box, self._homography(clock.now()))
-        self._frames = iter(video)
+        self._frames = video.part(chosen)
         self._upcoming: Frame | None = next(self._frames)
         self._origin = self._shown_at = clock.now()
         self._started = self._playing = False

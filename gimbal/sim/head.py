@@ -38,6 +38,7 @@ class SimHead:
         self._machine, self._settings, self._clock, self._lens = machine, settings, clock, lens
         self._azimuth, self._pitch = machine.axes
         self._enabled = False
+        self._focus_m: float | None = None
 
     def open(self) -> None:
         self._reach()
@@ -46,6 +47,7 @@ class SimHead:
 
     def close(self) -> None:
         self.disable()
+        self.focus_at(None)
         self.drive_lens(0.0, 0.0)
 
     def enable(self) -> None:
@@ -85,7 +87,10 @@ class SimHead:
 
     def drive_lens(self, zoom_speed: float, focus_speed: float) -> None:
         if self._lens and self._linked():
-            self._lens.drive(self._clock.now(), (zoom_speed, focus_speed))
+            self._lens.drive(self._clock.now(), (zoom_speed, focus_speed), self._focus_m)
+
+    def focus_at(self, metres: float | None) -> None:
+        self._focus_m = metres
 
     def stop(self) -> None:
         if self._linked():

@@ -11,12 +11,13 @@ ZOOM, FOCUS = 0, 1
 _KNOTS = 1024
 _KNOT = np.dtype([("time", "f8"), ("places", "f8", 2), ("rates", "f8", 2)])
 _FOCUS_S, _WORST_BLUR_PX = 3.0, 8.0
+_SERVO_S = 0.15  # time constant of focusing at a distance
 
 
 class SimLens:
     """A pickled copy is the same lens. It starts in focus, at the rig file's focal length."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, range_m: float) -> None:
         sim, stated = rig.sim, rig.camera.focal_length_mm
         self._table, self._true_table = sim.zoom_table, sim.true_zoom_table or sim.zoom_table
         self._error = 1.0 if sim.true_zoom_table else true_value(sim.focal_length_mm, stated) / stated
@@ -26,8 +27,13 @@ class SimLens:
         self._block = SharedBlock(_KNOTS * _KNOT.itemsize)
         self._knots["time"] = -1e9
         self._knots["places"][:, ZOOM] = position_of(self._true_table, stated)
+        self._nearest_m = sim.nearest_focus_m
+        self._knots["places"][:, FOCUS] = self._sharpest(range_m)
 
-    def drive(self, time: float, speeds: tuple[float, float]) -> None:
+    def drive(self, time: float, speeds: tuple[float, float], focus_m: float | None = None) -> None:
+        if focus_m and self._nearest_m:
+            left = self._sharpest(focus_m) - self._places(time + self._delay)[FOCUS]
+            speeds = speeds[0], round(left / _SERVO_S / self._full_rates[FOCUS], 2)
         knots, rates = self._knots, np.clip(speeds, -1, 1) * self._full_rates
         newest = int(knots["time"].argmax())
         if (knots[newest]["rates"] != rates).any():
@@ -44,8 +50,11 @@ class SimLens:
     def true_focal_length_mm(self, time: float) -> float:
         return self._error * focal_length_mm(self._true_table, self._places(time)[ZOOM])
 
-    def defocus_px(self, time: float) -> float:
-        return _WORST_BLUR_PX * abs(float(self._places(time)[FOCUS]))
+    def defocus_px(self, time: float, range_m: float) -> float:
+        return _WORST_BLUR_PX * abs(float(self._places(time)[FOCUS]) - self._sharpest(range_m))
+
+    def _sharpest(self, range_m: float) -> float:
+        return max(1 - 2 * self._nearest_m / range_m, -1.0) if self._nearest_m else 0.0
 
     @property
     def _knots(self) -> np.ndarray:

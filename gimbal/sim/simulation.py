@@ -54,7 +54,7 @@ class Simulation:
         azimuth, pitch = np.clip(aim * self.mount.signs * stated, lowest, highest).tolist()
         self.start_angles = (azimuth, pitch)  # as the station counts them
         self._machine = Machine(Plant(rig, stated[0] * azimuth, stated[1] * pitch, self._seed))
-        self.lens = SimLens(rig) if rig.sim.zoom_table else None
+        self.lens = SimLens(rig, self.range_m(0.0)) if rig.sim.zoom_table else None
         self.make_head: Callable[[], Head] = partial(SimHead, self._machine, rig.sim, clock, self.lens)
 
         flaws = rig.sim.model_copy(update={"distortion": self._distortion})
@@ -63,7 +63,10 @@ class Simulation:
         self.camera = self._camera(rig.camera, latency_ms, self._renderer, self.mount.tracking_axes)
         if lens := self.lens:
             drawn_mm = self.mount.optics.focal_px * rig.camera.pixel_size_um / 1000
-            self.camera.optics_at = lambda time: (lens.true_focal_length_mm(time) / drawn_mm, lens.defocus_px(time))
+            self.camera.optics_at = lambda time: (
+                lens.true_focal_length_mm(time) / drawn_mm,
+                lens.defocus_px(time, self.range_m(time) if rig.sim.nearest_focus_m else math.inf),
+            )
         self.second_camera: SimCamera | None = None
         if rig.recording_camera and (spec := rig.recording_camera.camera):
             focal_px = spec.width / 2 / math.tan(math.radians(min(rig.recording_camera.field[0], 170) / 2))
@@ -86,6 +89,9 @@ class Simulation:
 
     def scenario_time(self, time: float) -> float:
         return max(time - self._started, 0.0)
+
+    def range_m(self, time: float) -> float:
+        return max(math.hypot(*self.scenario.positions(self.scenario_time(time))[0]), 0.01)
 
     def true_angles(self, time: float) -> tuple[float, float]:
         """Where the camera really points."""

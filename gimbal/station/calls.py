@@ -26,6 +26,7 @@ class Welcome(NamedTuple):
     simulated: bool
     ring: FrameRing
     field: tuple[Pair, ...] = ()  # corners of the recording camera's, in pixels at the rig file's focal length
+    has_head: bool = True
 
 
 class Stamped(NamedTuple):

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from drivers import Camera
+    from drivers.cues.listener import Source
+    from gimbal.cues.predicted import Predicted
+    from gimbal.cues.reported import Reported
     from gimbal.platform.doors import Door
     from gimbal.recording.intake import Intake
     from gimbal.sim.clock import Clock
@@ -26,3 +29,5 @@ class Devices:
     door: Door | None  # None in lock-step, which nothing outside may disturb
     simulation: Simulation | None = None
     footage: Footage | None = None
+    source: Source | None = None  # of the target's own reports
+    cue: Reported | Predicted | None = None

@@ -86,7 +86,9 @@ class Drive:
         self._latched = None
         self._resets += 1
 
-    def send(self, wanted: Pair | None, lens: Pair, *, armed: bool, trigger: bool, now: float) -> None:
+    def send(
+        self, wanted: Pair | None, lens: Pair, *, armed: bool, trigger: bool, now: float, focus_m: float | None = None
+    ) -> None:
         """Passes `wanted` through the gate to the head. None stops it without a ramp."""
         if armed != (self._armed_at is not None):
             self._armed_at, self._running = now if armed else None, False
@@ -101,7 +103,7 @@ class Drive:
         self.limited_by, self._sent_at = self.gate.limited_by(self.cones) or held, now
         if lens[0] < 0 and self.sun.forbids_widening(self.gate.resting_angles()):
             lens, self.limited_by = (0.0, lens[1]), "keep-out: the sun"
-        self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets, lens))
+        self._link.send(Order(self.command, armed, now + COMMAND_LIFETIME_S, self._resets, lens, focus_m))
 
     def _check(self, axis: int, proved: bool) -> FollowingCheck:
         return (FollowingCheck if proved else FirstMotion)(AXES[axis], self.gate.axes[axis])

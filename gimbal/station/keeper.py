@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from drivers import AxisSpec, DeviceError, Head, HeadCommand, HeadSettings, HeadState, Lens
+from drivers.focus import Focuser
 from drivers.registry import driver_class
 from gimbal.messages.orders import Order, Report
 from gimbal.rig import Rig
@@ -47,6 +48,7 @@ class Keeper:
         self._signs = [-1.0 if flipped else 1.0 for flipped in recipe.reversed]
         self._head: Head | None = None
         self._lens: Lens | None = None
+        self._focuser: Focuser | None = None
         self._connected = self._enabled = False
         self._retry_at = -float("inf")
         self._stops_due = 0
@@ -80,6 +82,7 @@ class Keeper:
             return False
         self._head = self._head or self._recipe.make()
         self._lens = self._head if isinstance(self._head, Lens) else None
+        self._focuser = self._head if isinstance(self._head, Focuser) else None
         self._head.open()
         self._connected, self._resets = True, self._resets if self._refusal else order.resets
         return True
@@ -112,6 +115,8 @@ class Keeper:
         )
         if self._lens:
             self._lens.drive_lens(*(order.lens if self._now() < order.expires else (0.0, 0.0)))
+        if self._focuser:
+            self._focuser.focus_at(order.focus_m if self._now() < order.expires else None)
         state = head.exchange(command)
         if state.timed_out:
             if self._enabled:

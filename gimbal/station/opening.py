@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import math
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -13,7 +14,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 
 from drivers import Camera, DeviceError
+from drivers.cues.listener import Source
 from drivers.registry import driver_class
+from gimbal.cues.predicted import Predicted, load_path
+from gimbal.cues.reported import Reported
 from gimbal.follower import Follower
 from gimbal.platform.doors import Door
 from gimbal.platform.locks import holding, is_emulated
@@ -22,8 +26,9 @@ from gimbal.platform.processes import Channel, Child
 from gimbal.recording.intake import Intake
 from gimbal.recording.recorder import Recorder
 from gimbal.recording.ring import SLACK_S, FrameRing
-from gimbal.rig import CameraRig, RecordedCamera, Rig
+from gimbal.rig import CameraRig, CueRig, RecordedCamera, Rig
 from gimbal.sim.clock import Clock, RealClock, SteppedClock
+from gimbal.sim_table import SimCue
 from gimbal.station.devices import Devices
 from gimbal.station.keeper import HeadRecipe, head_recipe
 from gimbal.station.link import DirectLink, Link, ProcessLink
@@ -48,6 +53,21 @@ class Parts(NamedTuple):
     cameras: list[Camera]  # the tracking camera, then any that is recorded beside it
     simulation: Simulation | None = None
     footage: Footage | None = None
+    source: Source | None = None  # of the target's own reports
+
+    def cue(self, stack: ExitStack) -> Reported | Predicted | None:
+        rig, simulation = self.setup.rig, self.simulation
+        settings, rehearsed = rig.cue or CueRig(), simulation and simulation.scenario.cue
+        if self.source:
+            stack.enter_context(closing(self.source)).open()
+            return Reported(self.source, settings, rig.alignment)
+        if self.footage or not (table := rehearsed.path if rehearsed else settings.path):
+            return None
+        start = simulation.mount.east_north_up(simulation.scenario.positions(0)[0]) if simulation else None
+        path, opened = load_path(table, rig.alignment, start), time.time() - self.clock.now()
+        assert rig.alignment
+        epoch = (lambda: opened) if self.setup.lockstep else (lambda: time.time() - self.clock.now())
+        return Predicted(path, table.start, rig.alignment, settings.sigma_m, epoch)
 
     def link(self) -> Link:
         return DirectLink(self.head, self.clock) if isinstance(self.clock, SteppedClock) else ProcessLink(self.head)
@@ -64,6 +84,7 @@ def open_station(setup: Setup) -> Iterator[Station]:
         setup, rig, law = parts.setup, parts.setup.rig, parts.setup.law
         log.info("Opening the rig %s (%s)", rig.name, setup.source)
         follower = Follower(rig, law=law.law, gamma=law.gamma, net=law.net, seed=setup.seed)
+        cue = parts.cue(stack)
         specs = rig.cameras.values()
         intakes = [_intake(setup, camera, spec, stack) for camera, spec in zip(parts.cameras, specs, strict=False)]
         recorder = None
@@ -72,7 +93,7 @@ def open_station(setup: Setup) -> Iterator[Station]:
         trigger = rig.recording_camera.trigger if rig.recording_camera else None
         trigger = trigger.model_copy(update={"output": "head"}) if trigger and setup.simulated else trigger
         output, link = stack.enter_context(closing(TriggerOutput(trigger))), stack.enter_context(closing(parts.link()))
-        devices = Devices(parts.clock, parts.cameras[0], intakes[0], link, output, door, *parts[-2:])
+        devices = Devices(parts.clock, parts.cameras[0], intakes[0], link, output, door, *parts[-3:], cue)
         station = Station(setup, devices, follower, recorder)
         if not stepped:
             stack.enter_context(_low_latency())
@@ -94,10 +115,13 @@ def choose(setup: Setup, stack: ExitStack) -> Parts:
     if trigger and trigger.output == "serial" and trigger.port:
         stack.enter_context(holding("the trigger", trigger.port))
     cameras = [_camera(key, spec) for key, spec in rig.cameras.items()]
-    return Parts(replace(setup, emulated=is_emulated(rig.head.settings.address)), clock, head_recipe(rig), cameras)
+    source = driver_class("cues", rig.cue.driver)(rig.cue.settings) if rig.cue and rig.cue.driver else None
+    setup = replace(setup, emulated=is_emulated(rig.head.settings.address))
+    return Parts(setup, clock, head_recipe(rig), cameras, source=source)
 
 
 def _simulated(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
+    from gimbal.sim.cue import SimSource, ready_for_a_cue
     from gimbal.sim.scenario import Scenario
     from gimbal.sim.simulation import Simulation
 
@@ -107,6 +131,8 @@ def _simulated(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
 
         rig = wired(rig, setup.via)
     scenario = Scenario.load(setup.scenario) if isinstance(setup.scenario, str) else setup.scenario
+    cued = scenario.cue or rig.cue
+    rig = ready_for_a_cue(rig) if cued and rig.reports_position else rig
     simulation = stack.enter_context(closing(Simulation(rig, scenario, setup.seed, clock)))
     recipe = HeadRecipe(simulation.make_head, (rig.head.azimuth.reversed, rig.head.pitch.reversed))
     if setup.via:
@@ -114,7 +140,8 @@ def _simulated(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:
     if setup.recordable:
         simulation.camera.buffered = math.ceil(SLACK_S * rig.camera.fps)  # as a thread would take them
     cameras: list[Camera] = [camera for camera in (simulation.camera, simulation.second_camera) if camera]
-    return Parts(replace(setup, rig=rig, scenario=scenario), clock, recipe, cameras, simulation)
+    source = SimSource(simulation, scenario.cue or SimCue(), setup.seed) if cued and not cued.path else None
+    return Parts(replace(setup, rig=rig, scenario=scenario), clock, recipe, cameras, simulation, source=source)
 
 
 def _over_video(setup: Setup, clock: Clock, stack: ExitStack) -> Parts:

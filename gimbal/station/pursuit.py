@@ -1,18 +1,21 @@
 """The Supervisor and the Follower, kept in step. It has no clock or device, so a replay runs the very same thing."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
 from drivers import Frame
 from gimbal.errors import InputError
 from gimbal.follower import Follower
+from gimbal.messages.cues import Cue
 from gimbal.messages.steps import Step
 from gimbal.platform.log import internal_error
 from gimbal.station import requests as r
 from gimbal.station.supervisor import Action, Supervisor
 
 _OVERDUE = 1.5  # frame periods
+_KEPT_CUES, _KEPT_CUES_S = 32, 2.0  # so that the target's speed is known as soon as the operator asks
 
 
 class Pursuit:
@@ -24,6 +27,8 @@ class Pursuit:
         self.newest = -1  # index of the last frame that was tracked
         self._due = math.inf  # when to step without a frame
         self._failing = False
+        self._cues: deque[Cue] = deque(maxlen=_KEPT_CUES)
+        self._seeking = False  # the Follower is acquiring for the cue's sake
 
     def take(self, request: r.Request, now: float) -> None:
         """A request that the Supervisor has checked. If the Follower refuses it, nothing has changed."""
@@ -36,11 +41,28 @@ class Pursuit:
                 self.follower.begin_selecting(frame, request.where, later)
             case r.Acquire():
                 self.follower.acquire(request.region, request.size_px, request.direction, request.tolerance)
+                self._seeking = False
             case r.CancelAcquire():
                 self.follower.cancel_acquire()
             case r.SetLaw():
                 self.follower.set_law(request.law, request.gamma, request.net)
+            case r.FollowCue(on=True):
+                self.follower.drop_cue()
+                self._due = min(self._due, now + self.follower.controller.frame_period)
+                for cue in self._cues:
+                    if cue.time > min(now - _KEPT_CUES_S, self._cues[-1].time - 1e-3):
+                        self.follower.cue(cue.time, cue.azimuth, cue.pitch, cue.sigma)
         self.supervisor.take(request, now)
+
+    def cue(self, cue: Cue) -> None:
+        """The Follower hears of it only if the operator has asked, since that is what lets it move the head."""
+        if cue.first:
+            self._cues.clear()
+            self.follower.drop_cue()
+        if not cue.problem:
+            self._cues.append(cue)
+            if self.supervisor.cueing:
+                self.follower.cue(cue.time, cue.azimuth, cue.pitch, cue.sigma)
 
     def track(self, frame: Frame, now: float) -> Step | None:
         """None if tracking failed."""
@@ -52,12 +74,12 @@ class Pursuit:
         try:
             if self.follower.work():
                 self.step = None
-                self.supervisor.target_taken(now)
+                self.supervisor.target_taken(now, still_acquiring=self.follower.acquiring)
         except InputError as refusal:
             self.supervisor.selection_failed(str(refusal), now, "refused")
         except Exception:
             self.supervisor.selection_failed(internal_error("Selecting"), now)
-        if now >= self._due and self.supervisor.has_target:
+        if now >= self._due and (self.supervisor.has_target or self.supervisor.cueing):
             self._due = max(self._due + self.follower.controller.frame_period, now)
             self._step(partial(self.follower.coast, now), now, blind=True)
 
@@ -69,6 +91,10 @@ class Pursuit:
                 self.follower.cancel_acquire()
             elif action == Action.RELEASE:
                 self.follower.release()
+            elif action == Action.DROP_CUE:
+                self.follower.drop_cue()
+                self._seek(wanted=False)
+                self.step = None if self.step and self.step.status == "cued" else self.step
             elif action == Action.RESUME:
                 self.follower.resume(now)
             if action in (Action.RELEASE, Action.RESUME, Action.HAND_BACK):
@@ -86,4 +112,14 @@ class Pursuit:
         else:
             self._failing = False
             self.supervisor.tracker_says(self.step.status, now, blind=blind, cause=self.follower.controller.cause)
+            self._seek(wanted=self.step.status == "cued" and not self.follower.controller.looks(now))
         return self.step
+
+    def _seek(self, *, wanted: bool) -> None:
+        """Acquires only while the cue leads: with a bad one, anything that moved would be taken."""
+        if wanted and not self.follower.acquiring and self.supervisor.cueing:
+            self.follower.acquire()
+            self._seeking = True
+        elif self._seeking and not wanted:
+            self.follower.cancel_acquire()
+            self._seeking = False

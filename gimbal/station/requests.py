@@ -40,6 +40,43 @@ class GoTo:
 
 
 @dataclass(frozen=True)
+class GoToPlace:
+    latitude: float
+    longitude: float
+    height: float  # metres above the sea
+
+
+@dataclass(frozen=True)
+class FollowCue:
+    """While no target is seen, follows the cue and locks on to what moves with it."""
+
+    on: bool = True
+
+
+@dataclass(frozen=True)
+class StartPath:
+    """Starts a predicted path now, or puts it back to wait. The head goes with it only after FollowCue."""
+
+    on: bool = True
+
+
+@dataclass(frozen=True)
+class ZeroCue:
+    """Corrects the cue's heights, so that it points at the target."""
+
+    where: Pair | None = None  # None for the target that is seen
+    frame: int | None = None
+
+
+@dataclass(frozen=True)
+class SightCue:
+    """Keeps where the target is in the picture and by its cue, for the job "align"."""
+
+    where: Pair | None = None  # None for the target that is seen
+    frame: int | None = None
+
+
+@dataclass(frozen=True)
 class Select:
     """Takes a target by a box, or by a point on it. If armed, the head follows it."""
 
@@ -140,15 +177,16 @@ class Restart:
     held: bool = False  # it waits there instead, with no target, and an armed head goes back to where it began
 
 
+CueRequest = FollowCue | StartPath | ZeroCue | SightCue
 Request = (
     Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust
-    | Zoom | AutoZoom | Record | Describe | Mark | Fire | Restart
+    | Zoom | AutoZoom | Record | Describe | Mark | Fire | Restart | GoToPlace | CueRequest
 )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class RunJob:
-    """From a window: runs "calibrate" or "sweep" on the Station. Stop or a jog cancels it."""
+    """From a window: runs "calibrate", "sweep" or "align" on the Station. Stop or a jog cancels it."""
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)

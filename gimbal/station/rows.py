@@ -19,7 +19,7 @@ def row_of(
     head: HeadState | None,
     now: float,
     step_ms: float | None,
-    cue: tuple[float, ...] = _NO_PAIR * 2,
+    cue: tuple[float, ...],
 ) -> Row:
     """`step_ms` is None for a frame that was skipped. `cue` has the last four columns."""
     step, head = None if step_ms is None else cycle.step, head or HeadState(time=now)

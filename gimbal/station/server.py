@@ -22,8 +22,9 @@ _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another windo
 _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
 _STALE_S = 1.0
-_STARTS_MOTION = (r.Arm, r.Jog, r.Zoom, r.GoTo, r.Select, r.Acquire, r.Resume, r.RunJob)
-_TAKES_OVER = (r.Stop, r.GoTo, r.Select, r.Acquire, r.Release, r.Resume)
+_STEERS = (r.GoTo, r.GoToPlace, r.Select, r.Acquire, r.Resume, r.FollowCue)
+_STARTS_MOTION = (*_STEERS, r.Arm, r.Jog, r.Zoom, r.StartPath, r.RunJob)
+_TAKES_OVER = (*_STEERS, r.Stop, r.Release)
 
 
 class Server:
@@ -108,12 +109,12 @@ class Server:
             return
         request = message.request
         lifetime = r.JOG_LIFETIME_S if isinstance(request, r.Jog | r.Zoom) else _STALE_S
-        if isinstance(request, _STARTS_MOTION) and now - message.time > lifetime:
+        if isinstance(request, _STARTS_MOTION) and getattr(request, "on", True) and now - message.time > lifetime:
             station.note("refused", "The station was busy, so a late request was dropped. Ask again.")
         elif isinstance(request, r.RunJob):
             if self._job_running:
                 station.note("refused", "Another job is running. Stop it first.")
-            elif not station.mode.armed:
+            elif not station.mode.armed and request.name != "align":
                 station.note("refused", "Arm the head first: this job moves it.")
             else:
                 station.begin(self._run_job(request))
@@ -146,4 +147,4 @@ class Server:
         plain = replace(setup, rig=setup.rig.without_drivers(), scenario=name or "uav", trial=self._station.trial)
         corners = field_corners(setup.rig)
         field = () if corners is None else tuple(map(tuple, corners.tolist()))
-        self._window.send(Welcome(plain, name, setup.source == "SIMULATED", ring, field))
+        self._window.send(Welcome(plain, name, setup.source == "SIMULATED", ring, field, not setup.rig.head.absent))

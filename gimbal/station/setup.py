@@ -21,7 +21,8 @@ class Clip(NamedTuple):
 
     video: Path
     box: Box  # the target in its first frame
-    truth: Path | None = None
+    truth: Path | None = None  # one box for each frame of the whole video
+    span: tuple[float, float] = (0.0, float("inf"))  # seconds
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,12 @@ from dataclasses import astuple, replace
 from typing import Any
 
 from drivers import DeviceError, Frame, HeadState
+from gimbal.cues.site import point_of, towards
 from gimbal.errors import Cancelled, InputError
 from gimbal.follower import Follower
+from gimbal.geodesy import Place
+from gimbal.geometry import wrap
+from gimbal.messages.cues import Cue
 from gimbal.messages.modes import Mode
 from gimbal.messages.steps import Step
 from gimbal.messages.telemetry import Cycle, Event, EventKind, RecordingStatus, Row, Snapshot
@@ -20,6 +24,7 @@ from gimbal.safety.cones import holding
 from gimbal.station import requests as r
 from gimbal.station.aim import AimPoint
 from gimbal.station.calls import Halt, Halted
+from gimbal.station.cueing import NO_CUE, Cueing
 from gimbal.station.devices import Devices
 from gimbal.station.drive import Drive
 from gimbal.station.feed import Feed
@@ -47,6 +52,7 @@ class Station:
         self.pursuit = Pursuit(follower, self.feed.numbered)
         self.supervisor = self.pursuit.supervisor
         self.aim, self.zoom, self.law = AimPoint(self.rig), ZoomControl(self.rig), setup.law
+        self.cueing = Cueing(devices.cue, follower) if devices.cue else None
         self.trial = setup.trial
         self.task: Task[Any] | None = None
         self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
@@ -141,6 +147,7 @@ class Station:
         now, began = self.clock.now(), time.perf_counter()
         if now >= self.manual.jog_until:
             self.request(r.Jog())
+        cues = self._hear_cues(now)
         step = self._track(frame, now) if frame else None
         if not frame:
             self.pursuit.idle(now)
@@ -152,10 +159,10 @@ class Station:
 
         events, self.supervisor.events = self.supervisor.events, []
         cycle = Cycle(sent, self.mode, self.drive.command, self.drive.limited_by, reports, events, frame, step)
-        cycle.skipped = [row_of(cycle, each, self.follower, self.head, now, None) for each in skipped]
+        cycle.cues, cycle.skipped = cues, [self._row(cycle, each, now, None) for each in skipped]
         if frame:
             self.feed.acted_on(frame, sent)
-            cycle.row = row_of(cycle, frame, self.follower, self.head, now, step_ms)
+            cycle.row = self._row(cycle, frame, now, step_ms)
         if self.recorder:
             self.recorder.add(cycle, self.simulation.truth(frame).box if self.simulation and frame else None)
         for event in events:
@@ -193,6 +200,7 @@ class Station:
             auto_zoom=self.zoom.share,
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
+            cue=self.cueing and self.cueing.status(self.feed.newest, self.clock.now(), supervisor.cueing),
             trial=self.trial,
         )
 
@@ -216,6 +224,11 @@ class Station:
                 self.drive.reset()
             case r.GoTo():
                 self._move = self._move_to((request.azimuth, request.pitch))
+            case r.GoToPlace():
+                request = r.GoTo(*self._angles_to(Place(*astuple(request))))
+                self._move = self._move_to(astuple(request))
+            case r.FollowCue() | r.StartPath() | r.ZeroCue() | r.SightCue():
+                self._ask_of_the_cue(request)
             case r.Aim():
                 self.aim.nudge_to((request.dx, request.dy))
             case r.Adjust():
@@ -266,9 +279,47 @@ class Station:
             raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is inside the keep-out for {names[0]}.")
         return Move(self.drive.gate, self.drive.detour, goal, self.clock.now())
 
+    def _angles_to(self, place: Place) -> Pair:
+        """In the turn of a cable wrap that is nearest, of those within the travel."""
+        point = point_of(self.rig.alignment, place)
+        assert self.rig.alignment
+        (azimuth, pitch), here = towards(self.rig.alignment, point), (self.head and self.head.azimuth) or 0.0
+        turns = sorted((here + wrap(azimuth - here) + turn for turn in (0, -360, 360)), key=lambda a: abs(a - here))
+        return next((each for each in turns if self.rig.within_travel(each, pitch)), azimuth), pitch
+
+    def _ask_of_the_cue(self, request: r.CueRequest) -> None:
+        if not self.cueing:
+            raise InputError(NO_CUE)
+        index = getattr(request, "frame", None)
+        frame = self.feed.newest if index is None else self.feed.numbered(index)
+        if outcome := self.cueing.take(request, frame, self.clock.now()):
+            self.note("notice", outcome)
+        if request == r.FollowCue():
+            self.zoom.focuses = True
+
+    def _hear_cues(self, now: float) -> list[Cue]:
+        if not self.cueing:
+            return []
+        cues, source = self.cueing.poll(now, self.supervisor.cueing), self.cueing.source
+        if source.leapt and self.supervisor.cueing:
+            self.request(r.FollowCue(on=False))
+            self.note("notice", "The cue has jumped and stayed there, so it is no longer followed.")
+        source.leapt = False
+        for cue in cues:
+            self.pursuit.cue(cue)
+        good = self.supervisor.cueing and not source.problem(now)
+        self.zoom.cue = self.cueing.newest if good else None
+        return cues
+
+    def _row(self, cycle: Cycle, frame: Frame, now: float, step_ms: float | None) -> Row:
+        cue = self.cueing.at(frame.time, now) if self.cueing else (math.nan,) * 4
+        return row_of(cycle, frame, self.follower, self.head, now, step_ms, cue)
+
     def _restart(self, held: bool) -> None:
         if not self.simulation:
             raise InputError("Only a simulated scenario can be restarted.")
+        if self.cueing and self.simulation.scenario_time(self.clock.now()):
+            self.cueing.source.restart()
         self.simulation.start(math.inf if held else self.clock.now())
         if held:
             self.request(r.Release())
@@ -291,6 +342,8 @@ class Station:
         self.follower.aim = self.aim.at(now, frame.focal_length_mm)
         step = self.pursuit.track(frame, now)
         self.zoom.watch(frame, step)
+        if self.cueing:
+            self.cueing.watch(frame, step)
         return step
 
     def _act(self) -> None:
@@ -323,7 +376,8 @@ class Station:
         lens = self.zoom.speeds(
             now, self.head.focal_length_mm if self.head else None, following=intent == Intent.FOLLOW
         )
-        self.drive.send(self._wanted(intent, now), lens, armed=self.mode.armed, trigger=trigger, now=now)
+        wanted = self._wanted(intent, now)
+        self.drive.send(wanted, lens, armed=self.mode.armed, trigger=trigger, now=now, focus_m=self.zoom.focus_m)
         if self.drive.cones is not cones:
             self.follower.controller.keep_out(self.drive.cones)
         self.follower.commanded(now, self.drive.command.azimuth_speed, self.drive.command.pitch_speed)

@@ -16,6 +16,7 @@ from gimbal.rig import Pair
 from gimbal.station import requests as r
 
 AFTERMATH_S = 10.0  # a shot is over once the head has had nothing to do for this long
+CUE_PATIENCE_S = 10.0  # the head rests this long for a bad cue to mend, and then waits for the operator
 
 
 class Trouble(NamedTuple):
@@ -35,6 +36,7 @@ class Action(Enum):
 
     RELEASE = auto()
     END_ACQUISITION = auto()
+    DROP_CUE = auto()
     RESUME = auto()
     HAND_BACK = auto()  # an override has ended
     LOCK = auto()  # the head follows a new target, and sees it
@@ -55,6 +57,8 @@ class Supervisor:
         self.trouble: Trouble | None = None
         self.overriding = False  # a jog has taken over from following, which goes on when it ends
         self.acquiring = self.selecting = False
+        self.cueing = False  # the operator has asked for the cue to be followed
+        self._cue_failed_at: float | None = None
         self.events: list[Event] = []
         self.actions: list[Action] = []
         self._resume_within_s = resume_within_s
@@ -90,13 +94,14 @@ class Supervisor:
 
     def check(self, request: r.Request) -> None:
         """Raises if the request does not suit the present state."""
-        moves = isinstance(request, r.GoTo | r.Resume) or (isinstance(request, r.Jog) and request != r.Jog())
+        steers = isinstance(request, r.GoTo | r.GoToPlace | r.Resume) or request == r.FollowCue()
+        moves = steers or (isinstance(request, r.Jog) and request != r.Jog())
         hiccup = self._resume_by is not None
         if self.trouble and (moves or isinstance(request, r.Arm) or (isinstance(request, r.Acquire) and not hiccup)):
             raise DeviceError(self.trouble.text)
         if moves and not self.mode.armed:
             raise InputError("Arm the head first.")
-        if not self._homed and isinstance(request, r.GoTo | r.Select | r.Acquire | r.Resume):
+        if not self._homed and (steers or isinstance(request, r.Select | r.Acquire)):
             raise InputError("The head is not homed. Home it on its own controller first.")
         if isinstance(request, r.Resume) and not self.has_target:
             raise InputError("There is no target to resume. Select one.")
@@ -130,6 +135,14 @@ class Supervisor:
                 self.actions.append(Action.RESUME)
                 self._status, self._said = "coasting", ""
                 self._follow(now)
+            case r.FollowCue(on=True):
+                self.cueing, self._cue_failed_at, self._said = True, None, ""
+                self._status = "cued" if self._status == "lost" else self._status
+                self._follow(now)
+            case r.FollowCue() if self.cueing:
+                self._end_cueing()
+                if not self.selecting and (not self._kept or self._status == "lost"):
+                    self._halt(now)
         if not repeated:
             self.note(now, "request", repr(request), request)
 
@@ -151,7 +164,11 @@ class Supervisor:
         before, self._status, self._blind = self._status, status, blind
         if self.selecting:
             return
-        if status == "lost" and (self.mode.following or self._resume_following):
+        if status != "lost":
+            self._cue_failed_at = None
+        if status == "lost" and self.cueing:
+            self._wait_for_the_cue(now)
+        elif status == "lost" and (self.mode.following or self._resume_following):
             self._halt(now)
             lost = "There has been no video for too long" if blind else "The target is lost"
             advice = "Select the target again, or resume to search once more."
@@ -162,13 +179,16 @@ class Supervisor:
             self._enter(Mode(status), now)
             if status == "tracking" and not blind:
                 self._on_target(now)
+            elif status == "cued" and self._shot_active_at is None:
+                self._shot_active_at = now
+                self.actions.append(Action.BEGIN_SHOT)
 
-    def target_taken(self, now: float) -> None:
+    def target_taken(self, now: float, *, still_acquiring: bool = False) -> None:
         """A selection has finished, or acquisition has found something."""
         automatic, self.selecting = not self.selecting, False
         self._kept, self._locked, self._status = True, False, "tracking"
         if automatic:
-            self.acquiring = False
+            self.acquiring &= still_acquiring
             self.note(now, "acquired", "Locked on automatically.")
             self._follow(now)
 
@@ -206,6 +226,8 @@ class Supervisor:
             return Intent.STOP
         if not self.mode.following or (self._blind and self._status == "searching"):  # there is nothing to look with
             return Intent.MANUAL
+        if self._cue_failed_at is not None and not self.selecting:
+            return Intent.MANUAL
         return Intent.HOLD if self.selecting and not self._old_target_stands else Intent.FOLLOW
 
     def adopt(self, mode: Mode, *, has_target: bool = False) -> None:
@@ -221,10 +243,11 @@ class Supervisor:
     def _follow(self, now: float) -> None:
         """Hands the head to the tracker, if it is armed; a jog in progress keeps it until the jog ends."""
         self._resume_following = self._resume_by is not None
-        if self.mode == Mode.MANUAL:
+        if self.mode in (Mode.MANUAL, Mode.CUED):
             self.end_move()
             self.overriding = any(self.manual.jog)
-            self._enter(Mode.MANUAL if self.overriding else Mode.TRACKING, now)
+            cued = self.cueing and not self.selecting and self._status in ("cued", "lost")
+            self._enter(Mode.MANUAL if self.overriding else Mode.CUED if cued else Mode.TRACKING, now)
 
     def _jog(self, speeds: Pair, now: float) -> None:
         if any(speeds):
@@ -234,16 +257,32 @@ class Supervisor:
             return
         self.manual = Manual(goal=self.manual.goal)
         overrode, self.overriding = self.overriding, False
-        if overrode and (self.selecting or self._status != "lost"):
+        if overrode and (self.selecting or self.cueing or self._status != "lost"):
             self.actions.append(Action.HAND_BACK)
             self._follow(now)
 
     def _halt(self, now: float) -> None:
         """Ends all motion that was asked for, and any promise to go on with it."""
+        self._end_cueing()
         self.manual, self.overriding, self._resume_following = Manual(), False, False
         self._resume_by = self._resume_by if self.acquiring else None
         self._old_target_stands = False
         self._enter(Mode.MANUAL if self.mode.following else self.mode, now)
+
+    def _wait_for_the_cue(self, now: float) -> None:
+        self._cue_failed_at = now if self._cue_failed_at is None else self._cue_failed_at
+        if now - self._cue_failed_at > CUE_PATIENCE_S:
+            self._halt(now)
+            self.note(now, "notice", f"The cue has been bad for {CUE_PATIENCE_S:g} s, so it is no longer followed.")
+        elif self.mode.following:
+            self._enter(Mode.CUED, now)
+
+    def _end_cueing(self) -> None:
+        if self.cueing:
+            self.cueing, self._cue_failed_at = False, None
+            self._status = "lost" if self._status == "cued" else self._status
+            self._old_target_stands &= self._kept
+            self.actions.append(Action.DROP_CUE)
 
     def _end_acquisition(self) -> None:
         self.acquiring = False
@@ -252,6 +291,7 @@ class Supervisor:
     def _stand_down(self) -> None:
         """After this nothing moves the head until the operator asks anew."""
         self._end_acquisition()
+        self._end_cueing()
         self.manual, self.overriding = Manual(), False
         self._resume_by, self._resume_following, self._old_target_stands = None, False, False
 

@@ -4,6 +4,7 @@ import math
 
 from drivers import Frame
 from gimbal.errors import InputError
+from gimbal.messages.cues import Cue
 from gimbal.messages.steps import Step
 from gimbal.rig import Pair, Rig
 from gimbal.station import requests as r
@@ -18,6 +19,7 @@ _ROOM = 0.25  # of the frame's shorter side, within which the target's excursion
 _CALM_S = 10.0  # in which an excursion is forgotten
 _CENTRED = 0.1  # of that side; until then an offset is the selection's, and no excursion
 _UNSEEN_S, _WIDER_UNSEEN = 0.5, 1.5
+_CUE_SIGMAS = 2.5  # that must fit between the middle of the frame and its nearer edge, to find a target by its cue
 
 
 class ZoomControl:
@@ -25,7 +27,14 @@ class ZoomControl:
         self._camera, self._table = rig.camera, rig.zoom_table
         self.share: float | None = None  # None while automatic zoom is off
         self._asked, self._asked_until = r.Zoom(), -math.inf
+        self.cue: Cue | None = None  # while a good one is followed
+        self.focuses = True  # at the cue's range, until the operator does
+        self._size_m = rig.cue.size_m if rig.cue else None
         self.forget_target()
+
+    @property
+    def focus_m(self) -> float | None:
+        return self.cue.range if self.cue and self.focuses else None
 
     def take(self, request: r.Zoom | r.AutoZoom, now: float) -> bool:
         """False if it only repeats the last."""
@@ -40,6 +49,7 @@ class ZoomControl:
             raise InputError("The speeds of zoom and focus must be from -1 to 1.")
         before, self._asked, self._asked_until = self._asked, request, now + r.JOG_LIFETIME_S
         self.share = None if request.zoom_speed else self.share  # it must not fight the operator
+        self.focuses &= not request.focus_speed
         return request != before
 
     def halt(self) -> None:
@@ -51,6 +61,7 @@ class ZoomControl:
         self._wanted_mm = self._seen_mm = 0.0
         self._allowed = math.inf  # the logarithm of the share that it may have by now
         self._seen_at = -math.inf
+        self._seen_m: float | None = None  # its range then
         self._way = self._last_way = 0.0
 
     def watch(self, frame: Frame, step: Step | None) -> None:
@@ -67,19 +78,31 @@ class ZoomControl:
         longest = _ROOM / self._excursion if self._excursion else focal_mm
         self._allowed = min(self._allowed + _GROWTH * min(seconds, _SIZE_S), size + math.log(focal_mm) + _LEAD)
         self._wanted_mm = min(min(self.share, math.exp(self._allowed)) / math.exp(self._size), longest)
-        self._seen_mm, self._seen_at = focal_mm, frame.time
+        self._seen_mm, self._seen_at, self._seen_m = focal_mm, frame.time, self.cue.range if self.cue else None
 
     def speeds(self, now: float, focal_mm: float | None, *, following: bool) -> Pair:
         asked = self._asked if now < self._asked_until else r.Zoom()
-        if not (self.share and following and focal_mm and self._wanted_mm):
+        if not (self.share and following and focal_mm and (self._wanted_mm or self.cue)):
             self._way = 0.0
             return asked.zoom_speed, asked.focus_speed
-        wanted = self._wanted_mm
-        if now - self._camera.latency_ms / 1000 - self._seen_at > _UNSEEN_S:
-            wanted = min(wanted, self._seen_mm / _WIDER_UNSEEN)
+        unseen_s = now - self._camera.latency_ms / 1000 - self._seen_at
+        wanted = self._wanted_mm if unseen_s <= _UNSEEN_S else self._unseen_mm(unseen_s, focal_mm, self.share)
         error = math.log(min(max(wanted, self._table[0][1]), self._table[-1][1]) / focal_mm)
         if error * self._way < _ARRIVED:
             self._way = 0.0
         if not self._way and abs(error) > (_REVERSE if error * self._last_way < 0 else _START):
             self._way = self._last_way = math.copysign(1.0, error)
         return self._way * min(max(abs(error) / _FULL_SPEED, _SLOWEST), 1.0), asked.focus_speed
+
+    def _unseen_mm(self, unseen_s: float, focal_mm: float, share: float) -> float:
+        """By the range, if there is a cue. Until its bias is known, or once that is old, its whole error must fit."""
+        camera, cue, wanted = self._camera, self.cue, min(self._wanted_mm, self._seen_mm / _WIDER_UNSEEN)
+        if not cue:
+            return wanted
+        side_mm = min(camera.width, camera.height) * camera.pixel_size_um / 1000
+        if wanted:
+            wanted *= cue.range / (self._seen_m or cue.range)
+        else:
+            wanted = share * side_mm * cue.range / self._size_m if self._size_m else focal_mm
+        longest = side_mm / 2 / math.radians(_CUE_SIGMAS * cue.sigma)
+        return max(min(wanted, longest) if unseen_s > _CALM_S else wanted, self._table[0][1])

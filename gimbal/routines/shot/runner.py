@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from drivers import DeviceError, Frame
+from drivers.cameras.file import FileCamera
 from gimbal.analysis.score import Score, Truth
 from gimbal.errors import Cancelled
 from gimbal.geometry import Optics
@@ -21,7 +22,7 @@ from gimbal.station.supervisor import AFTERMATH_S
 from gimbal.storage.files import full_path
 from tracker.boxes import Box
 
-_NO_VIDEO_S = 10.0
+_NO_VIDEO_S = _NO_CUE_S = 10.0
 _STALE_S = 0.5  # a target that no frame has shown for this long at the end was not held
 _MANY_DROPPED = 0.02
 
@@ -30,6 +31,7 @@ _MANY_DROPPED = 0.02
 class Plan:
     box: Box | None = None  # None: a simulation's true box if that is in view, and otherwise whatever moves
     acquire: bool = False  # lock on to what moves or, with a box, to what separates from the target
+    cue: bool | None = None  # follow the cue; None does so if a simulated scenario has one
     arm: bool = False  # a simulated head is always armed
     auto_zoom: float | None = None  # the target's share of the frame
     seconds: float | None = None
@@ -47,6 +49,7 @@ class Shot:
         self._seconds = plan.seconds or (simulation.scenario.seconds if simulation else math.inf)
         self.expected_s = min(self._seconds, (footage and footage.seconds) or math.inf)
         self._armed = plan.arm or station.setup.simulated
+        self._cued = bool(simulation and simulation.scenario.cue) if plan.cue is None else plan.cue
         self._film = Film(plan.save_video, station.setup) if plan.save_video else None
         self.score = Score(camera.width, camera.height, camera.focal_px, has_truth=self._truth is not None)
         self._end, self._held, self._problems = -math.inf, False, list[str]()
@@ -117,11 +120,24 @@ class Shot:
         station, plan = self.station, self._plan
         if self._records:
             yield partial(disk.free_mb, full_path(plan.record) if plan.record else disk.default_folder(station.rig))
+        file = camera if isinstance(camera := station.devices.camera, FileCamera) else None
+        if file:  # the box is in its first frame
+            file.hold()
         yield from station.ready(cancelled=cancelled)
+        while file and not (station.feed.newest and file.is_held(station.feed.newest)):
+            yield None
+            yield from station.ready(cancelled=cancelled)
         if plan.auto_zoom is not None:
             yield r.AutoZoom(plan.auto_zoom)
         if plan.record:
             yield r.Record(folder=plan.record)
+        give_up = station.clock.now() + _NO_CUE_S
+        while self._cued and station.cueing and (problem := station.cueing.source.problem(station.clock.now())):
+            if cancelled():
+                raise Cancelled
+            if station.clock.now() > give_up:
+                raise DeviceError(f"The cue is bad: {problem}.")
+            yield None
         box = self._footage.first_box if self._footage else plan.box or (None if plan.acquire else self._true_box())
         # Selecting first means that a bad box is refused before the drives are enabled.
         if box:
@@ -130,16 +146,20 @@ class Shot:
                 self._note((yield None))
         yield from station.ready(cancelled=cancelled)
         self.score.waiting = not box
-        if plan.acquire or not box or self._drop_is_coming:
+        if plan.acquire or not (box or self._cued) or self._drop_is_coming:
             yield r.Acquire()
         if self._armed:
             yield r.Arm()
             if station.supervisor.has_target:
                 yield r.Resume()
+            if self._cued:
+                yield r.FollowCue()
         if self._simulation:
             yield r.Restart()
         elif self._footage:
             self._footage.start()
+        elif file:
+            file.play()
 
     def _true_box(self) -> Box | None:
         frame = self.station.feed.newest

@@ -13,6 +13,7 @@ from gimbal.control.search import LONGEST_S
 from gimbal.learning import spread
 from gimbal.messages.modes import Mode
 from gimbal.sim import fast
+from gimbal.sim.cue import FAULTS
 from gimbal.sim.scenario import Scenario
 from gimbal.station import requests as r
 
@@ -55,10 +56,12 @@ def act(op, dice):
     target = r.Select(sim.truth(station.feed.newest).box)
     law = r.SetLaw(dice.choice(["predictive", "paper", "pid"]), dice.choice([None, 0.1, 1.0]))
     rare = [r.Stop(), r.Reset(), r.Release(), r.Restart(), r.Acquire(), r.Aim(dice.uniform(-70, 70), 0), law, anywhere]
+    rare += [r.FollowCue(on=False), r.ZeroCue((dice.uniform(0, 160), dice.uniform(0, 120)))]
     faults = [
         lambda: sim.lose_video(dice.uniform(0, 0.8)),
         lambda: sim.freeze_video(dice.uniform(0, 0.8)),
         lambda: sim.fault_head(),
+        lambda: setattr(station.devices.source, "fault", dice.choice(["", *FAULTS])),
         lambda: sim.stall(dice.choice(["azimuth", "pitch"]), dice.random() < 0.5),
         lambda: station.clock.sleep(dice.uniform(0, 0.17)),
         lambda: station.clock.sleep(dice.uniform(0.2, 2.5)),
@@ -67,7 +70,7 @@ def act(op, dice):
         dice.choice(faults)()
     if not station.mode.armed and dice.random() < 0.6:
         station.request(r.Reset() if station.mode == Mode.FAULT else r.Arm())
-    request = dice.choice([jog, jog, go_to, target, target, r.Resume(), dice.choice(rare), dice.choice(rare)])
+    request = dice.choice([jog, jog, go_to, target, target, r.Resume(), r.FollowCue(), *dice.sample(rare, 2)])
     station.request(request)
     op.wait(dice.uniform(0.02, 0.6), holding=request if request is jog else None)
 
@@ -75,6 +78,7 @@ def act(op, dice):
 def test_no_limit_is_crossed_and_nothing_moves_while_disarmed(operate, stress_seed):
     dice = random.Random(stress_seed)
     scenario = SCENARIOS[dice.choice(sorted(SCENARIOS))]
+    scenario = scenario.changed({"cue": {"bias_m": [dice.uniform(-15, 15) for _ in range(3)], "rate_hz": 8}})
     op = operate(random_rig(dice, scenario.angles(0)[0].tolist()), scenario=scenario, seed=stress_seed)
     rig, (cone,) = op.station.rig, op.station.rig.keep_out
     centre, armed_at = geometry.direction(cone.azimuth, cone.pitch), [-10.0]
@@ -83,6 +87,7 @@ def test_no_limit_is_crossed_and_nothing_moves_while_disarmed(operate, stress_se
     def check(cycle):
         assert rig.within_travel(*op.angles)
         assert geometry.separation(geometry.direction(*op.angles), centre) >= cone.radius
+        assert op.station.supervisor.cueing or not op.station.follower.cue_state
         if cycle.mode.armed:
             armed_at[0] = cycle.time
         else:

@@ -2,7 +2,7 @@
 
 import random
 from contextlib import suppress
-from copy import deepcopy
+from copy import copy
 
 import pytest
 
@@ -14,8 +14,8 @@ from gimbal.station.supervisor import Intent, Manual, Supervisor, Trouble
 
 HICCUP, FAULT = Trouble("hiccup", passing=True), Trouble("fault")
 REQUESTS = [r.Arm(), r.Stop(), r.Reset(), r.Jog(1, 0), r.Jog(), r.GoTo(1, 1), r.Select((1, 1)), r.Acquire()]
-REQUESTS += [r.CancelAcquire(), r.Release(), r.Resume()]
-STATUSES = ["tracking", "coasting", "searching", "lost"]
+REQUESTS += [r.CancelAcquire(), r.Release(), r.Resume(), r.FollowCue(), r.FollowCue(on=False)]
+STATUSES = ["tracking", "coasting", "searching", "lost", "cued"]
 INPUTS = [*REQUESTS, *STATUSES, HICCUP, FAULT, "clear", "wait", "unhome", "home", "taken", "failed", "crash", "arrive"]
 
 
@@ -24,8 +24,14 @@ class Walk:
 
     def __init__(self):
         self.it, self.now, self.trouble, self.homed = Supervisor(resume_within_s=2), 0.0, None, True
-        self.may_arm = self.may_follow = self.may_acquire = self.may_steer = False
+        self.may_arm = self.may_follow = self.may_acquire = self.may_steer = self.may_cue = False
         self.it.intent(self.now)
+
+    def copy(self):
+        other = copy(self)
+        other.it = copy(self.it)
+        other.it.events, other.it.actions = [], []
+        return other
 
     def give(self, given):
         it = self.it
@@ -36,9 +42,9 @@ class Walk:
                 self.allow(given)
         elif isinstance(given, Trouble) or given == "clear":
             self.trouble = None if given == "clear" else given
-        elif given in STATUSES and (it.has_target or given == "lost"):
+        elif given in STATUSES and (it.cueing if given == "cued" else it.has_target or given == "lost"):
             it.tracker_says(given, self.now)
-        elif given == "taken" and (it.selecting or it.acquiring):
+        elif given == "taken" and (it.selecting or it.acquiring or it.cueing):
             if not it.selecting:
                 self.may_follow |= self.may_acquire and self.may_arm
             it.target_taken(self.now)
@@ -63,15 +69,18 @@ class Walk:
             case r.Arm():
                 self.may_arm = True
             case r.Stop():
-                self.may_arm = self.may_follow = self.may_acquire = self.may_steer = False
+                self.may_arm = self.may_follow = self.may_acquire = self.may_steer = self.may_cue = False
+            case r.FollowCue():
+                self.may_cue = request.on
+                self.may_follow |= request.on
             case r.Select() | r.Resume():
                 self.may_follow |= self.may_arm
             case r.Acquire() | r.CancelAcquire():
                 self.may_acquire = isinstance(request, r.Acquire)
             case r.Release():
-                self.may_follow = self.may_acquire = self.may_steer = False
+                self.may_follow = self.may_acquire = self.may_steer = self.may_cue = False
             case r.GoTo():
-                self.may_follow, self.may_steer = False, True
+                self.may_follow, self.may_cue, self.may_steer = False, False, True
             case r.Jog():
                 self.may_steer |= request != r.Jog()
 
@@ -82,15 +91,18 @@ class Walk:
         assert it.mode.armed or (intent, it.manual, it.overriding) == (Intent.STOP, Manual(), False)
         assert self.may_steer or it.manual == Manual()
         assert self.may_acquire or not it.acquiring
+        assert self.may_cue or not it.cueing
+        assert it.cueing or it.mode != Mode.CUED
         if intent in (Intent.FOLLOW, Intent.HOLD) or it.overriding:
-            assert (self.may_follow, it.has_target, self.homed) == (True, True, True)
+            assert (self.may_follow, it.has_target or it.cueing, self.homed) == (True, True, True)
 
     @property
     def state(self):
         """Without the times, which change nothing but when a timer ends."""
         flags = vars(self.it) | vars(self) | {"manual": (self.it.manual.jog, self.it.manual.goal)}
-        timeless = {name: value is None if name.endswith(("_at", "_by")) else value for name, value in flags.items()}
-        return repr([item for item in timeless.items() if item[0] not in ("it", "now", "_said", "_locked")])
+        timers = {name: flags[name] is None for name in ("_resume_by", "_shot_active_at", "_cue_failed_at")}
+        ignored = dict.fromkeys(("it", "now", "_said", "_locked", "_commanded_at", "events", "actions"))
+        return tuple((flags | timers | ignored).values())
 
 
 def test_every_input_in_every_reachable_state():
@@ -98,11 +110,11 @@ def test_every_input_in_every_reachable_state():
     for walk, history in walks:
         for given in INPUTS:
             try:
-                (after := deepcopy(walk)).give(given)
+                (after := walk.copy()).give(given)
             except AssertionError as error:
                 raise AssertionError([*history, given]) from error
-            if after.state not in seen:
-                seen.add(after.state)
+            if (state := after.state) not in seen:
+                seen.add(state)
                 modes.add(after.it.mode)
                 walks.append((after, [*history, given]))
     assert modes == set(Mode)
