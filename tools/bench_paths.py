@@ -127,7 +127,7 @@ def check_plans(shots: int) -> None:
     from gimbal.sim.fast import fly
     from gimbal.sim.scenario import Scenario
 
-    rng, counts = np.random.default_rng(0), Counter[tuple[str, bool]]()
+    rng, counts = np.random.default_rng(1), Counter[tuple[str, bool]]()
     rigs = [Rig.load(name) for name in ("demo", "ptz", "tripod", "mast")]
     flights = [Scenario.load(name) for name in ("rocket", "flyby", "weave", "overhead", "uav")]
     for n in range(shots):

@@ -13,6 +13,7 @@ from gimbal.messages.orders import COMMAND_LIFETIME_S
 from gimbal.rig import Rig
 
 _NOTICING_S = 0.03  # how long the estimator takes to see a change of speed, beyond the rig's delays
+_QUICKEST_S = 0.2  # even on a quick rig, it takes this long to believe a launch from rest
 _BRAKING = 0.8  # share of the acceleration that the controller and the gate count on
 _LEADS_ABOVE = 45.0  # degrees of pitch, from which the controller turns azimuth ahead of the target
 
@@ -26,7 +27,7 @@ class Pointing(NamedTuple):
 def delay_s(rig: Rig) -> float:
     """From a change in the target's motion to the head's answer."""
     delays_ms = rig.camera.latency_ms + rig.head.command_delay_ms + rig.head.response_time_ms
-    return delays_ms / 1000 + rig.camera.period + _NOTICING_S
+    return max(delays_ms / 1000 + rig.camera.period + _NOTICING_S, _QUICKEST_S)
 
 
 def angles_of(points: np.ndarray) -> np.ndarray:

@@ -88,10 +88,8 @@ def advice(plan: Plan) -> list[str]:
         if view.cued_off_centre < min(1, 0.7 * view.off_centre.max()):
             lines.append("With this path as its cue the head leads the target, and keeps it in the frame from here.")
         shorter = math.floor(shot.focal_mm[0] * TIGHT / view.off_centre.max())
-        if (
-            not (shot.rig.recording_camera or view.at_a_limit.any())
-            and view.size_px.min() * shorter / shot.focal_mm[1] >= SMALLEST_PX
-        ):
+        large_enough = view.size_px.min() * shorter / shot.focal_mm[1] >= SMALLEST_PX
+        if large_enough and not shot.rig.recording_camera and not view.at_a_limit.any():
             lines.append(f"A lens of {shorter} mm would leave room from here; try --focal-length {shorter}.")
     return [*lines, _sun(view)]
 

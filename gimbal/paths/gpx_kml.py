@@ -22,13 +22,12 @@ Point = tuple[int, str | None, str | None, str | None, str | None]  # track, tim
 def unzipped(content: bytes) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            name = next((name for name in archive.namelist() if name.lower().endswith(".kml")), None)
-            if name is None:
-                raise InputError("this archive holds no KML file; unpack it, or save a spreadsheet as CSV")
-            with archive.open(name) as inner:
-                return inner.read(MAX_BYTES + 1)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            for name in archive.namelist():
+                if name.lower().endswith(".kml"):
+                    return archive.open(name).read(MAX_BYTES + 1)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
         raise InputError(f"the archive cannot be read: {error}") from None
+    raise InputError("this archive holds no KML file; unpack it, or save a spreadsheet as CSV")
 
 
 def read(content: bytes) -> Samples:

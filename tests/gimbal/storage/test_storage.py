@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -63,3 +66,26 @@ def test_part_of_a_box_is_not_an_absent_target(tmp_path):
 def test_absent_targets_in_a_box_file(tmp_path):
     (path := tmp_path / "truth.txt").write_text("1,2,3,4\nnan,nan,nan,nan\n0,0,0,0\n")
     assert np.isnan(read_boxes(path)).all(axis=1).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("heading", ["Frame", "frame_id", "Time (s)"])
+def test_boxes_sorted_by_another_column_are_put_back_in_order(tmp_path, heading):
+    (path := tmp_path / "truth.csv").write_text(f"{heading},x,y,w,h\n3,10,1,5,5\n1,20,1,5,5\n2,30,1,5,5\n")
+    assert read_boxes(path)[:, 0].tolist() == [20, 30, 10]
+
+
+@pytest.mark.parametrize(("second", "message"), [(1, "frame 1 comes twice"), (3, "frame 3 follows a gap")])
+def test_a_frame_that_is_doubled_or_missing_is_refused(tmp_path, second, message):
+    (path := tmp_path / "truth.csv").write_text(f"frame,x,y,w,h\n1,10,1,5,5\n{second},20,1,5,5\n")
+    with pytest.raises(InputError, match=f"line 3: {message}"):
+        read_boxes(path)
+
+
+def test_a_writer_that_is_killed_leaves_nothing_behind(tmp_path):
+    script = (
+        "import os, pathlib; from gimbal.storage.files import replacing\n"
+        "with replacing(pathlib.Path('out')) as scratch: scratch.write_text('half'); os.kill(os.getpid(), 9)"
+    )
+    # The sweeper shares the writer's standard error, so this returns when both have ended.
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True).returncode == -9
+    assert not list(tmp_path.iterdir())

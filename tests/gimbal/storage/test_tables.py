@@ -73,3 +73,37 @@ def test_any_text_gives_finite_numbers_or_an_error(read, text):
         assert np.isfinite(table.columns(table.names)).all()
     except InputError as error:
         assert "table.csv" in str(error)
+
+
+@pytest.mark.parametrize(
+    "rows", [["#1 mast", "tree"], ["tree", "#1 mast"], ["#1", "#2"], ["#north", "#south"], ["7", '"#west"']]
+)
+def test_a_name_may_begin_with_a_hash(read, rows):
+    table = read(f"name,x,y,z\n{rows[0]},1.5,-2,30\n# a remark, of 3 words\n{rows[1]},4,5.25,6\n")
+    assert table.columns(["x", "y", "z"]).tolist() == ROWS
+
+
+def test_a_row_that_may_be_out_of_use_is_not_guessed_at(read):
+    assert len(read("x,y,z\n1,2,3\n#4,5,6\n")) == 1
+    with pytest.raises(InputError, match="line 3: this may be a row whose name begins with #"):
+        read("name,x,y,z\ntree,1,2,3\n#mast,4,5,6\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,z\nm,(m),[cm]\n1.5,-2,3000\n4,5.25,600\n",
+        "x y z\nm - m\n1.5 -2 30\n4 5.25 6\n",
+        "X (mm);Y;Z [m]\n1500;-2;30\n4000;5,25;6\n",
+        "# z,y,x\n30,-2,1.5\n6,5.25,4\n",
+        "#,x,y,z\n1,1.5,-2,30\n2,4,5.25,6\n",
+    ],
+)
+def test_units_and_names_above_the_numbers_are_heeded(tmp_path, text):
+    (path := tmp_path / "table.csv").write_text(text)
+    assert read_table(path, usual="xyz").columns(["x", "y", "z"]) == pytest.approx(np.array(ROWS))
+
+
+def test_an_unknown_unit_is_refused(read):
+    with pytest.raises(InputError, match="column z has an unknown unit; found fathoms"):
+        read("x,y,z\nm,m,fathoms\n1,2,3\n").numbers("z")

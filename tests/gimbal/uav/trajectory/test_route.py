@@ -59,3 +59,14 @@ def test_mistakes_are_named(tmp_path, read, text, message):
 def test_an_obstacle_without_a_top_is_a_ball(tmp_path):
     obstacles = read_obstacles(saved(tmp_path, "x,y,z,radius,top\n0,0,1,2,5\n0,0,3,1,\n"))
     assert obstacles.height.tolist() == [4, 0]
+
+
+def test_an_obstacle_named_with_a_hash_is_kept(tmp_path):
+    (path := tmp_path / "obstacles.csv").write_text("name,x,y,z,radius\n,m,m,m,m\n#1 mast,5,0,0,1\ntree,9,9,0,2\n")
+    assert read_obstacles(path).radius.tolist() == [1, 2]
+
+
+def test_numbered_waypoints_are_not_flown_out_of_order(tmp_path):
+    (path := tmp_path / "route.csv").write_text("waypoint,x,y,z\n2,0,0,1\n3,1,0,1\n1,2,0,1\n")
+    with pytest.raises(InputError, match="line 4: waypoint falls"):
+        read_route(path)
