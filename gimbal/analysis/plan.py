@@ -12,6 +12,7 @@ from gimbal.analysis.plan_view import SMALLEST_PX, Shot, View
 from gimbal.paths.flight_path import FlightPath
 
 NEAREST_M, FURTHEST_M = 10.0, 50_000.0
+_NEAREST_CHOSEN_M = 50.0
 
 
 class Distances(NamedTuple):
@@ -72,5 +73,5 @@ class Plan:
 def make_plan(path: FlightPath, shot: Shot, standpoint: Standpoint) -> Plan:
     found = distances(shot, standpoint)
     if standpoint.chosen:
-        standpoint = standpoint.at(found.nearest or found.furthest or 1000.0)
+        standpoint = standpoint.at(max(found.nearest or found.furthest or 0.0, _NEAREST_CHOSEN_M))
     return Plan(View(shot, standpoint), found, "the landing" if path.ground_index else "the start")

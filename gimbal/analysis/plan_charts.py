@@ -30,7 +30,8 @@ def draw(plan: Plan, title: str, format: str) -> bytes:
         figure.text(0.04, 0.945, setting(plan), size=10, color=MUTED)
         edges = {"left": 0.04, "right": 0.985, "top": 0.9, "bottom": 0.055, "hspace": 0.5, "wspace": 0.2}
         grid = figure.add_gridspec(6, 3, width_ratios=(3, 1.6, 2.5), **edges)
-        hardest = view.shot.times[np.argmax(np.minimum(view.off_centre, 1))]
+        strain = np.abs(view.speeds) / [axis.max_speed for axis in view.shot.rig.head.axes]
+        hardest = view.shot.times[np.argmax(np.maximum(strain.max(axis=1).clip(max=0.99), view.off_centre).clip(max=1))]
         close = slice(*np.searchsorted(view.shot.times, (hardest - _CLOSE_UP_S, hardest + _CLOSE_UP_S)))
         for column, rows in enumerate((slice(None), close)):
             plots = [figure.add_subplot(grid[row, column]) for row in range(6)]

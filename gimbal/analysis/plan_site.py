@@ -10,6 +10,7 @@ from gimbal.geodesy import Place, to_places
 from gimbal.paths.flight_path import CAMERA_HEIGHT_M, IN_SIGHT_M, FlightPath
 from gimbal.rig import Alignment, Rig
 
+_LANDED_MPS = 8.0
 Spot = tuple[float, float, float | None]  # latitude, longitude and, if known, height above the sea
 
 
@@ -65,14 +66,21 @@ def stand(
         spot = (known[0], known[1]) if known else None
         # With the sun behind the camera, unless told.
         offset = (*at, CAMERA_HEIGHT_M)[:3] if at else (0, 1 if spot and spot[0] < 0 else -1, CAMERA_HEIGHT_M)
-        standpoint = Standpoint(np.array(offset, float), spot, chosen=not at)
+        airborne = path.heights[path.ground_index] - path.ground_height
+        standpoint = Standpoint(np.array(offset) - np.array([0, 0, airborne]), spot, chosen=not at)
+        if path.heights_from != "ground" and np.linalg.norm(path.velocity(path.times[path.ground_index])) > _LANDED_MPS:
+            note = (
+                f"It is still flying at {path.ground_height:,.0f} m, which was taken for the ground; "
+                "--site with a height settles that."
+            )
+            path = replace(path, notes=(*path.notes, note))
     return replace(path, points=path.points - path.points[path.ground_index], origin=None), standpoint
 
 
 def _start(path: FlightPath, pad: Spot, site: Spot) -> Place:
     """Without a height, the pad, or the ground under a drop, is level with the camera's."""
     latitude, longitude, height = pad
-    above_ground = float(path.heights[0] - path.heights[path.ground_index])
+    above_ground = float(path.heights[0] - path.ground_height)
     if site[2] is None:
         height = above_ground
     elif height is None:

@@ -86,7 +86,7 @@ def advice(plan: Plan) -> list[str]:
         )
     if view.off_centre.max() > TIGHT and causes <= {*_POINTING, "small", "sun", "keep-out"}:
         if view.cued_off_centre < min(1, 0.7 * view.off_centre.max()):
-            lines.append("With this path as its cue the head leads the target, and keeps it in the frame from here.")
+            lines.append("A head that has this path as its cue leads the target, and could hold it from here.")
         shorter = math.floor(shot.focal_mm[0] * TIGHT / view.off_centre.max())
         large_enough = view.size_px.min() * shorter / shot.focal_mm[1] >= SMALLEST_PX
         if large_enough and not shot.rig.recording_camera and not view.at_a_limit.any():

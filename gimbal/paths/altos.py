@@ -24,10 +24,13 @@ def read(table: Table) -> Samples:
         values = table.numbers(name, gaps=True)[rows] if isinstance(name, int) or name in table.names else rows * np.nan
         return np.where(np.abs(values) >= _MISSING, np.nan, values)
 
-    # There are two columns called altitude, and the GPS's follows the longitude.
-    after = min(table.names.index("latitude") + 2, len(table.names) - 1)
+    # There are two columns called altitude, and the GPS's stands beside the position.
+    altitudes = [n for n, name in enumerate(table.names) if name in ("altitude", "gps_altitude")]
+    if not altitudes:
+        raise InputError("no column is called altitude")
+    altitude = min(altitudes, key=lambda n: abs(n - table.names.index("latitude")))
     times, heights = column("time"), column("height")
-    gps = np.column_stack([column("latitude"), column("longitude"), column(after)])
+    gps = np.column_stack([column("latitude"), column("longitude"), column(altitude)])
     located = (column("locked") != 0) & ~(column("nsat") < 4) & np.isfinite(gps).all(axis=1) & gps[:, :2].any(axis=1)
     if not located.any():
         raise InputError("its GPS never had a fix; give --vertical to use its heights alone")

@@ -115,7 +115,7 @@ def _counted(table: Table, column: Column, options: PathOptions) -> Times:
         values = values * UNITS[unit].factor
     elif scale := next((scale for scale in (1, 1e3, 1e6, 1e9) if _is_unix(middle / scale, step / scale)), None):
         values = values / scale
-    elif 30_000 < middle < 70_000 and step < 1e-4:
+    elif 30_000 < middle < 70_000 and np.ptp(known) < 0.5:
         return Times((values - _SPREADSHEET_1970) * _DAY)
     elif len(known) > 30 and step >= 10:
         raise InputError(f"{column.name} has no unit, and rises by {step:g} a row; give --time-unit s, ms or us")

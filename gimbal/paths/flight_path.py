@@ -110,7 +110,7 @@ class FlightPath:
                 raise InputError("the path does not say where on the Earth it starts; give its pad or drop point")
             return replace(self, origin=Place(latitude, longitude, height or 0.0))
         else:
-            ground = 0.0 if self.heights_from == "ground" else float(self.heights[self.ground_index])
+            ground = self.ground_height
             site = Place(latitude, longitude, ground + CAMERA_HEIGHT_M if height is None else height)
             places = self.places
             if self.heights_from != "sea":
@@ -121,6 +121,10 @@ class FlightPath:
     def ground_index(self) -> int:
         """The point that is on the ground: the first, or the last if the flight is a drop."""
         return -1 if self.heights[0] - self.heights[-1] > _DROP_M else 0
+
+    @property
+    def ground_height(self) -> float:
+        return 0.0 if self.heights_from == "ground" else float(self.heights[self.ground_index])
 
     def _rate(self, times: np.ndarray, order: int) -> np.ndarray:
         within = np.clip(times, 0, self.seconds)

@@ -26,6 +26,7 @@ _MAKERS = (
 )
 _OPENROCKET = {"position_east_of_launch", "position_upwind", "lateral_distance", "total_velocity"}
 _OWN_NAMES = ("east", "north", "up", "height", "e", "n", "u", "easting", "northing", "hmsl", "ele")  # in metres
+_NO_FIX = ("no", "none", "no fix", "2d", "false")
 _EVENT = re.compile(r"Event (\w+) occurred at t=([-+]?\d+(?:[.,]\d+)?(?:e-?\d+)?)", re.IGNORECASE)
 
 
@@ -155,8 +156,8 @@ class _Reader:
     def _has_no_fix(self, column: Column) -> np.ndarray:
         """Some count dimensions, so that 3 is a fix; others count NMEA's quality, or say only yes or no."""
         codes = self._if_numbers(column)
-        if codes is None:
-            return np.isin(np.char.lower(self.table.text(column.place)), ["no", "none", "no fix", "2d", "false"])
+        if codes is None or not len(codes):
+            return np.array([cell.lower() in _NO_FIX for cell in self.table.text(column.place)], bool)
         return codes < (3 if self.format != "Table" or (codes == 3).any() else 1)
 
     def _if_numbers(self, column: Column) -> np.ndarray | None:

@@ -23,6 +23,7 @@ _MAX_NOTE_LINES = 500
 _NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # 1,234: a thousand and more, or a little over one
 _ERROR_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A|#+\"?[,;\t])")  # a spreadsheet's, as in #DIV/0!, is not a note
+_MISSING = ["na", "n/a", "null", "none"]
 _LINE = "\0line"
 LABELS = ("", "#", "name", "label", "id", "index", "number", "no", "waypoint", "obstacle", "landmark")
 Column = str | int  # its name or its place
@@ -57,7 +58,7 @@ class Table:
     def numbers(self, column: Column, *, gaps: bool = False, unit: str | None = None) -> np.ndarray:
         """A column as floats, in metres, seconds or degrees if it names a unit. `unit` says which of those it must be.
 
-        An empty cell or `nan` gives NaN if `gaps`, and is refused otherwise.
+        An empty cell, `nan` or `NA` gives NaN if `gaps`, and is refused otherwise.
         """
         place = self._place(column)
         name, stated, cells = self.names[place], self.units[place], self.series(place)
@@ -66,6 +67,7 @@ class Table:
             raise InputError(f"{self.path}: column {name} {expected}; found {stated:.40}")
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() > cells.null_count():
+            cells = cells.set(cells.str.to_lowercase().is_in(_MISSING).fill_null(False), None) if gaps else cells
             values = self._respelt(name, cells).cast(pl.Float64, strict=False)
         array = values.to_numpy().copy()
         bad = np.isinf(array) | (values.is_null() & cells.is_not_null()).to_numpy() if gaps else ~np.isfinite(array)

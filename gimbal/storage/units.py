@@ -60,4 +60,9 @@ def is_units_row(cells: list[str]) -> bool:
     """Such as `,(deg),(deg),(m)` or `s,m,m,-`."""
     words = [bare(cell) for cell in cells if bare(cell)]
     known = sum(bare(cell) in UNITS or bool(re.fullmatch(r"[(\[].*[^\W\d].*[)\]]", cell[:40])) for cell in cells)
-    return 2 * known >= len(words) > 0 and not any(re.fullmatch(r"[-+−]?\d*[.,]?\d+", word[:40]) for word in words)
+    known += sum(cell == "-" for cell in cells)
+    return (
+        known > 0
+        and 2 * known >= len(words)
+        and not any(re.fullmatch(r"[-+−]?\d*[.,]?\d+", word[:40]) for word in words)
+    )

@@ -65,6 +65,10 @@ def test_the_demands_are_those_of_the_geometry():
     assert result["size_px"][1] == pytest.approx(4000 * 0.5 / np.hypot(100, 20), rel=1e-3)
 
 
+def test_a_flight_that_starts_in_the_air_is_seen_from_the_ground():
+    assert plan("--at", "120,-18", file="pass.csv")["highest_elevation"] == pytest.approx(45, abs=0.1)
+
+
 def test_size_is_judged_only_if_given():
     assert plan("--at", "0,-3000")["verdict"] == "holds"
     small = plan("--at", "0,-3000", "--size", 1)

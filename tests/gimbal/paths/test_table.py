@@ -125,6 +125,7 @@ def test_altos_climbs_by_its_speed_and_barometer_while_the_gps_is_stale(read):
         ("TimeUS", [500, 2_000_500], None),
         ("time", [NOON * 1000, NOON * 1000 + 2000], NOON),
         ("time", [45_444.5, 45_444.5 + 2 / 86_400], None),
+        ("time", [0, "NA", 2], None),
         ("time", [125_958 + n / 4 for n in range(8)] + [130_000], None),
     ],
 )
