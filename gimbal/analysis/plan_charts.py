@@ -1,6 +1,7 @@
 """A plan's plots, on one page."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,7 +18,7 @@ from gimbal.rig import KeepOut
 
 _RED = MODE_COLOURS["fault"]
 _VERDICTS = {"holds": MODE_COLOURS["tracking"], "tight": MODE_COLOURS["searching"], "fails": _RED}
-_LIMIT = {"linestyle": "--", "linewidth": 0.8}
+_LIMIT: dict[str, Any] = {"linestyle": "--", "linewidth": 0.8}
 _CLOSE_UP_S = 6.0  # on each side of the hardest moment
 _PATH_POINTS = 4000
 

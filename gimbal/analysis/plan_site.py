@@ -46,7 +46,7 @@ def stand(
     if at and site:
         raise InputError("give either --site or --at")
     aligned = None if site or at else rig.alignment
-    site = site or (aligned and (aligned.latitude, aligned.longitude, aligned.height))
+    site = (aligned.latitude, aligned.longitude, aligned.height) if aligned else site
     if site and (pad or path.origin or path.is_from_camera):
         height = CAMERA_HEIGHT_M if pad and site[2] is None else site[2]
         path = path.seen_from(site[0], site[1], height, pad and _start(path, pad, site))

@@ -141,7 +141,7 @@ def plan(
     if out or not as_json:
         from gimbal.analysis.plan_charts import draw
 
-        out = out or next(name for n in count(1) if not (name := Path(f"plan-{n}.png")).exists())
+        out = out or next(new for new in (Path(f"plan-{n}.png") for n in count(1)) if not new.exists())
         write_atomically(out, draw(made, file.name, out.suffix.lower()[1:]))
         say(f"Wrote {out}")
 

@@ -84,7 +84,7 @@ def _dated(clock: np.ndarray, dates: pl.Series, says_utc: bool) -> Times:
     # 01/02/2024 can be read two ways. A flight is short either way, but its date is then unknown.
     likelier = min(starts, key=np.ptp)
     is_utc = says_utc or all(day.tzinfo for day in readings[0])
-    is_sure = np.array_equal(*starts) or np.ptp(starts[0]) != np.ptp(starts[1])
+    is_sure = np.array_equal(starts[0], starts[1]) or np.ptp(starts[0]) != np.ptp(starts[1])
     return Times(clock + likelier[index], 0.0 if is_utc and is_sure else None)
 
 
