@@ -1,0 +1,43 @@
+"""Turns a recording's pixels into directions of the head's, and back."""
+
+import math
+
+import numpy as np
+
+from gimbal import geometry
+from gimbal.analysis.measure.sightings import directions_of, length, unit
+from gimbal.analysis.review import Review
+from gimbal.recording.reader import Recording
+
+
+class RecordedCamera:
+    """`rows` are those of the telemetry."""
+
+    def __init__(self, recording: Recording) -> None:
+        camera, review = recording.rig.camera, Review(recording)
+        self.focal_px, self._middle = camera.focal_px * review.zoom, review.middle
+        self._heads = recording.stack("head_azimuth", "head_pitch")
+        self._mounted = np.array(geometry.camera_axes(geometry.Optics.of(camera), 0.0, 0.0))
+        corner = math.hypot(*self._middle)
+        self._true_px = np.linspace(0, 1.14 * corner, 400)
+        self._seen_px = np.array([geometry.distorted(px, 0.0, float(camera.distortion), corner)[0] for px in self._true_px])
+
+    def directions(self, rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        offsets = _rescaled(pixels - self._middle, self._seen_px, self._true_px)
+        rays = np.column_stack([offsets, self.focal_px[rows]])
+        return unit(np.einsum("ni,nij->nj", rays, self._axes(rows)))
+
+    def pixels(self, row: int, directions: np.ndarray) -> np.ndarray:
+        rays = directions @ self._axes(np.array([row]))[0].T
+        offsets = self.focal_px[row] * rays[:, :2] / np.maximum(rays[:, 2:], 1e-6)
+        return self._middle + _rescaled(offsets, self._true_px, self._seen_px)
+
+    def _axes(self, rows: np.ndarray) -> np.ndarray:
+        """The directions of the image's x, its y and the optical axis."""
+        azimuths, pitches = self._heads[rows].T
+        head = [directions_of(azimuths + 90, 0 * pitches), *(directions_of(azimuths, pitches + up) for up in (0, 90))]
+        return self._mounted @ np.stack(head, axis=1)
+
+
+def _rescaled(offsets: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    return offsets * np.interp(length(offsets), before[1:], after[1:] / before[1:])[:, None]
