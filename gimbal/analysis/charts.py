@@ -78,7 +78,7 @@ def history(review: Review) -> bytes:
         "Tracker confidence": [("", columns["confidence"], {"color": INK})],
         f"{review.delay[0]}, ms": [("", review.delay[1], {"color": INK})],
     }
-    with _figure(10.6, 10.6) as (figure, svg):
+    with figure_as_svg(10.6, 10.6) as (figure, svg):
         spacing = {"left": 0.055, "right": 0.99, "top": 0.97, "bottom": 0.045, "hspace": 0.36}
         heights = (0.16, 1.25, 1, 1, 1.25, 0.7, 0.6, 0.7)
         strip, *plots = figure.subplots(len(heights), sharex=True, height_ratios=heights, gridspec_kw=spacing)
@@ -87,11 +87,11 @@ def history(review: Review) -> bytes:
         for plot, (title, curves) in zip(plots, panels.items(), strict=True):
             plot.set_title(title)
             for label, values, style in curves:
-                plot.plot(*_thinned(times, values), label=label, **style)
+                plot.plot(*thinned(times, values), label=label, **style)
             if len(moments) <= _MAX_LINES:
                 plot.vlines(moments, 0, 1, "#7429b8", "dotted", transform=plot.get_xaxis_transform())
             if len(curves) > 1:
-                _legend(plot, len(curves))
+                legend(plot, len(curves))
         # Linear near zero and logarithmic above, so that one large swing does not flatten all the rest.
         linear = 10.0 ** np.round(np.log10(1000 / review.recording.rig.camera.focal_px))
         plots[0].set_yscale("symlog", linthresh=linear)
@@ -107,7 +107,7 @@ def history(review: Review) -> bytes:
 def whereabouts(review: Review) -> bytes:
     """The target in the picture, and on the sky."""
     recording = review.recording
-    with _figure(10.6, 3.9) as (figure, svg):
+    with figure_as_svg(10.6, 3.9) as (figure, svg):
         spacing = {"left": 0.065, "right": 0.99, "top": 0.93, "bottom": 0.12, "wspace": 0.17}
         picture, sky = figure.subplots(1, 2, gridspec_kw=spacing)
 
@@ -121,30 +121,41 @@ def whereabouts(review: Review) -> bytes:
         seen = degrees(review.unzoomed(review.centres))[review.shot]
         picture.plot(*seen.T, ".", color=INK, markersize=2.5, markeredgewidth=0, alpha=0.5, rasterized=True)
         picture.set(title="In the picture", xlabel="Right, °", ylabel="Up, °")
-        _legend(picture, 2)
+        legend(picture, 2)
 
         stride = max(len(recording) // (4 * _POINTS), 1)
-        head = recording.stack("head_azimuth", "head_pitch")[::stride]
-        target = recording.stack("target_azimuth", "target_pitch")[::stride]
+        across, up = ("bearing", "elevation") if recording.rig.alignment else ("azimuth", "pitch")
+        head, target = (recording.stack(f"{of}_{across}", f"{of}_{up}")[::stride] for of in ("head", "target"))
+        if alignment := recording.rig.alignment:
+            unbroken = recording.telemetry["head_azimuth"][::stride] + alignment.heading  # also through north
+            for each in (head, target):
+                each[:, 0] += 360 * np.round((unbroken - each[:, 0]) / 360)
+            sky.xaxis.set_major_formatter(compass)
         sky.plot(*head.T, color="#b8c2cc", linewidth=4, solid_capstyle="round", label="head")
         sky.plot(*target.T, color=INK, label="target")
         sky.plot(*head[0], "o", color=AZIMUTH, markersize=5, label="start")
-        sky.set(title="On the sky", xlabel="Azimuth, °", ylabel="Pitch, °")
-        _legend(sky, 3)
+        titles = ("True bearing", "Elevation") if recording.rig.alignment else ("Head azimuth", "Head pitch")
+        sky.set(title="On the sky", xlabel=f"{titles[0]}, °", ylabel=f"{titles[1]}, °")
+        legend(sky, 3)
         for plot in (picture, sky):
             plot.set_aspect("equal", adjustable="datalim")
     return svg.getvalue()
 
 
 @contextmanager
-def _figure(width: float, height: float) -> Iterator[tuple[Figure, io.BytesIO]]:
+def figure_as_svg(width: float, height: float) -> Iterator[tuple[Figure, io.BytesIO]]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure, svg = Figure(figsize=(width, height)), io.BytesIO()
         yield figure, svg
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
 
 
-def _legend(plot: Axes, columns: int, handles: list[Patch] | None = None) -> None:
+def compass(degrees: float, _: int) -> str:
+    """A tick's label, from 0 to 360."""
+    return f"{round(degrees, 6) % 360:g}"
+
+
+def legend(plot: Axes, columns: int, handles: list[Patch] | None = None) -> None:
     plot.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns)
 
 
@@ -157,10 +168,10 @@ def _mode_strip(strip: Axes, review: Review) -> None:
             handles.append(Patch(color=colour, label=mode))
     strip.set(title="Mode", ylim=(0, 1))
     strip.set_axis_off()
-    _legend(strip, max(len(handles), 1), handles)
+    legend(strip, max(len(handles), 1), handles)
 
 
-def _thinned(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def thinned(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest value of each stretch, so that a one-frame spike in an hour still shows."""
     if len(times) <= 2 * _POINTS:
         return times, values

@@ -62,8 +62,7 @@ def caption(
     )
     focal_px = rig.camera.focal_px * (focal_length_mm or rig.camera.focal_length_mm) / rig.camera.focal_length_mm
     figures = [
-        f"az {_number(row.head_azimuth, '+.2f')}°",
-        f"pitch {_number(row.head_pitch, '+.2f')}°",
+        *_pointing(row, rig),
         f"off aim {_number(1000 * math.atan(off_aim / focal_px), '.2f')} mrad",
         f"speed {row.command_azimuth:+.1f} / {row.command_pitch:+.1f} °/s",
         f"gain {_number(row.gamma_azimuth, '.1f')} / {_number(row.gamma_pitch, '.1f')}",
@@ -75,7 +74,7 @@ def caption(
     if image.shape[1] >= 50 * _text_size(image):
         _write(top, moment, image.shape[1] // 2 - 10 * _text_size(image), _WHITE)
     column = 0
-    for figure, width in zip(figures, (6.8, 7.8, 11.2, 12.2, 7.8, 7.5), strict=True):  # fixed, so that they hold still
+    for figure, width in zip(figures, (10.4, 9.6, 11.2, 12.2, 7.8, 7.5), strict=True):  # fixed, so that they hold still
         if column + (room := round(width * _text_size(image))) > image.shape[1]:
             break
         _write(bottom, figure, column, _WHITE)
@@ -85,6 +84,13 @@ def caption(
 def title(image: np.ndarray, label: str) -> None:
     """The label alone, for a picture that has no telemetry."""
     _write_right(_bars(image, bottom=False)[0], label)
+
+
+def _pointing(row: Row, rig: Rig) -> list[str]:
+    """Where the head points: from true north and level, if the rig is aligned."""
+    if rig.alignment:
+        return [f"bearing {_number(row.head_bearing, '06.2f')}° T", f"elevation {_number(row.head_elevation, '+.2f')}°"]
+    return [f"head az {_number(row.head_azimuth, '+.2f')}°", f"head pitch {_number(row.head_pitch, '+.2f')}°"]
 
 
 def _number(value: float, style: str) -> str:

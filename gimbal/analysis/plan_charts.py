@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from gimbal import geometry
-from gimbal.analysis.charts import _STYLE, AZIMUTH, INK, MODE_COLOURS, MUTED, PITCH, _thinned
+from gimbal.analysis.charts import _STYLE, AZIMUTH, INK, MODE_COLOURS, MUTED, PITCH, thinned
 from gimbal.analysis.plan import Plan
 from gimbal.analysis.plan_text import headline, setting
 from gimbal.analysis.plan_view import SMALLEST_PX, TIGHT, View
@@ -50,7 +50,7 @@ def _history(plots: list[Axes], view: View, rows: slice, titled: bool) -> None:
     times, axes = view.shot.times[rows], view.shot.rig.head.axes
 
     def line(plot: Axes, values: np.ndarray, colour: str, label: str = "") -> None:
-        plot.plot(*_thinned(times, values[rows]), color=colour, label=label)
+        plot.plot(*thinned(times, values[rows]), color=colour, label=label)
 
     line(bearing, view.compass[:, 0], AZIMUTH)
     bearing.yaxis.set_major_formatter(FuncFormatter(lambda angle, _: f"{angle % 360:g}"))

@@ -1,5 +1,6 @@
 """The moments of a shot that are worth a picture."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -7,6 +8,8 @@ import numpy as np
 
 from drivers import Frame
 from gimbal.analysis import overlay
+from gimbal.analysis.measure.measurement import Measurement
+from gimbal.analysis.measure.sightings import NEAR_S, Sightings
 from gimbal.analysis.review import Review
 from gimbal.preview import cut_out, preview
 from gimbal.recording.reader import BOX, Recording
@@ -14,8 +17,8 @@ from tracker.boxes import Box
 
 MAX_STILLS = 12
 _ENOUGH = 6
-_SIDE = 960
-_NEAR_S = 0.25  # a frame further than this from a moment does not show it
+_SIDE, _CLOSE_SIDE = 960, 420
+_TICK = (0, 190, 255)
 
 
 class Still(NamedTuple):
@@ -38,6 +41,37 @@ def stills(review: Review) -> list[Still]:
             overlay.title(image, recording.source)
             found.append(Still(frame.time, "Recording camera", _jpeg(image)))
     return found
+
+
+def event_stills(measurement: Measurement) -> Iterator[Still]:
+    """A close view of each event, from the first station that has one."""
+    for event in measurement.events[:MAX_STILLS]:
+        for station, number in zip(measurement.stations, event.frames, strict=True):
+            if number is not None and (image := _close_view(station.sightings, number)) is not None:
+                whose = f" of {station.sightings.name}" * (station is not measurement.stations[0])
+                yield Still(event.time, f"{event.title}, frame {number}{whose}", _jpeg(image))
+                break
+
+
+def _close_view(sightings: Sightings, number: int) -> np.ndarray | None:
+    recording = sightings.recording
+    if recording is None or sightings.boxes is None or not (frame := recording.frames.numbered(number)):
+        return None
+    position = recording.position_at(frame.time)
+    measured, followed = sightings.boxes[position], np.array([recording.telemetry[name][position] for name in BOX])
+    box = measured if np.isfinite(measured).all() else followed
+    if not np.isfinite(box).all():
+        return preview(frame, _CLOSE_SIDE)
+    centre = box[:2] + box[2:] / 2
+    reach = max(4 * box[2:].max(), 1.2 * np.nan_to_num(followed[2:]).max(), 32)
+    reach = min(reach, max(0.75 * box[2:].max(), min(frame.image.shape[:2]) / 6))
+    image = cut_out(frame, Box.around(centre, (2 * reach, 2 * reach)), (_CLOSE_SIDE, _CLOSE_SIDE))
+    middle, tick = _CLOSE_SIDE // 2, _CLOSE_SIDE // 14
+    for start in (0, _CLOSE_SIDE - tick) if box is measured else ():
+        image[middle - 1 : middle + 1, start : start + tick] = image[start : start + tick, middle - 1 : middle + 1] = (
+            _TICK
+        )
+    return image
 
 
 def _moments(review: Review) -> list[tuple[float, str]]:
@@ -64,7 +98,7 @@ def _moments(review: Review) -> list[tuple[float, str]]:
 
 
 def _near(frame: Frame | None, time: float) -> Frame | None:
-    return frame if frame and abs(frame.time - time) <= _NEAR_S else None
+    return frame if frame and abs(frame.time - time) <= NEAR_S else None
 
 
 def _add_inset(image: np.ndarray, frame: Frame, recording: Recording, position: int) -> None:

@@ -4,9 +4,11 @@ from gimbal.cli import uav
 from gimbal.cli.bringup import align, calibrate, commission, doctor, init
 from gimbal.cli.console import new_app, run_app
 from gimbal.cli.emulate import emulate
+from gimbal.cli.export import export
 from gimbal.cli.learning import collect, experiments, train
+from gimbal.cli.measure import measure, report
 from gimbal.cli.paths import path, plan
-from gimbal.cli.recordings import export, replay, report
+from gimbal.cli.recordings import replay
 from gimbal.cli.stop import stop
 from gimbal.cli.track import track
 
@@ -22,6 +24,7 @@ app.command()(plan)
 app.command()(stop)
 app.command()(track)
 app.command()(replay)
+app.command()(measure)
 app.command()(report)
 app.command()(export)
 app.command()(collect)

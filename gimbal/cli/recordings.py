@@ -1,7 +1,7 @@
-"""`gimbal replay`, `gimbal report` and `gimbal export`."""
+"""`gimbal replay`, and what the commands that read a recording share."""
 
 import json
-import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -33,9 +33,9 @@ def replay(
     """
     if gamma is not None and net:
         raise InputError("--gamma fixes γ, so a --net would never be asked; give one of them")
-    recording = _open(folder)
+    recording = open_recording(folder)
     if out:
-        _check_output(recording, out, force)
+        check_output(out, recording.files(), force)
 
     announce_compiling()
     from gimbal.analysis.replay import replay as run
@@ -55,49 +55,7 @@ def replay(
         print_table(("", "Recorded against today"), _comparison(result.summary()), title)
 
 
-def report(
-    folder: Folder,
-    out: Annotated[Path | None, Option(metavar="FILE", help="[default: report.html in the recording]")] = None,
-    force: Force = False,
-) -> None:
-    """Write one self-contained HTML page about a recording."""
-    recording = _open(folder)
-    out = _check_output(recording, out or recording.path / "report.html", force)
-
-    from gimbal.analysis.report import write_report
-
-    write_report(recording, out)
-    print(f"Wrote {out}")
-
-
-def export(
-    folder: Folder,
-    out: Annotated[Path | None, Option(metavar="FILE", help="[default: VIEW.mp4 in the recording]")] = None,
-    view: Annotated[
-        Literal["annotated", "stabilised", "plain", "recording-camera"],
-        Option(help="With the box and figures; held on the target; unmarked; or the second camera's video."),
-    ] = "annotated",
-    start: Annotated[float, Option(help="Seconds from the start of the recording.")] = 0.0,
-    end: Annotated[float | None, Option(help="[default: the end of the recording]")] = None,
-    speed: Annotated[float, Option(help="0.1 plays ten times slower than life.")] = 1.0,
-    size: Annotated[int, Option(help="The longest side, in pixels.")] = 1280,
-    zoom: Annotated[float | None, Option(help="Of the stabilised view.  [default: fits the target]")] = None,
-    force: Force = False,
-) -> None:
-    """Write a recording as an annotated or target-stabilised MP4."""
-    recording = _open(folder)
-    out = _check_output(recording, out or recording.path / f"{view}.mp4", force)
-
-    from gimbal.analysis.export import ExportOptions, export_video
-
-    until = math.inf if end is None else end
-    options = ExportOptions(view=view, start=start, end=until, speed=speed, longest_side=size, zoom=zoom)
-    with progress("Encoding") as report:
-        frames = export_video(recording, out, options, report)
-    print(f"Wrote {out} ({frames} frames)")
-
-
-def _open(folder: Path) -> "Recording":
+def open_recording(folder: Path) -> "Recording":
     from gimbal.recording.reader import Recording
 
     recording = Recording.open(folder)
@@ -106,10 +64,10 @@ def _open(folder: Path) -> "Recording":
     return recording
 
 
-def _check_output(recording: "Recording", out: Path, force: bool) -> Path:
+def check_output(out: Path, inputs: Iterable[Path], force: bool) -> Path:
     from gimbal.storage.files import refuse_existing
 
-    refuse_existing(out, force, inputs=recording.files())
+    refuse_existing(out, force, inputs)
     if out.is_dir():
         raise InputError(f"{out}: is a folder; name a file")
     if not out.resolve().parent.is_dir():

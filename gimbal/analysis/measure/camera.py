@@ -20,7 +20,9 @@ class RecordedCamera:
         self._mounted = np.array(geometry.camera_axes(geometry.Optics.of(camera), 0.0, 0.0))
         corner = math.hypot(*self._middle)
         self._true_px = np.linspace(0, 1.14 * corner, 400)
-        self._seen_px = np.array([geometry.distorted(px, 0.0, float(camera.distortion), corner)[0] for px in self._true_px])
+        self._seen_px = np.array(
+            [geometry.distorted(px, 0.0, float(camera.distortion), corner)[0] for px in self._true_px]
+        )
 
     def directions(self, rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         offsets = _rescaled(pixels - self._middle, self._seen_px, self._true_px)

@@ -114,7 +114,12 @@ def _follow_load(
 
 
 def _filling(
-    silhouettes: Silhouettes, camera: RecordedCamera, rows: np.ndarray, times: np.ndarray, loads: np.ndarray, extent: float
+    silhouettes: Silhouettes,
+    camera: RecordedCamera,
+    rows: np.ndarray,
+    times: np.ndarray,
+    loads: np.ndarray,
+    extent: float,
 ) -> list[Event]:
     """From what shows beyond the load. None if that is no canopy."""
     size = loads[0, 2:].max()

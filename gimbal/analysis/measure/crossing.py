@@ -26,7 +26,9 @@ class Crossing(NamedTuple):
         return (self.cut > NARROWEST) & ((self.ranges > 0) | ~self.seen).all(axis=0)
 
     def only(self, chosen: np.ndarray) -> "Crossing":
-        directions, seen, ranges, misses = (a[:, chosen] for a in (self.directions, self.seen, self.ranges, self.misses))
+        directions, seen, ranges, misses = (
+            a[:, chosen] for a in (self.directions, self.seen, self.ranges, self.misses)
+        )
         return Crossing(directions, seen, self.points[chosen], ranges, misses, self.cut[chosen])
 
 

@@ -52,19 +52,22 @@ class Figures:
         return Figure(float(fix.position[2] - self.zero), float(fix.sigma[2]))
 
     @property
-    def carry(self) -> tuple[float, float] | None:
+    def carry(self) -> tuple[Figure, float] | None:
         """Metres and bearing over the ground, from release or lift-off to the landing."""
         if not self.start or not self.landing:
             return None
         moved = self.landing.position - self.start[1].position
-        return float(length(moved[:2])), float(angles_of(moved)[0])
+        sigma = math.hypot(*self.landing.sigma[:2], *self.start[1].sigma[:2]) / math.sqrt(2)
+        return Figure(float(length(moved[:2])), sigma), float(angles_of(moved)[0])
 
 
 def figures_of(flight: Flight, times: Mapping[str, float], ground: float | None) -> Figures:
     """`times` are the events', by name."""
     fixes = {name: fix for name, time in times.items() if (fix := fix_at(flight, time))}
     start = next(((name, fixes[name]) for name in ("release", "lift-off") if name in fixes), None)
-    zeros = [(float(fixes[name].position[2]), f"the {name} point") for name in ("lift-off", "touchdown") if name in fixes]
+    zeros = [
+        (float(fixes[name].position[2]), f"the {name} point") for name in ("lift-off", "touchdown") if name in fixes
+    ]
     zero = (ground, "the ground") if ground is not None else zeros[0] if zeros else (0.0, "the origin")
 
     # The target's own flight, and not its carrier's; and judged by what is surely so, not by a poor stretch.

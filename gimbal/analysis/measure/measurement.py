@@ -8,7 +8,7 @@ import numpy as np
 
 from gimbal.analysis.measure.figures import Figures
 from gimbal.analysis.measure.flight import Flight
-from gimbal.analysis.measure.sightings import Sightings
+from gimbal.analysis.measure.sightings import NEAR_S, Sightings, nearest
 from gimbal.geodesy import Place
 
 
@@ -20,8 +20,8 @@ class TimedEvent(NamedTuple):
     edited: bool
 
     @property
-    def frame(self) -> int | None:
-        return self.frames[0]
+    def title(self) -> str:
+        return self.name[:1].upper() + self.name[1:]
 
 
 class Station(NamedTuple):
@@ -43,6 +43,10 @@ class Angles(NamedTuple):
     elevation_rates: np.ndarray
     sigma: np.ndarray
 
+    def at(self, time: float) -> tuple[float, float] | None:
+        row = nearest(self.times, np.array(time))
+        return (self.bearings[row], self.elevations[row]) if abs(self.times[row] - time) <= NEAR_S else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
@@ -54,11 +58,17 @@ class Measurement:
     basis: str  # in words: what it rests on, and what it assumed
     warnings: list[str]
     origin: Place | None
+    origin_name: str
     above_sea: bool  # whether the origin's height is known
 
     @property
     def flight(self) -> Flight | None:
         return self.figures.flight if self.figures else None
+
+    @property
+    def simulated(self) -> bool:
+        """If any source was."""
+        return any(each.sightings.recording.simulated for each in self.stations if each.sightings.recording is not None)
 
     @property
     def aligned(self) -> bool:
@@ -68,6 +78,10 @@ class Measurement:
     @property
     def angle_names(self) -> tuple[str, str]:
         return ("bearing", "elevation") if self.aligned else ("head_azimuth", "head_pitch")
+
+    @property
+    def angle_titles(self) -> tuple[str, str]:
+        return ("True bearing", "Elevation") if self.aligned else ("Head azimuth", "Head pitch")
 
     @property
     def axis_names(self) -> tuple[str, str, str]:

@@ -15,7 +15,7 @@ from gimbal.analysis.measure.measurement import Angles, Measurement, Station, Ti
 from gimbal.analysis.measure.options import Options
 from gimbal.analysis.measure.registration import OFFSET, SHIFT, TURN, Registration, alignment_sigma
 from gimbal.analysis.measure.sight_line import SightLine
-from gimbal.analysis.measure.sightings import Event, Sightings, across, angles_of, length, read_bearings
+from gimbal.analysis.measure.sightings import NEAR_S, Event, Sightings, across, angles_of, length, read_bearings
 from gimbal.analysis.measure.sites import sited
 from gimbal.analysis.measure.triangulation import POOR_CUT, triangulate
 from gimbal.errors import InputError
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 MAX_SOURCES = 16
 PLACED = "placed by the reviewer"
-_NEAR_S = 0.25  # a frame further than this from an event does not show it
 _VAGUE_CLOCK_S = 0.25
 _LISTED = 4
 
@@ -86,30 +85,25 @@ def measure(
         basis=basis,
         warnings=warnings,
         origin=origin if first.sightings.aligned else None,
+        origin_name=_origin_name(stations),
         above_sea=bool(options.origin or (alignments and alignments[0] and alignments[0].height is not None)),
     )
 
 
-def open_source(source: "str | Path | Recording") -> "Path | Recording":
-    """A recording, opened; or the path of a table."""
-    if not isinstance(source, str | Path):
-        return source
-    path = Path(source).expanduser()
+def is_table(path: Path) -> bool:
+    """Anything else is taken for a recording."""
     if not path.exists():
         raise InputError(f"{path}: no such recording or table")
-    if path.is_file() and path.name not in ("recording.toml", "telemetry.csv"):
-        return path
-    from gimbal.recording.reader import Recording
-
-    return Recording.open(path)
+    return path.is_file() and path.name not in ("recording.toml", "telemetry.csv")
 
 
 def _sightings(source: "str | Path | Recording", options: Options, report: Progress) -> Sightings:
-    if isinstance(opened := open_source(source), Path):
-        return read_bearings(opened)
+    if isinstance(source, str | Path) and is_table(path := Path(source).expanduser()):
+        return read_bearings(path)
     from gimbal.analysis.measure.recorded import sightings_of  # tables need neither OpenCV nor the tracker
+    from gimbal.recording.reader import Recording
 
-    return sightings_of(opened, options.track, report)
+    return sightings_of(source if isinstance(source, Recording) else Recording.open(source), options.track, report)
 
 
 def _ranges(
@@ -160,7 +154,7 @@ def _frame_at(station: Station, time: float) -> int | None:
     if (recording := station.sightings.recording) is None:
         return None
     row = recording.position_at(time - station.offset)
-    near = abs(recording.telemetry["time"][row] + station.offset - time) <= _NEAR_S
+    near = abs(recording.telemetry["time"][row] + station.offset - time) <= NEAR_S
     return int(recording.telemetry["frame"][row]) if near else None
 
 
@@ -218,6 +212,11 @@ def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray) ->
             yield f"{name}: its misses show lens distortion, which was taken out."
     if registration.refuted:
         yield "The lines of sight missed by more than alignment and survey allow, so σ is wider. Check both."
+
+
+def _origin_name(stations: list[Station]) -> str:
+    there = [each.sightings.name for each in stations if length(each.sightings.place) < 0.01]
+    return "the origin" if not there else "the camera" if len(stations) == 1 else f"station {there[0]}"
 
 
 def _listed(spans: Sequence[tuple[float, float]]) -> str:

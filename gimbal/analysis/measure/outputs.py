@@ -11,14 +11,12 @@ import polars as pl
 from gimbal.analysis.measure.figures import fix_at
 from gimbal.analysis.measure.flight import BRIDGED_S
 from gimbal.analysis.measure.measurement import Measurement
-from gimbal.analysis.measure.sightings import angles_of, length, nearest
+from gimbal.analysis.measure.sightings import NEAR_S, angles_of, length, nearest
 from gimbal.errors import InputError
 from gimbal.geodesy import to_places
-from gimbal.storage.files import write_atomically
 
 SUFFIXES = (".csv", ".kml", ".gpx", ".html")
 _MOST_MAPPED = 20_000  # points; a map's viewer slows to a crawl on many more
-_NEAR_S = 0.25
 
 
 class _Marker(NamedTuple):
@@ -32,19 +30,10 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"{path}: the name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}")
 
 
-def write_measurement(measurement: Measurement, path: Path) -> None:
-    check_suffix(path)
-    write_atomically(path, rendered(measurement, path))
-
-
 def rendered(measurement: Measurement, path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix == ".csv":
         return table(measurement).write_csv()
-    if suffix == ".html":
-        from gimbal.analysis.report import page
-
-        return page(measurement)
     if not measurement.flight:
         raise InputError(f"{path}: a map needs a range; add a second station, or give --size, --plane or --ground")
     if not measurement.origin:
@@ -88,7 +77,7 @@ def _recorded(measurement: Measurement, times: np.ndarray) -> Iterator[pl.Series
     if (recording := measurement.stations[0].sightings.recording) is None:
         return
     rows = nearest(recording.telemetry["time"], times)
-    far = np.abs(recording.telemetry["time"][rows] - times) > _NEAR_S
+    far = np.abs(recording.telemetry["time"][rows] - times) > NEAR_S
     yield pl.Series("frame", recording.telemetry["frame"][rows]).scatter(np.flatnonzero(far), None)
     moments = np.datetime64(recording.started.replace(tzinfo=None), "us") + (times * 1e6).astype("timedelta64[us]")
     yield pl.Series("utc", moments).dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
@@ -119,15 +108,16 @@ def _mapped(measurement: Measurement) -> tuple[list[np.ndarray], list[_Marker]]:
     pieces = [np.vstack([piece[:-1:stride], piece[-1:]]) for piece in pieces]
     points = [(e.name, fix.position, e.time) for e in measurement.events if (fix := fix_at(flight, e.time))]
     stations = [(f"Station {each.sightings.name}", each.place, None) for each in measurement.stations]
-    markers = [_Marker(_printable(name), to_places(origin, at).round(8).tolist(), t) for name, at, t in points + stations]
+    markers = [
+        _Marker(_printable(name), to_places(origin, at).round(8).tolist(), t) for name, at, t in points + stations
+    ]
     return pieces, markers
 
 
 def _title(measurement: Measurement) -> str:
     first = measurement.stations[0].sightings
-    if first.recording is None:
-        return _printable(first.name)
-    return _printable(first.recording.manifest.trial or first.name) + " (SIMULATED)" * first.recording.simulated
+    trial = first.recording is not None and first.recording.manifest.trial
+    return _printable(trial or first.name) + " (SIMULATED)" * measurement.simulated
 
 
 def _printable(text: str) -> str:
@@ -174,5 +164,7 @@ def _gpx(measurement: Measurement) -> str:
         track.segments.append(gpx.GPXTrackSegment(points))
     for name, (latitude, longitude, height), time in markers:
         when = None if time is None else measurement.utc(time)
-        document.waypoints.append(gpx.GPXWaypoint(latitude, longitude, height if measurement.above_sea else None, when, name))
+        document.waypoints.append(
+            gpx.GPXWaypoint(latitude, longitude, height if measurement.above_sea else None, when, name)
+        )
     return document.to_xml()

@@ -42,7 +42,8 @@ def from_cue(line: SightLine, times: np.ndarray) -> Ranges | None:
     metres, rates = smoother.at(times)[:, 0], smoother.at(times, 1)[:, 0]
     sigma = np.hypot(CUE_SIGMA_M, 0.2 * rates)  # and it may be 0.2 s older than it says
     rate_sigma = np.sqrt(smoother.variance(times, 1)[:, 0])
-    return Ranges(times, metres, rates, sigma, rate_sigma, f"the range from the cue, taken as good to {CUE_SIGMA_M:g} m")
+    assumed = f"the range from the cue, taken as good to {CUE_SIGMA_M:g} m"
+    return Ranges(times, metres, rates, sigma, rate_sigma, assumed) if (sigma < _USELESS * metres).any() else None
 
 
 def from_size(line: SightLine, times: np.ndarray, size: float) -> Ranges:

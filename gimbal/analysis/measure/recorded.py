@@ -72,7 +72,7 @@ def sightings_of(recording: Recording, track: str, report: Progress) -> Sighting
         if recording.manifest.version < 3:
             remarks.append(f"{name}: has no pictures, so a box that slid on to a canopy cannot be put back.")
     if not recording.rig.reports_position and not recording.rig.head.absent:
-        remarks.append(f"{name}: its head reports no position, so its angles are reckoned from its commands, and drift.")
+        remarks.append(f"{name}: its head reports no position, so its angles are reckoned, and drift.")
 
     rows = np.flatnonzero(seen)
     rows = rows[:: math.ceil(len(rows) / MAX_SIGHTINGS)]
@@ -123,7 +123,7 @@ def _release(carried: np.ndarray, carrier: np.ndarray, falling: np.ndarray, load
         return None
     path = np.polynomial.Polynomial.fit(carried, carrier[:, 2] / length(carrier[:, :2]), 2 if len(carried) > 20 else 1)
     drops = path(falling) - load[:, 2] / length(load[:, :2])
-    if drops.min() <= 0 or drops[-1] < 1.3 * drops[0]:
+    if not 0 < 1.15 * drops[0] < np.median(drops) < drops[-1] / 1.05 or drops.min() <= 0:
         return None
     straight, bent = (np.polynomial.Polynomial.fit(np.sqrt(drops), falling, degree)(0) for degree in (1, 2))
     release = bent if abs(bent - straight) < 0.25 * (falling[0] - straight) else straight  # drag bends it a little

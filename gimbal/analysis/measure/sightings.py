@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MAX_SIGHTINGS = 500_000
 MAX_SECONDS = 86_400
+NEAR_S = 0.25  # a frame further than this from a moment does not show it
 _MAX_BYTES = 100_000_000
 
 

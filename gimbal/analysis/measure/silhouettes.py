@@ -44,7 +44,9 @@ class Silhouettes:
         for other, each in plates:
             plate, valid = _plate(each, self._camera.pixels(other, corners[:4]))
             # A pixel's leeway, since the head's angles are not exact.
-            beyond = cv2.max(cv2.subtract(window, cv2.dilate(plate, _THREE)), cv2.subtract(cv2.erode(plate, _THREE), window))
+            beyond = cv2.max(
+                cv2.subtract(window, cv2.dilate(plate, _THREE)), cv2.subtract(cv2.erode(plate, _THREE), window)
+            )
             least = np.where(valid, np.minimum(least, beyond.max(axis=2)), least)
         inside = _inside(frame, centre + reach * (2 * _CORNERS - 1))
         if not np.isfinite(least[SIDE // 2, SIDE // 2]):

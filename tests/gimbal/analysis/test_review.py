@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from gimbal.analysis.charts import _thinned
+from gimbal.analysis.charts import thinned
 from gimbal.analysis.report import write_report
 from gimbal.analysis.review import Review, Spread
 from gimbal.errors import InputError
@@ -59,7 +59,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(shot, tmp_path):
     for expected in ("SIMULATED", "<b>5.00</b> mrad", "<b>80</b> %", "<b>56</b> %", "Fault at 1.80 s"):
         assert expected in page
     assert page.count("data:image/jpeg") >= 6
-    assert page.count("data:image/svg") == 2
+    assert page.count("data:image/svg") == 3
 
 
 def test_one_frame_without_a_target_is_reported_and_none_is_refused(desk, tmp_path):
@@ -74,9 +74,9 @@ def test_one_frame_without_a_target_is_reported_and_none_is_refused(desk, tmp_pa
 def test_a_long_plot_keeps_a_one_frame_spike():
     values = np.zeros(100_000)
     values[54_321], values[:5000] = 9, np.nan
-    times, thinned = _thinned(np.arange(100_000.0), values)
+    times, kept = thinned(np.arange(100_000.0), values)
     assert len(times) < 3000
-    assert times[np.nanargmax(thinned)] == pytest.approx(54_321, abs=100)
+    assert times[np.nanargmax(kept)] == pytest.approx(54_321, abs=100)
 
 
 def test_the_field_follows_the_boresight_and_the_cameras_roll(desk):

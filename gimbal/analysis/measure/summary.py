@@ -1,0 +1,148 @@
+"""A measurement's results in words, for the terminal and the report, and as plain data."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gimbal.analysis.measure.figures import Figure, Fix, fix_at
+from gimbal.analysis.measure.measurement import Measurement
+from gimbal.analysis.measure.sightings import length
+from gimbal.geodesy import to_places
+
+NONE = "–"
+FOR_METRES = "For heights and speeds, add a second station, or give --size, --plane or --ground."
+
+
+class Result(NamedTuple):
+    name: str
+    value: str
+    unit: str
+    detail: str
+
+
+def results(measurement: Measurement) -> Iterator[Result]:
+    if not (figures := measurement.figures):
+        return
+    times = {event.name: event.time for event in measurement.events}
+    above = f"above {figures.zero_name}"
+
+    def result(name: str, figure: Figure, unit: str, detail: str) -> Result:
+        value, sigma = rounded(figure)
+        return Result(name, value, f"± {sigma} {unit}", detail)
+
+    if "apogee" in times or "release" not in times:
+        name = "Apogee" if "apogee" in times else "Highest"
+        yield result(name, figures.height(figures.highest), "m", f"{above}, at {figures.highest.time:.2f} s")
+    for name in ("release", "canopy full"):
+        if name in times and (fix := fix_at(figures.flight, times[name])):
+            since = figures.start and name != figures.start[0]
+            when = (
+                f"{fix.time - figures.start[1].time:.2f} s after {figures.start[0]}" if figures.start and since else ""
+            )
+            yield result(f"Height at {name}", figures.height(fix), "m", ", ".join(filter(None, (above, when))))
+    if descent := figures.descent:
+        yield result("Descent rate", descent.rate, "m/s", f"steady from {descent.start:.1f} to {descent.end:.1f} s")
+        towards = f"towards {_course(measurement, descent.course)}" if descent.drift.value > descent.drift.sigma else ""
+        yield result("Drift", descent.drift, "m/s", f"in that descent {towards}".strip())
+    yield result("Top speed", figures.top_speed, "m/s", f"since {figures.start[0]}" if figures.start else "")
+    if figures.start and (carry := figures.carry):
+        detail = f"from {figures.start[0]} to touchdown, towards {_course(measurement, carry[1])}"
+        yield result("Distance over the ground", carry[0], "m", detail)
+    if landing := figures.landing:
+        value, doubt = _level_place(measurement, landing)
+        place = _on_earth(measurement, landing)
+        detail = f"{place['latitude']:.6f}°, {place['longitude']:.6f}°; " if place else ""
+        yield Result("Landing point", value, f"± {doubt} m", f"{detail}metres from {measurement.origin_name}")
+
+
+def event_table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
+    """A heading, and a row for each event."""
+    figures, angles = measurement.figures, measurement.angles
+    recorded = measurement.stations[0].sightings.recording is not None
+    heading = ["Event", "Seconds", *["UTC", "Frame"] * recorded]
+    heading += ["Height, m", "Speed, m/s"] if figures else [f"{name}, °" for name in measurement.angle_titles]
+    rows = []
+    for event in measurement.events:
+        row = [event.title, f"{event.time:.2f}"]
+        if utc := measurement.utc(event.time):
+            row += [f"{utc:%H:%M:%S.%f}"[:-4], " / ".join(NONE if n is None else str(n) for n in event.frames)]
+        if figures:
+            fix = fix_at(figures.flight, event.time)
+            row += ["{} ± {}".format(*rounded(figures.height(fix))), f"{fix.speed:.1f}"] if fix else [NONE] * 2
+        else:
+            seen = angles.at(event.time)
+            row += [f"{angle:.2f}" for angle in seen] if seen else [NONE] * 2
+        rows.append([*row, event.how])
+    return [*heading, "Found"], rows
+
+
+def as_data(measurement: Measurement) -> dict[str, Any]:
+    """What `--json` prints. A figure is its value and its σ."""
+    figures, descent = measurement.figures, measurement.figures and measurement.figures.descent
+
+    def figure(each: Figure | None) -> dict[str, float] | None:
+        return {"value": round(each.value, 4), "sigma": round(each.sigma, 4)} if each else None
+
+    def place(fix: Fix | None) -> dict[str, float] | None:
+        if not fix or not figures:
+            return None
+        metres = dict(zip(measurement.axis_names, fix.position.tolist(), strict=True))
+        metres |= {"height": figures.height(fix).value, "sigma_m": float(length(fix.sigma)), "speed": fix.speed}
+        return {name: round(value, 4) for name, value in metres.items()} | _on_earth(measurement, fix)
+
+    return {
+        "range_from": measurement.range_from or None,
+        "basis": measurement.basis,
+        "warnings": measurement.warnings,
+        "stations": [
+            {"name": each.sightings.name, "clock_offset": figure(Figure(each.offset, each.offset_sigma))}
+            for each in measurement.stations
+        ],
+        "events": [
+            {
+                "name": event.name,
+                "time": round(event.time, 4),
+                "frames": event.frames,
+                "found": event.how,
+                "place": place(figures and fix_at(figures.flight, event.time)),
+            }
+            for event in measurement.events
+        ],
+        "highest": place(figures and figures.highest),
+        "top_speed": figure(figures and figures.top_speed),
+        "descent_rate": figure(descent.rate if descent else None),
+        "drift": figure(descent.drift if descent else None),
+        "drift_course": round(descent.course, 2) if descent else None,
+        "landing": place(figures and figures.landing),
+    }
+
+
+def clock_lines(measurement: Measurement) -> Iterator[str]:
+    for station in measurement.stations[1:]:
+        offset, sigma = rounded(Figure(station.offset, station.offset_sigma), 4)
+        yield f"Add {offset} ± {sigma} s to the times of {station.sightings.name} to get the first source's."
+
+
+def rounded(figure: Figure, most: int = 3) -> tuple[str, str]:
+    """To the first digit of σ, or to two where that is a 1 or a 2. No σ reads as zero."""
+    sigma = max(figure.sigma, 10.0**-most)
+    decimals = min(max(-math.floor(math.log10(sigma / 2.95)), 0), most)
+    return f"{figure.value:z,.{decimals}f}".replace("-", "−"), f"{sigma:,.{decimals}f}"
+
+
+def _course(measurement: Measurement, degrees: float) -> str:
+    return f"{round(degrees) % 360:03d}° " + ("true" if measurement.aligned else "from the head's zero")
+
+
+def _level_place(measurement: Measurement, fix: Fix) -> tuple[str, str]:
+    ways = (("W", "E"), ("S", "N")) if measurement.aligned else (("left", "right"), ("behind", "ahead"))
+    sigma = float(length(fix.sigma[:2]))
+    parts = [(rounded(Figure(abs(x), sigma)), way[x >= 0]) for x, way in zip(fix.position.tolist(), ways, strict=False)]
+    return ", ".join(f"{value} {way}" for (value, _), way in parts), parts[0][0][1]
+
+
+def _on_earth(measurement: Measurement, fix: Fix) -> dict[str, float]:
+    if not measurement.origin:
+        return {}
+    latitude, longitude, _ = to_places(measurement.origin, fix.position).round(8).tolist()
+    return {"latitude": latitude, "longitude": longitude}
