@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from gimbal.follower import Follower
     from gimbal.rig import Rig
 
+__version__ = "0.1.0"
 __all__ = ["Follower", "Frame", "HeadState", "InputError", "Rig"]
 
 # Imported on first use, so that `gimbal --help` does not wait for numba and OpenCV.

@@ -5,12 +5,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from gimbal.cli.console import new_app, run_app
+from gimbal.cli.console import new_app, require_torch, run_app
 from gimbal.cli.learning import Law, collect, train
 from gimbal.control.qnet import QNet
 from gimbal.errors import InputError
 from gimbal.learning.baselines import TwoLevel
-from gimbal.storage.files import shipped
+from gimbal.storage.files import refuse_existing, shipped
 
 
 class Build(NamedTuple):
@@ -24,11 +24,15 @@ BUILDS: dict[Law, Build] = {"predictive": Build(0.6, 1, 800, 10_000), "paper": B
 SHIPPED, SEED = shipped("nets"), 0
 
 
-def build_nets(out: Path = SHIPPED, only: Law | None = None, quick: bool = False) -> None:
+def build_nets(out: Path = SHIPPED, only: Law | None = None, quick: bool = False, force: bool = False) -> None:
     if quick and out == SHIPPED:
         raise InputError("--quick makes poor nets; give it a folder of its own with --out")
+    require_torch()
+    laws = [only] if only else list(BUILDS)
+    for law in laws:
+        refuse_existing(out / f"{law}.safetensors", force)
     out.mkdir(exist_ok=True)
-    for law in [only] if only else BUILDS:
+    for law in laws:
         build = BUILDS[law]._replace(runs=2, steps=100) if quick else BUILDS[law]
         net = TwoLevel(build.gamma, build.gamma, 1).as_net(law)
         for number in range(build.rounds):

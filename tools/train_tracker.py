@@ -183,8 +183,11 @@ def main(
     start: Annotated[Path | None, typer.Option(help="Weights to go on from, in place of random ones.")] = None,
     rate: Annotated[float, typer.Option(min=0, help="Scales the learning rate.")] = 1.0,
     seed: int = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace the weights if they exist.")] = False,
 ) -> None:
     """Train the tracker's likelihood net. The default takes about 45 minutes on one core."""
+    if out.exists() and not force:
+        raise typer.BadParameter(f"{out} already exists; choose another --out, or pass --force to replace it")
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(seed)

@@ -52,7 +52,7 @@ class GenicamCamera(LiveCamera):
 
             from drivers.cameras.gentl import open_camera
         except ImportError:
-            raise self._error("support is not installed; run pip install 'gimbal[genicam]'") from None
+            raise self._error('support is not installed; in a clone of Gimbal, run pip install ".[genicam]"') from None
         try:
             # The serial number is kept, so that a reconnection cannot pick up another camera.
             with open_camera(self._settings.producer, self._serial) as (acquirer, self._serial):

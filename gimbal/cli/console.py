@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import typer
@@ -54,6 +55,11 @@ def failure(error: Exception) -> str:
 def say(message: str) -> None:
     """A remark for the person at the terminal, kept out of results that a program may be reading."""
     print(message, file=sys.stderr, flush=True)
+
+
+def require_torch() -> None:
+    if not find_spec("torch"):
+        raise InputError('training needs PyTorch; in a clone of Gimbal, run pip install -c constraints.txt ".[train]"')
 
 
 @cache

@@ -8,10 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
 from typer import Argument, Option
 
-from gimbal.cli.console import announce_compiling, print_table, progress, say, typed_line
+from gimbal.cli.console import announce_compiling, print_table, progress, require_torch, say, typed_line
 from gimbal.errors import InputError
 
 if TYPE_CHECKING:
@@ -101,23 +100,23 @@ def train(
     rig: Annotated[str | None, Option(help="For logs that state none.  [default: paper]")] = None,
     steps: Annotated[int | None, Option(min=1, max=10**8, help="In place of the recipe's own number.")] = None,
     seed: Seed = 0,
-    force: Annotated[bool, Option("--force", help="Replace FILE even with a worse net.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
-    """Train a Q-net on sweep logs, and score it against every fixed γ.
-
-    The exit code is 1 if FILE holds a better net. That one is kept, and the new one is saved beside it.
-    """
+    """Train a Q-net on sweep logs, and score it against every fixed γ."""
+    require_torch()
     announce_compiling()
     from gimbal.learning.logs import find_logs, read_log
     from gimbal.rig import Rig
+    from gimbal.storage.files import refuse_existing
 
     if gamma and len(gamma) not in (1, len(logs)):
         raise InputError(f"give --gamma once, or once for each of the {len(logs)} LOGS")
     gammas = gamma * (len(logs) // len(gamma)) if gamma else [None] * len(logs)
     files = {file: given for path, given in zip(logs, gammas, strict=True) for file in find_logs(path)}
     assumed_rig = Rig.load(rig) if rig else None
-    first = next(iter(files))
-    present = _net_at(out, read_log(first, rig=assumed_rig, law=law, gamma=files[first]).law, force, list(files))
+    if out.is_dir() or not out.resolve().parent.is_dir():
+        raise InputError(f"{out}: is a folder" if out.is_dir() else f"{out}: there is no folder {out.parent}")
+    refuse_existing(out, force, files)
 
     from gimbal.control.qnet import GAMMAS, QNet
     from gimbal.learning import pipeline, training
@@ -143,14 +142,10 @@ def train(
     }
     net = QNet(pool.law, layers, pool.recipe.scaling, details)
     with progress("Scoring ") as report:
-        scores = pipeline.compare(net, present, pool.courses(seed), report)
+        scores = pipeline.compare(net, _net_at(out, pool.law), pool.courses(seed), report)
     _print_scores(scores, pool.law)
-    net = pipeline.with_scores(net, scores)
-    if present and not force and scores[pipeline.NEW].error_px > scores[pipeline.PRESENT].error_px:
-        net.save(spare := pipeline.spare_path(out))
-        print(f"{out} holds a better net, and was kept. The new one is in {spare}; --force would have replaced it.")
-        raise typer.Exit(1)
-    net.save(out)
+    refuse_existing(out, force)  # another run may have written it meanwhile
+    pipeline.with_scores(net, scores).save(out)
     print(f"Saved {out}.")
 
 
@@ -179,20 +174,14 @@ def experiments(
     print(f"The plots are in {out}.")
 
 
-def _net_at(out: Path, law: str, force: bool, inputs: list[Path]) -> QNet | None:
-    """The net that a new one must beat. Whatever would stop it being saved is refused now, before training."""
+def _net_at(out: Path, law: str) -> QNet | None:
+    """The net that is about to be replaced, to score beside the new one."""
     from gimbal.control.qnet import QNet
-    from gimbal.storage.files import refuse_existing
 
-    if out.is_dir() or not out.resolve().parent.is_dir():
-        raise InputError(f"{out}: is a folder" if out.is_dir() else f"{out}: there is no folder {out.parent}")
-    refuse_existing(out, True, inputs)
     try:
-        return QNet.load(out, law) if out.exists() and out.stat().st_size else None
-    except InputError as error:
-        if force:
-            return None
-        raise InputError(f"{error}; choose another name, or pass --force to replace it") from None
+        return QNet.load(out, law)
+    except InputError:
+        return None
 
 
 def _print_scores(scores: dict[str, Score], law: str) -> None:

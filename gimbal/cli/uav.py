@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gimbal.cli.console import new_app, print_table, progress, say
+from gimbal.cli.console import new_app, print_table, progress, require_torch, say
 from gimbal.errors import InputError
 from gimbal.storage.files import refuse_existing, shipped
 from gimbal.uav.recipes import DEFAULT_STEPS, Part, Recipe
@@ -208,6 +208,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a controller, on a GPU if there is one. A checkpoint is kept beside the output while it runs."""
+    require_torch()
     from gimbal.uav.train import checkpoint_for, train_and_save
 
     out = out or Path(f"{part}-{recipe}-{seed}.safetensors")

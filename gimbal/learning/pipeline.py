@@ -1,9 +1,6 @@
 """From logs to a scored net on disk."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import count
-from pathlib import Path
 
 import numpy as np
 
@@ -82,9 +79,3 @@ def with_scores(net: QNet, scores: dict[str, Score]) -> QNet:
         if name not in (PRESENT, SHIPPED)
     }
     return replace(net, details=net.details | {"scores": kept})
-
-
-def spare_path(path: Path) -> Path:
-    """A free name beside `path`, for a net that did not earn that one."""
-    names: Iterable[Path] = (path.with_name(f"{path.stem}.worse{n}{path.suffix}") for n in count(1))
-    return next(name for name in names if not name.exists())

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
+from gimbal import __version__
 from gimbal.errors import InputError
 from gimbal.messages.telemetry import RecordingStatus
 from gimbal.platform.clocks import utc_error_s
@@ -117,7 +117,7 @@ class Writer:
         origin = min([start.time, *(turn.rows[0].time if turn.rows else turn.time for turn in turns)])
         manifest = layout.Manifest(
             version=3,
-            software=version("gimbal"),
+            software=__version__,
             started=datetime.fromtimestamp(start.epoch + origin, UTC),
             preroll_s=round(start.time - origin, 6),
             law=self._law.law,

@@ -16,7 +16,6 @@ from gimbal.learning.logs import Log
 from gimbal.learning.pipeline import Pool
 from gimbal.learning.training import RECIPES, fit
 from gimbal.rig import Rig
-from gimbal.storage.files import shipped
 
 RIG = Rig.load("paper")
 QUICK = replace(RECIPES["default"], steps=400, batch=64, scaling="degrees", discount=0.9)
@@ -109,17 +108,15 @@ def test_train_saves_a_net_with_its_law_scaling_and_scores(gimbal, logs, tmp_pat
     assert all(name in result.stdout for name in ("new net", "shipped net", "γ = 0.1", "γ = 1.0"))
 
 
-def test_a_worse_net_replaces_a_better_one_only_when_asked(gimbal, tmp_path):
+def test_even_a_poor_net_is_replaced_only_when_asked(gimbal, tmp_path):
     np.savetxt(plain := tmp_path / "plain.txt", np.random.default_rng(0).normal(size=(200, 3)))
-    (out := tmp_path / "net.safetensors").write_bytes(good := shipped("nets", "paper.safetensors").read_bytes())
-    command = "train", plain, "--out", out, "--steps=1"
+    TwoLevel(0.1, 0.1, 1).as_net("paper").save(out := tmp_path / "net.safetensors")
+    command = "train", plain, "--out", out, "--steps=1", "--gamma=0.3"
 
-    assert gimbal(*command, "--gamma=0.1").exit_code == 1
-    assert out.read_bytes() == good
-    assert chosen(QNet.load(tmp_path / "net.worse1.safetensors"), 1) == 0.1
-    assert gimbal(*command, "--gamma=0.1", "--force").exit_code == 0
+    with pytest.raises(InputError, match="--force"):
+        gimbal(*command)
     assert chosen(QNet.load(out), 1) == 0.1
-    assert gimbal(*command, "--gamma=0.3").exit_code == 0
+    assert "net in the file" in gimbal(*command, "--force").stdout
     assert chosen(QNet.load(out), 1) == 0.3
 
 
@@ -127,7 +124,7 @@ def test_what_is_in_the_way_is_refused_before_training(gimbal, logs, tmp_path, m
     monkeypatch.setattr("gimbal.learning.training.fit", pytest.fail)
     (tmp_path / "notes").write_text("mine")
     TwoLevel(0.2, 0.4, 1).as_net("predictive").save(tmp_path / "other")
-    for name, message in {"notes": "--force", "other": "predictive law", "no/net": "no folder", ".": "folder"}.items():
+    for name, message in {"notes": "--force", "other": "--force", "no/net": "no folder", ".": "folder"}.items():
         with pytest.raises(InputError, match=message):
             gimbal("train", logs, "--out", tmp_path / name)
     with pytest.raises(InputError, match="also an input"):
