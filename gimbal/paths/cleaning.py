@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from drivers.cues.fix import AT_ZERO, OFF_THE_EARTH, is_at_zero, is_on_earth
 from gimbal.errors import InputError
 from gimbal.geodesy import Place, to_local
-from gimbal.paths.flight_path import FlightPath
+from gimbal.paths.flight_path import IN_SIGHT_M, FlightPath
 from gimbal.paths.options import PathOptions
 from gimbal.paths.samples import Samples
 
@@ -27,7 +27,8 @@ _ON_THE_GROUND_M = 3.0
 
 def to_path(samples: Samples, options: PathOptions) -> FlightPath:
     samples.drop(~np.isfinite(samples.times), "no time")
-    samples.drop(~np.isfinite(samples.coordinates).all(axis=1), "no position or height")
+    samples.drop(~np.isfinite(samples.coordinates[:, :2]).all(axis=1), "no position")
+    samples.drop(~np.isfinite(samples.coordinates[:, 2]), "no height")
     if samples.on_earth:
         _drop_unlocated(samples)
     elif np.abs(samples.coordinates).max(initial=0) > FARTHEST_M:
@@ -38,6 +39,7 @@ def to_path(samples: Samples, options: PathOptions) -> FlightPath:
     _require_two(samples)
     if samples.on_earth:
         _drop_blank_heights(samples)
+        _unround(samples)
         _drop_glitches(samples)
         _require_two(samples)
         samples.coordinates[:, 1] = np.unwrap(samples.coordinates[:, 1], period=360)
@@ -47,7 +49,8 @@ def to_path(samples: Samples, options: PathOptions) -> FlightPath:
     times, points, start = samples.times - samples.times[0], _local(samples), float(samples.times[0])
     if (speed := np.median(np.linalg.norm(np.diff(points, axis=0), axis=1) / np.diff(times))) > _FASTEST_MPS:
         raise InputError(f"it would fly at {speed / 1000:,.0f} km/s; check the columns and their units")
-    grounded = not samples.on_earth or abs(samples.coordinates[[0, -1], 2]).min() < _ON_THE_GROUND_M
+    on_a_map = samples.on_earth or np.hypot(*points[0, :2]) > IN_SIGHT_M  # as on a UTM grid
+    grounded = not on_a_map or abs(samples.coordinates[[0, -1], 2]).min() < _ON_THE_GROUND_M
     utc = None if samples.zero_utc is None else samples.zero_utc + start
     return FlightPath(
         times,
@@ -99,7 +102,8 @@ def _keep_one_flight(samples: Samples, wanted: int | None) -> None:
     samples.keep(np.lexsort((samples.times, samples.tracks)))
     steps = np.diff(samples.times)
     apart = steps > max(_BETWEEN_FLIGHTS_S, 10 * np.median(steps))
-    flights = np.cumsum(np.append(0, apart | (np.diff(samples.tracks) != 0)))
+    goes_on = (steps >= 0) & (steps <= _GAP_S)  # a flight may have a track for each of its phases
+    flights = np.cumsum(np.append(0, apart | ((np.diff(samples.tracks) != 0) & ~goes_on)))
     sizes, samples.tracks = np.bincount(flights), flights
     samples.drop(sizes[flights] < min(_STRAY_SHARE * sizes.max(), 20), "a time far from the rest")
     numbers = np.unique(samples.tracks)
@@ -137,6 +141,18 @@ def _drop_blank_heights(samples: Samples) -> None:
     onwards = np.abs(np.diff(heights, append=heights[-1]))[edges + np.where(blank[edges], 1, -1)]
     if len(edges) and ((leaps > 20 * seconds) & (leaps > 5 * onwards + 10)).all() and (~blank).sum() > 2:
         samples.drop(blank, "no height")
+
+
+def _unround(samples: Samples) -> None:
+    """Positions to a thousandth of a degree move in steps of 100 m. At each step, the true one is halfway."""
+    times, level = samples.times, samples.coordinates[:, :2]
+    moves = np.diff(level, axis=0) != 0
+    if not 0 < moves.mean() < 0.25 or not np.allclose(level, level.round(3), rtol=0, atol=1e-9):
+        return
+    for axis, steps in zip(level.T, map(np.flatnonzero, moves.T), strict=True):
+        before, after = np.r_[0, steps, -1], np.r_[0, steps + 1, -1]
+        axis[:] = np.interp(times, (times[before] + times[after]) / 2, (axis[before] + axis[after]) / 2)
+    samples.notes.append("Its latitudes and longitudes are rounded to 100 m, so the path is no surer than that.")
 
 
 def _jumps(times: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -16,6 +16,11 @@ from gimbal.storage.units import UNITS
 
 _DAY = 86_400
 _CLOCK = r"(?i)^(.*?)T?(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?) ?([ap]m)?(.*)$"
+_RESPELT = {
+    r"^((?:19|20)\d\d)([01]\d)([0-3]\d)[T_ ]?([0-2]\d)([0-5]\d)([0-6]\d(?:\.\d+)?Z?)$": "$1-$2-$3 $4:$5:$6",
+    r"(^|[ T])(\d\d?:\d\d:\d\d):(\d{3})$": "${1}$2.$3",  # milliseconds after a colon
+    r"^\d{3}[: ](\d\d:\d\d:\d\d)": "$1",  # IRIG's day of the year
+}
 _MOST_DATES = 1000
 _UNIX = (6e8, 4.2e9)  # 1989 to 2103
 _SPREADSHEET_1970 = 25_569  # a spreadsheet counts days from 1900
@@ -30,6 +35,10 @@ def read_times(table: Table, columns: Columns, options: PathOptions) -> Times:
     """From the finest of the table's clocks, with UTC from the one that is surest of it."""
     date = columns.find("date")
     chosen = [columns.given["time"]] if "time" in columns.given else [columns.find("clock"), columns.find("time")]
+    parts = [part for role in ("hour", "minute", "second") if (part := columns.find(role))]
+    if len(parts) == 3 and all(column in (None, parts[2]) for column in chosen):
+        hour, minute, second = (table.numbers(part.place, gaps=True) for part in parts)
+        return Times(_unwrapped(hour * 3600 + minute * 60 + second, _DAY))
     if not (present := [column for column in chosen if column] or ([date] if date else [])):
         raise InputError(f"no column is the time; name it with --column time=NAME, of {', '.join(table.names):.300}")
     found = [_times(table, column, None if column == date else date, options) for column in present]
@@ -42,6 +51,9 @@ def read_times(table: Table, columns: Columns, options: PathOptions) -> Times:
 
 def _times(table: Table, column: Column, date: Column | None, options: PathOptions) -> Times:
     cells = table.series(column.place)
+    for spelling, usual in _RESPELT.items():
+        if cells.drop_nulls().head(20).str.contains(spelling).all():
+            cells = cells.str.replace(spelling, usual)
     if not cells.str.contains(":", literal=True).any():
         return _counted(table, column, options)
     parts = cells.str.extract_groups(_CLOCK).struct.unnest()
@@ -117,7 +129,7 @@ def _counted(table: Table, column: Column, options: PathOptions) -> Times:
         values = values / scale
     elif 30_000 < middle < 70_000 and np.ptp(known) < 0.5:
         return Times((values - _SPREADSHEET_1970) * _DAY)
-    elif len(known) > 30 and step >= 10:
+    elif step >= (10 if len(known) > 30 else 200):
         raise InputError(f"{column.name} has no unit, and rises by {step:g} a row; give --time-unit s, ms or us")
     elif _is_hhmmss(known):
         return Times(_unwrapped(values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100, _DAY))

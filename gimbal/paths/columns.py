@@ -15,12 +15,16 @@ _ELLIPSOID = "(hae|wgs84|ell|(above)?ellipsoid(al)?)"
 # For each role, the names in lower case and without spaces or signs, the likeliest first.
 _NAMES = {
     "time": [
-        "time|t|(flight|elapsed|sim|simulation|mission)time|elapsed|offsettime",
+        "time|t|(flight|fly|elapsed|sim|simulation|mission)time|elapsed|offsettime",
         "timestamp|(unix|epoch)(time|timestamp)?|time(unix|epoch|boot|offset)|timesince(launch|start|boot)",
         "seconds|secs?|millis|milliseconds|timems|timeus|tow|itow",
     ],
     "clock": ["(utc|iso)(date)?time(stamp)?|(date)?time(stamp)?(utc|z)|utc|datetime|localtime|timelocal|when"],
     "date": ["(utc|local)?date(utc|local)?"],
+    "hour": ["hours?|hh|hr"],
+    "minute": ["minutes?|mins?|mm"],
+    "second": ["seconds?|secs?|ss"],
+    "pair": ["position|location|coordinates|gps|latlo?ng?"],
     "latitude": ["lat|latitude"],
     "longitude": ["lon|lng|long|longitude"],
     "east": ["east|easting|e|xeast|eastoflaunch"],
@@ -28,6 +32,7 @@ _NAMES = {
     "upwind": ["upwind"],
     "crosswind": ["paralleltowind"],
     "downrange": ["downrange(distance)?|distancedownrange|(lateral|horizontal|ground)distance", "distance"],
+    "direction": ["lateraldirection"],
     "sea": [f"{_HEIGHT}{_SEA}|{_SEA}{_HEIGHT}?"],
     "height": ["up|u|zup", "alt|altitude", "height", "ele|elev|elevation", "z|h", "baro(metric)?alt(itude)?"],
     "ground": [f"{_HEIGHT}{_GROUND}|{_GROUND}{_HEIGHT}?|ascent"],
@@ -39,6 +44,10 @@ _NAMES = {
 }
 _PREFIX = "(gps|gnss|tracker|osd|position|pos|target)?"
 _PATTERNS = {role: [re.compile(f"{_PREFIX}({name})") for name in names] for role, names in _NAMES.items()}
+_DATUM = re.compile(f"{_GROUND}|{_SEA}|{_ELLIPSOID}")
+_JOINED = re.compile(
+    "(time|lat|latitude|lon|lng|longitude|alt|altitude|height|east|north|up)(secs?|seconds|ms|us|deg|ft|feet|meters|metres)"
+)
 _DATUMS: dict[str, HeightsFrom | None] = {"sea": "sea", "height": None, "ground": "ground", "ellipsoid": "ellipsoid"}
 
 
@@ -49,10 +58,12 @@ class Column(NamedTuple):
 
 
 def _key(name: str) -> tuple[str, str]:
-    words = re.findall(r"[^\W_]+", name[:100])
-    if len(words) > 1 and words[-1] in UNITS:
-        return "".join(word for word in words[:-1] if word != "in"), words[-1]
-    if joined := re.fullmatch(r"(time|alt|altitude|height)(ms|us|ft|feet)", "".join(words)):
+    """The name without its unit, and the unit: of `alt_ft`, `AltFt` or `Altitude (ft MSL)`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"[\W_](n/s|e/w)\b", "", name[:100]))
+    for n in reversed(range(1, len(words))):
+        if words[n] in UNITS and (n == len(words) - 1 or _DATUM.fullmatch("".join(words[n + 1 :]))):
+            return "".join(word for word in words[:n] + words[n + 1 :] if word != "in"), words[n]
+    if joined := _JOINED.fullmatch("".join(words)):
         return joined[1], joined[2]
     return "".join(words), ""
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from gimbal.errors import InputError
 from gimbal.paths import altos
 from gimbal.paths.clocks import read_times
 from gimbal.paths.columns import Column, Columns, is_header
+from gimbal.paths.degrees import read_degrees, read_pairs
 from gimbal.paths.options import PathOptions
 from gimbal.paths.samples import Samples
 from gimbal.storage.tables import NoHeader, Table, parse_table
@@ -27,6 +29,7 @@ _MAKERS = (
 _OPENROCKET = {"position_east_of_launch", "position_upwind", "lateral_distance", "total_velocity"}
 _OWN_NAMES = ("east", "north", "up", "height", "e", "n", "u", "easting", "northing", "hmsl", "ele")  # in metres
 _NO_FIX = ("no", "none", "no fix", "2d", "false")
+_FEET = re.compile(r"\b(ft|feet|foot|imperial)\b", re.IGNORECASE)
 _EVENT = re.compile(r"Event (\w+) occurred at t=([-+]?\d+(?:[.,]\d+)?(?:e-?\d+)?)", re.IGNORECASE)
 
 
@@ -46,9 +49,9 @@ def read(text: str, path: Path, options: PathOptions) -> Samples:
 def _table(text: str, path: Path, options: PathOptions) -> Table:
     if re.search(r'^"?\$FLYS', text[:2000], re.MULTILINE):
         text = _flysight_2(text)
-    rest, _, last = text.rpartition("\n")
-    if 0 < last.count(",") < rest[rest.rfind("\n") :].rstrip(",").count(","):  # the logger lost its power here
-        text = rest
+    if text.startswith("%"):  # MATLAB's sign for a note, which OpenRocket also offers
+        text = re.sub(r"(?m)^%", "#", text)
+    text = _without_last_line(text)
     try:
         return parse_table(text, path, header_with=lambda names: is_header(names, options))
     except NoHeader:
@@ -57,9 +60,30 @@ def _table(text: str, path: Path, options: PathOptions) -> Table:
         table = parse_table(text, path)
     except InputError:
         raise InputError("this is not a telemetry log, GPX, KML, NMEA, or a table of times and positions") from None
-    if not table.has_header and not options.columns:
+    if table.has_header:
+        return table
+    if any(note.count("(") >= 3 for note in table.notes):  # OpenRocket's names, in another language
+        with suppress(NoHeader):
+            return parse_table(text, path, header_with=lambda names: sum(map(_has_words, names)) == len(table.names))
+    if not options.columns:
         raise InputError("the table has no header row; add one, or give --column time=1 --column east=2 and so on")
     return table
+
+
+def _has_words(text: str) -> bool:
+    return bool(re.match(r"[^\W\d]", text)) and text != "nan"
+
+
+def _without_last_line(text: str) -> str:
+    """If it is a logger's closing words, or was cut short when the logger lost its power."""
+    rest, _, last = text.rstrip().rpartition("\n")
+    before = [line for line in rest[-20_000:].split("\n")[-10:] if re.search(r"\d", line) and line[0] != "#"]
+    if not before:
+        return text
+    separator = next((sign for sign in "\t;" if sign in before[-1]), ",")
+    usual = min(line.rstrip(separator).count(separator) for line in before)
+    is_cut, is_words = not text.endswith("\n") and last.count(separator) < usual, not re.search(r"\d", last)
+    return rest if (is_cut or is_words) and not last.startswith("#") else text
 
 
 def _flysight_2(text: str) -> str:
@@ -87,7 +111,7 @@ class _Reader:
             times.seconds,
             np.column_stack([level, heights]),
             on_earth,
-            "ground" if self.format == "OpenRocket" else heights_from,
+            heights_from or ("ground" if self.format == "OpenRocket" else None),
             times.zero_utc,
             notes=self.notes,
         )
@@ -109,7 +133,7 @@ class _Reader:
         simulated = self.format == "OpenRocket" and any(map(find, ("east", "upwind", "downrange")))
         in_metres = "east" in self.columns.given or (simulated and "latitude" not in self.columns.given)
         if not in_metres and (latitude := find("latitude")) and (longitude := find("longitude")):
-            return np.column_stack([self._degrees(latitude, "n/s"), self._degrees(longitude, "e/w")]), True
+            return read_degrees(self.table, latitude, longitude), True
         if (east := find("east")) and (north := find("north")):
             return np.column_stack([self._metres(east), self._metres(north)]), False
         if upwind := find("upwind"):
@@ -117,25 +141,33 @@ class _Reader:
                 self.notes.append("Upwind is east, as OpenRocket has it; --bearing gives the wind's true source.")
             across = find("crosswind")
             return _turned(self._metres(upwind), self._metres(across) if across else 0.0, bearing), False
+        if (pair := find("pair")) and (degrees := read_pairs(self.table, pair)) is not None:
+            return degrees, True
         if downrange := find("downrange"):
+            if direction := find("direction"):
+                return self._polar(self._metres(downrange), direction), False
             if bearing is None:
                 raise InputError("it gives a distance downrange but no direction; give --bearing DEGREES from north")
             return _turned(self._metres(downrange), 0.0, bearing), False
         raise InputError(
             "it has no columns of latitude and longitude, or of east and north. Name them, as in --column east=x "
-            f"--column north=y, or give --vertical for a flight straight up and down. Its columns are {self._names}"
+            f"--column north=y or --column latitude=NAME, or give --vertical for a flight straight up and down. "
+            f"Its columns are {self._names}"
         )
 
-    def _degrees(self, column: Column, sides: str) -> np.ndarray:
-        values = self.table.numbers(column.place, gaps=True, unit="deg")
-        if column.suffix in UNITS and UNITS[column.suffix].base == "deg":
-            values *= UNITS[column.suffix].factor
-        if sides in self.table.names:
-            negative = np.array([cell.lower() == sides[-1] for cell in self.table.text(sides)], bool)
-            values = np.where(negative, -np.abs(values), values)
-        known = values[np.isfinite(values) & (values != 0)]
-        as_mavlink = len(known) and (known % 1 == 0).all() and np.median(np.abs(known)) > 10_000
-        return values / 1e7 if as_mavlink else values
+    def _polar(self, distances: np.ndarray, direction: Column) -> np.ndarray:
+        """OpenRocket counts from -180° to 180° anticlockwise from east; newer ones from 0° to 360° on the compass."""
+        angles = self.table.numbers(direction.place, gaps=True, unit="deg")
+        is_new, is_old = (angles > 180.1).any(), (angles < 0).any()
+        bearings = angles if is_new else 90 - angles
+        if self.options.bearing is not None:
+            bearings = bearings - bearings[np.isfinite(bearings)][-1:].sum() + self.options.bearing
+        elif is_new == is_old:
+            raise InputError(
+                "OpenRocket's versions count the lateral direction in two ways; export the position east and north "
+                "of launch too, or give the landing's --bearing DEGREES from north"
+            )
+        return distances[:, None] * np.column_stack([np.sin(np.radians(bearings)), np.cos(np.radians(bearings))])
 
     def _metres(self, column: Column) -> np.ndarray:
         values = self.table.numbers(column.place, gaps=True, unit="m")
@@ -146,7 +178,8 @@ class _Reader:
             stated = {UNITS.get(unit) for unit in self.table.units} | {
                 UNITS.get(self.columns.at(place).suffix) for place in range(len(self.table.names))
             }
-            if column.name not in _OWN_NAMES or stated & {UNITS["ft"], UNITS["ft/s"], UNITS["mph"]}:
+            in_feet = stated & {UNITS["ft"], UNITS["ft/s"], UNITS["mph"]} or any(map(_FEET.search, self.table.notes))
+            if column.name not in _OWN_NAMES or in_feet:
                 raise InputError(f"{column.name} has no unit, and may be in feet; give --unit m or --unit ft")
             unit = "m"
         if UNITS[unit].base != "m":

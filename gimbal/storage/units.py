@@ -29,6 +29,7 @@ _SPELLINGS = {
     "min minutes": Unit("s", 60),
     "h hr hours": Unit("s", 3600),
     "deg degree degrees ° °n °e \ufffd \ufffdn \ufffde": Unit("deg", 1),  # U+FFFD is ° from another encoding
+    "°s °w": Unit("deg", -1),
     "rad radians": Unit("deg", _RADIAN),
     "deg/s °/s": Unit("deg/s", 1),
     "rad/s": Unit("deg/s", _RADIAN),

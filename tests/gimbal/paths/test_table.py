@@ -58,14 +58,63 @@ def timed(heading, *times):
         OPENROCKET.replace(",", ";").replace(".", ","),
         OPENROCKET.replace(",", "\t").replace("# Time", "Time"),
         OPENROCKET.replace(",", " "),
+        OPENROCKET.replace("#", "%"),
         OPENROCKET.replace("East of launch", "upwind").replace("North of launch", "parallel to wind"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_openrocket(read, content):
     path = read(content)
     assert path.points[-1] == pytest.approx([10, -9.144, 304.8])
     assert (path.format, path.origin, path.events) == ("OpenRocket", None, ((0, "launch"), (2, "apogee")))
+
+
+def test_openrocket_in_another_language_keeps_its_units(read):
+    text = "# Zeit (s);Höhe (ft);Ost (m);Nord (m)\n0;0;0;0\n1,5;1000;2;3"
+    path = read(text, columns={"time": "zeit", "height": "höhe", "east": "3", "north": "4"})
+    assert path.points[-1] == pytest.approx([2, 3, 304.8])
+
+
+def test_openrockets_lateral_direction_in_both_of_its_conventions(read):
+    text = "# Time (s),Altitude (m),Lateral distance (m),Lateral direction (°)\n0,0,0,0\n1,50,5,{}\n2,0,10,{}\n"
+    for angles in ((0, -90), (90, 180.2)):
+        assert read(text.format(*angles)).points[1:, :2].ravel() == pytest.approx([5, 0, 0, -10], abs=0.1)
+    with pytest.raises(InputError, match="--bearing"):
+        read(text.format(0, 180))
+    assert read(text.format(0, 180), bearing=0).points[1:, 1] == pytest.approx([-5, 10])
+
+
+def test_positions_rounded_to_100_m_do_not_move_in_steps(read):
+    path = read("time,lat,lon,height\n" + "".join(f"{t},{47 + t / 10_000:.3f},8,100\n" for t in range(101)))
+    assert path.velocity(np.arange(20, 80))[:, 1] == pytest.approx(11.1, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("lat,lon", "33.5125S,070.6W"),
+        ("lat,lon", "S 33 30.75,W 70 36"),
+        ("lat,lon", "-33°30'45″,70°36'00″ W"),
+        ("lat,a,lon,b", "33.5125,S,70.6,W"),
+        ("lat,lon,NS,EW", "3330.75,07036.00,S,W"),
+        ("Latitude (° S),Longitude (° W)", "33.5125,70.6"),
+        ("LATITUDE N/S,LONGITUDE E/W", "33.5125S,70.6W"),
+        ("LatDeg,LonDeg", "-33.5125,-70.6"),
+        ("GPS", "-33.5125 -70.6"),
+    ],
+)
+def test_places_as_they_are_written(read, heading, cells):
+    path = read(f"time,{heading},Altitude (ft MSL)\n0,{cells},1000\n1,{cells},1100\nEnd of log\n")
+    assert (path.origin, path.heights_from) == (pytest.approx((-33.5125, -70.6, 304.8)), "sea")
+
+
+def test_heights_on_a_map_grid_are_above_the_sea(read):
+    path = read("time,easting,northing,height\n0,351000,6292000,500\n1,351010,6292000,520\n")
+    assert (path.heights_from, path.ground_height) == ("sea", 500)
+
+
+def test_tracks_that_follow_each_other_are_one_flight(read):
+    assert read("track id,t,e,n,up\nboost,0,0,0,0\nboost,1,0,0,9\ncoast,2,0,0,15\ncoast,3,0,0,18\n").seconds == 3
 
 
 def test_a_distance_downrange_needs_its_bearing(read):
@@ -121,6 +170,11 @@ def test_altos_climbs_by_its_speed_and_barometer_while_the_gps_is_stale(read):
         ("utc", ["01/06/2024 23:59:59", "02/06/2024 00:00:01"], NOON + 43_199),
         ("utc", ["01/06/2024 12:00:00", "01/06/2024 12:00:02"], None),
         ("date,time utc", ["1 Jun 2024,12:00:00", "1 Jun 2024,12:00:02"], NOON),
+        ("time", ["20240601T120000Z", "20240601T120002Z"], NOON),
+        ("time", [20_240_601_115_959, 20_240_601_120_001], None),
+        ("time", ["12:00:00:900", "12:00:02:900"], None),
+        ("time", ["153:23:59:59.5", "154:00:00:01.5"], None),
+        ("hours,minutes,seconds", ["11,59,59", "12,0,1"], None),
         ("Time (ms)", [500, 2500], None),
         ("TimeUS", [500, 2_000_500], None),
         ("time", [NOON * 1000, NOON * 1000 + 2000], NOON),
@@ -141,12 +195,14 @@ def test_times_as_they_are_written(read, heading, times, start_utc):
         ("time,lat,lon,alt\n0,47,8,100\n1,47,8,200\n", "--unit ft", {"unit": "ft"}, (1, 60.96)),
         ("time,east,north,up,speed (mph)\n0,0,0,0,1\n1,0,0,10,1\n", "--unit ft", {"unit": "ft"}, (1, 3.048)),
         (timed("time", *range(0, 4100, 100)), "--time-unit", {"time_unit": "ms"}, (4, 9)),
+        (timed("time", 0, 1000, 2000), "--time-unit", {"time_unit": "ms"}, (2, 9)),
+        ("Heights in feet\ntime,lat,lon,height\n0,47,8,100\n1,47,8,200\n", "--unit ft", {"unit": "ft"}, (1, 60.96)),
         ("t,x,y,z (m)\n0,0,0,0\n1,2,3,4\n", "east=x", {"columns": {"east": "x", "north": "Y"}, "unit": "m"}, (1, 4)),
         ("time,altitude (m)\n0,0\n1,50\n", "--vertical", {"vertical": True}, (1, 50)),
         (timed("time", *range(9), *range(6)).replace(",9\n", ",7\n"), "2 tracks", {"track": 2}, (5, 7)),
         ("t,e,n,up,up\n0,0,0,0,0\n1,0,0,2,3\n", "--column height=", {"columns": {"height": "5"}}, (1, 3)),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_what_a_table_leaves_unsaid_is_asked_for(read, text, message, options, last):
     with pytest.raises(InputError, match=message):
