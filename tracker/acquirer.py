@@ -9,7 +9,7 @@ import numpy as np
 from tracker.bayer import Bayer
 from tracker.boxes import Box, numbers, visible_part
 from tracker.guesses import objects_at
-from tracker.movers import Movers, mapped
+from tracker.movers import Movers, is_steady, mapped
 from tracker.slices import Slices, finish
 from tracker.view import View
 
@@ -162,10 +162,7 @@ class Acquirer:
         return wanted(trail.box.centre, (right, down))
 
     def _travels(self, places: list[np.ndarray]) -> bool:
-        distance = math.dist(places[0], places[-1])
-        straying = np.hypot(*(np.array(places) - np.linspace(places[0], places[-1], len(places))).T).max()
-        stride = np.hypot(*np.diff(places, axis=0).T).max()
-        return bool(distance >= _LEAST_TRAVEL * self._movers.resolution and max(straying, stride) < _STEADY * distance)
+        return is_steady(places, _LEAST_TRAVEL * self._movers.resolution, _STEADY)
 
     def _measure(self, view: View, trail: _Trail, blobs: list[Box]) -> Slices[Box | None]:
         """Only the edges of a slow mover change, so the object may be much larger than its blob."""

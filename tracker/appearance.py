@@ -8,12 +8,12 @@ import numpy as np
 
 from tracker.backdrop import Backdrop
 from tracker.compiling import compiled
-from tracker.cues import POINTED, TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette, pointed_cues
+from tracker.cues import POINTED, TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette, pointed_cues, step_for
 from tracker.net import STRIDE, Reading, shipped_net
+from tracker.promise import thumbnail
 from tracker.view import View
 
 WINDOW, NARROW = 80, 64
-_LEAST_SPAN = 10.0  # pixels; magnifying a speck further shows only its noise
 _MOST_SIGHTINGS = 4
 _FIRST_PALETTE = 0.2  # share of the colours that stays as selected
 _BIAS_KEPT = 0.8  # of the first frame's error of size, each time that the look is learned
@@ -58,11 +58,6 @@ class Survey:
         shift = (centre - self.centre) / self.step / 2 + (len(mask) - 1) / 2 - scale * (side - 1) / 2
         matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
         return cv2.warpAffine(mask, matrix, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-
-
-def step_for(size: np.ndarray) -> np.ndarray:
-    """Frame pixels per window pixel, for a target of this size."""
-    return np.maximum(size, max(_LEAST_SPAN, max(size) / 4)) / TARGET
 
 
 @compiled
@@ -161,6 +156,7 @@ class Appearance:
         template = view.window(centre, step_for(size), TEMPLATE)
         self._first_palette = self.palette = self._late_palette = palette(template, _outline(centre, size, seen_in))
         self._first_look = self._look = self._net.look(cues(template, self.palette))
+        self.thumbnail = thumbnail(view, centre, size)
 
     def learn(self, view: View, centre: np.ndarray, size: np.ndarray, seen_in: Survey, rate: float) -> None:
         template = view.window(centre, step_for(size), TEMPLATE)
@@ -168,6 +164,7 @@ class Appearance:
         self._late_palette = _blend(self._late_palette, palette(template, _outline(centre, size, seen_in)), rate)
         self.palette = _blend(self._late_palette, self._first_palette, _FIRST_PALETTE)
         look = _blend(self._look, self._net.look(cues(template, self.palette)), rate)
+        self.thumbnail = _blend(self.thumbnail, thumbnail(view, centre, size), rate)
         self._look = look / np.linalg.norm(look, axis=2, keepdims=True)
 
 

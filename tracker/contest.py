@@ -89,7 +89,12 @@ class Contest:
         )
         seen = next(iter(survey.sightings), None)
         gone = np.hypot(*contender.offset) > _FURTHEST * contender.size.max() + max(target[2:]) / 2 + 2 * _LEAST_PX
-        if gone or not seen or seen.odds < _CONVINCING or seen.noise.mean() > _VAGUEST * (seen.size.mean() + 6):
+        if (
+            (gone and not contender.leads)
+            or not seen
+            or seen.odds < _CONVINCING
+            or seen.noise.mean() > _VAGUEST * (seen.size.mean() + 6)
+        ):
             contender.misses, contender.leads = contender.misses + 1, 0
             self._contenders.rotate(-1)
             if contender.misses >= _MOST_MISSES:
@@ -111,6 +116,9 @@ class Contest:
         # Its own surroundings must bear out that it is the one that moves.
         pace = (place - contender.start) / max(contender.leads - 1, 1)
         moving = pace @ contender.velocity > 0.5 * contender.velocity @ contender.velocity
-        if contender.leads < _LEADS or not moving or distance < _PARTED * contender.size.max() + _LEAST_PX:
+        length = contender.size.max()
+        if contender.backdrop.textured and not moving:
+            return None
+        if contender.leads < _LEADS - (distance > length) or distance < _PARTED * length + _LEAST_PX:
             return None
         return Selection(seen.centre, contender.size, contender.appearance, survey)

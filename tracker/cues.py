@@ -10,10 +10,16 @@ TEMPLATE = 41  # side of the window that the target's look is taken from
 POINTED = 28  # ... and the longer side of a clicked object, in the window that suits it best
 CHANNELS = 8
 
+_LEAST_SPAN = 10.0  # pixels; magnifying a speck further shows only its noise
 _LEVELS, _HUES = 16, 9
 _NEIGHBOURHOOD = (21, 21)
 # Most real colours are close to grey, so the chroma bins are finest there.
 _HUE_BIN = np.digitize(np.arange(-255, 256), [-85, -46, -21, -6, 7, 22, 47, 86]).astype(np.uint8)
+
+
+def step_for(size: np.ndarray) -> np.ndarray:
+    """Frame pixels per window pixel, for a target of this size."""
+    return np.maximum(size, max(_LEAST_SPAN, max(size) / 4)) / TARGET
 
 
 @compiled

@@ -10,8 +10,6 @@ import numpy as np
 from tracker.boxes import Box
 from tracker.view import View
 
-_LONGEST_SIDE = 512  # of the reduced picture that is searched
-_HISTORY = 16  # frames
 _GRID = 9
 _LEAST_CHANGE = 5  # grey levels
 _MOST_BLOBS = 24
@@ -30,6 +28,14 @@ def mapped(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:2, :2].T + matrix[:2, 2]
 
 
+def is_steady(places: list[np.ndarray], least_travel: float, most_straying: float) -> bool:
+    """Whether a course is even. `most_straying` bounds that and any stride, as a share of the distance covered."""
+    distance = math.dist(places[0], places[-1])
+    straying = np.hypot(*(np.array(places) - np.linspace(places[0], places[-1], len(places))).T).max()
+    stride = np.hypot(*np.diff(places, axis=0).T).max()
+    return bool(distance >= least_travel and max(straying, stride) < most_straying * distance)
+
+
 def _shifted(x: float, y: float, scale: float = 1.0) -> np.ndarray:
     return np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]])
 
@@ -37,14 +43,16 @@ def _shifted(x: float, y: float, scale: float = 1.0) -> np.ndarray:
 class Movers:
     """Compares each frame with two earlier ones. Only where a mover is now does it differ from both."""
 
-    def __init__(self) -> None:
-        self._past: deque[_Glimpse] = deque(maxlen=_HISTORY)
+    def __init__(self, longest_side: int = 512, history: int = 16) -> None:
+        """The picture is reduced to `longest_side` for the search. The older of the two frames is `history` back."""
+        self._longest_side = longest_side
+        self._past: deque[_Glimpse] = deque(maxlen=history)
         self.to_world = np.eye(3)
         self.resolution = 1  # frame pixels per searched pixel
 
     def update(self, view: View, region: Box, shift: np.ndarray, ignored: Box | None) -> list[Box]:
         """The boxes of what has moved in `region`, apart from whatever is in `ignored`."""
-        factor = math.ceil(max(region.w, region.h) / _LONGEST_SIDE)
+        factor = math.ceil(max(region.w, region.h) / self._longest_side)
         # Keeping the last factor while it nearly fits keeps the frames comparable.
         grey, x, y, self.resolution = view.reduced(
             region, self.resolution if 0 <= self.resolution - factor <= 1 else factor

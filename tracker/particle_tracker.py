@@ -140,7 +140,8 @@ class ParticleTracker:
         self.reason, self.confidence = track.reason, track.confidence.value
         place = Box.around(belief.centre, track.box[2:])
         travel = track.travel if track.in_scenery else None
-        if meant := self._contest and self._contest.update(view, place, travel, track.survey):
+        meant = self._contest and self._contest.update(view, place, travel, track.survey)
+        if meant := meant or track.runaway(view):
             self._box, self.reason = Box.around(meant.centre, meant.size), ""
             self._glide, self.slip = Glide(), meant.centre - belief.centre - lag
             self.confidence = max(self.confidence, 0.5)

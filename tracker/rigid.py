@@ -89,7 +89,7 @@ class RigidModel:
             self._matte.learn(fit, min(self._usual_misfit, 0.2) if self._frames else 0)
         self._note(fit.misfit)
         self._failures, self.locked = 0, self.exact(fit)
-        return growth if self.trusted else math.sqrt(growth)  # a changing shape is poor evidence of size
+        return growth if self.trusted else 1.0  # a changing shape is poor evidence of size
 
     def fail(self) -> None:
         """The net placed the target, and the cut-out did not."""

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from tracker.appearance import Appearance, Sighting, step_for
-from tracker.cues import TARGET, likeness
+from tracker.appearance import Appearance, Sighting
+from tracker.promise import BLOB, coarse_step, promise
 from tracker.view import View
 
 _TILE = 144  # pixels along a side of the one coarse tile that a frame scans
-_BLOB = 5  # what the target spans in it
 _CANDIDATES = 2  # of the tile's best places, those that the net examines
 _CLOSE_UP = 48
-_SUM = np.ones((1, 3), np.float32)
 
 
 @dataclass
@@ -61,9 +59,9 @@ class Search:
         hole: bool = False,
     ) -> list[Sighting]:
         """What the next tile holds within `radius` of `centre`. `hole` leaves out a target that is at the centre."""
-        step = np.maximum(step_for(size) * TARGET / _BLOB, 1)
-        middle = self._next_tile(view, centre, step * (_TILE - 3 * _BLOB), radius)
-        score = _promise(view.window(middle, step, _TILE), appearance.palette)
+        step = coarse_step(size)
+        middle = self._next_tile(view, centre, step * (_TILE - 3 * BLOB), radius)
+        score = promise(view.window(middle, step, _TILE), appearance.palette, appearance.thumbnail)
         x, y = middle[:, None] + step[:, None] * (np.arange(_TILE) - (_TILE - 1) / 2)
         score[:, (np.abs(x - centre[0]) > radius) | (x < 0) | (x > view.width)] = 0
         score[(np.abs(y - centre[1]) > radius) | (y < 0) | (y > view.height)] = 0
@@ -71,6 +69,8 @@ class Search:
             score[
                 np.ix_(np.abs(y - centre[1]) < 0.8 * size[1] + step[1], np.abs(x - centre[0]) < 0.8 * size[0] + step[0])
             ] = 0
+        else:
+            score *= 0.3 + np.outer(*(np.exp(-4.5 * (each / radius) ** 2) for each in (y - centre[1], x - centre[0])))
         if self._turn > 6:  # it may have changed size by now, and the same few decoys must not take every turn
             size = size * np.exp(0.4 * self._rng.uniform(-1, 1.5))
             score *= cv2.resize(self._rng.uniform(0.4, 1, (12, 12)).astype(np.float32), (_TILE, _TILE))
@@ -79,7 +79,7 @@ class Search:
             _, best, _, (column, row) = cv2.minMaxLoc(score)
             if best <= 0:
                 break
-            cv2.circle(score, (column, row), _BLOB, 0, -1)
+            cv2.circle(score, (column, row), BLOB, 0, -1)
             sightings += appearance.survey(view, np.array([x[column], y[row]]), size, _CLOSE_UP).sightings[:1]
         return sightings
 
@@ -91,16 +91,7 @@ class Search:
         low, high = np.maximum(centre - radius, 0), np.minimum(centre + radius, view.size)
         first, last = np.minimum(np.round((low - home) / pitch), 0), np.maximum(np.round((high - home) / pitch), 0)
         tiles = np.mgrid[first[0] : last[0] + 1, first[1] : last[1] + 1].reshape(2, -1).T * pitch
-        if place == 0 or len(tiles) == 1:
+        if place == 0 or rounds == 0 or len(tiles) == 1:
             return home
         outwards = np.argsort(np.hypot(*tiles.T), kind="stable")[1:]
-        return home + tiles[outwards[(2 * rounds + place - 1) % len(outwards)]]
-
-
-def _promise(tile: np.ndarray, target_palette: np.ndarray) -> np.ndarray:
-    """High on blobs of the target's size that stand out from their surroundings, the more so in its colours."""
-    near, wide = (_BLOB - 2,) * 2, (3 * _BLOB,) * 2
-    detail = cv2.subtract(tile, cv2.blur(tile, (2 * _BLOB - 1,) * 2), dtype=cv2.CV_32F)
-    energy = cv2.transform(detail * detail, _SUM)
-    standing_out = cv2.blur(energy, near) / (cv2.blur(energy, wide) + 20)
-    return standing_out * (0.1 + cv2.blur(likeness(tile, target_palette), near))
+        return home + tiles[outwards[(2 * rounds + place - 3) % len(outwards)]]

@@ -35,6 +35,12 @@ def tighten(view: View, box: Box, guesses: Sequence[Guess] = ()) -> Slices[Selec
     return Selection(centre, size, Appearance(view, centre, size, found.survey), found.survey)
 
 
+def as_drawn(view: View, box: Box) -> Selection:
+    centre, size = np.array(box.centre), np.array(box[2:])
+    survey = Appearance(view, centre, size).survey(view, centre, size)
+    return Selection(centre, size, Appearance(view, centre, size, survey), survey)
+
+
 def _settle(view: View, box: Box, guess: Guess | None) -> Slices[Selection]:
     """Let the net redraw a guess, or else the whole box, a few times."""
     centre, size = np.array((guess.box if guess else box).centre), np.array((guess.box if guess else box)[2:])

@@ -20,7 +20,7 @@ _STRAYING, _STRAYING_PER_RADIAN = 0.04, 0.25  # lengths that a rigid target's po
 _PULL = 6.0  # back to there, once it has left: the share of the way for each length
 _VAGUE = 0.1  # the net's error of the centre, in sizes, at which that pull is halved
 _CHANGED = 3  # frames in which only the cut-out sees something amiss, before the look is taken to have changed
-_SLOW_LEARNING, _FAST_LEARNING = 0.04, 0.2  # shares of the look that a frame replaces
+_SLOW_LEARNING, _FAST_LEARNING = 0.015, 0.22  # shares of the look that a frame replaces
 _CLEAR = 0.11  # the net's error of size, as a share, at which half of the fast learning is done
 
 

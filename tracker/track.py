@@ -11,13 +11,15 @@ from tracker.flame import FlameWatch
 from tracker.framing import Framing
 from tracker.lone_mover import LoneMover
 from tracker.particles import Belief, Particles
+from tracker.runaway import Runaway
 from tracker.scout import Scout
-from tracker.selection import Selection
+from tracker.selection import Selection, as_drawn
 from tracker.target import Evidence, Target
 from tracker.view import View
 
 _HIDES, _STAYS_HIDDEN = 0.3, 10.0  # weights of "hidden" against a sighting, which grow as a loss lasts
 _DRIFT_GAIN, _STILL_PX = 0.15, 0.3  # of the mean speed against the background; pixels a frame
+_PLAIN = 3.5  # log odds, lately, of a target whose look has not changed
 _LONE_FRAMES = 25  # for which a lost target's path is known well enough
 
 
@@ -29,6 +31,7 @@ class Track:
         self._target = Target(view, box, tight, posterior(self._point, rng))
         self._scout = Scout(self._target, rng)
         self._framing, self._flame, self._lone_mover = Framing(), FlameWatch(), LoneMover()
+        self._runaway = Runaway()
         self.box, self.reason, self.confidence = box, "", Confidence()
         # Of the last frame:
         self.survey: Survey | None = None
@@ -46,14 +49,15 @@ class Track:
         target, scout = self._target, self._scout
         target.frames += 1
         span, missed, background = target.extent.span, target.missed, scout.backdrop.travel
-        agility = math.hypot(0.02 * span, 0.5, target.surprise, min(uncertainty or 0, span))
+        agility = math.hypot(0.02 * span, 0.5, target.surprise, min(uncertainty or 0, 2 * span))
         predicted = target.particles.predict(agility, expected)
         scout.rivals.predict()
         if 0 < missed <= _LONE_FRAMES and scout.lead is None:
             self._take_changed(view, predicted)
         evidence = scout.gather(view, uncertainty)
         belief = target.particles.weigh(evidence.sightings, span, min(_HIDES + missed, _STAYS_HIDDEN))
-        self.travel = belief.centre - self._point - (scout.backdrop.travel - background if shift is None else shift)
+        self._shift = scout.backdrop.travel - background if shift is None else shift
+        self.travel = belief.centre - self._point - self._shift
         self.survey, self.jump, self._point = evidence.survey, np.zeros(2), belief.centre
         if belief.sighting is None:
             target.miss()
@@ -63,6 +67,16 @@ class Track:
         else:
             self._accept(view, belief, evidence, predicted)
         return belief
+
+    def runaway(self, view: View) -> Selection | None:
+        """What has left the box of the last frame behind on the scenery."""
+        if not self.in_scenery:
+            return None
+        extent = self._target.extent
+        box = Box.around(self._point - extent.offset, extent.size)
+        plain = self.confidence.signs.odds > _PLAIN
+        mover = self._runaway.update(view, box, self._shift, np.hypot(*self._drift), plain)
+        return mover and as_drawn(view, mover)
 
     def magnify(self, factor: float) -> None:
         self._target.magnify(factor)
