@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gimbal.rig import Rig
 from gimbal.sim.scenario import Scenario
+from gimbal.station.lone_camera import rig_for_camera
 from gimbal.station.requests import SetLaw
 from gimbal.station.setup import Setup
 
@@ -19,8 +20,11 @@ class Choice:
     via: str | None = None
     law: SetLaw = field(default_factory=SetLaw)
     seed: int = 0
+    camera: str | None = field(default=None, repr=False)  # in place of a rig; a URL may hold a password
 
     def setup(self) -> Setup:
+        if self.camera:
+            return Setup(rig=rig_for_camera(self.camera), seed=self.seed)
         rig = Rig.load(self.rig)
         own_file = Path(self.rig).resolve() if Path(self.rig).is_file() else None
         if not (self.simulate or rig.simulated):

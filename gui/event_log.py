@@ -34,6 +34,10 @@ def in_words(event: Event) -> str:
             return f"Law: {law}" + ("" if gamma is None else f", γ = {gamma:g}")
         case "request", r.GoTo(azimuth=azimuth, pitch=pitch):
             return f"Go to {azimuth:g}°, {pitch:g}°"
+        case "request", r.FollowCue(on=on):
+            return "Following the cue" if on else "Cue no longer followed"
+        case "request", r.StartPath(on=on):
+            return "Path started" if on else "Path rewound"
         case "request", r.Restart(held=held):
             return "Scenario rewound" if held else "Scenario started"
         case "request", _:

@@ -22,12 +22,24 @@ def guidance(session: Session, target_status: str = "") -> Guidance:
     if session.silent:
         text = f"The station has not answered for {session.silence:.0f} s. A head without commands stops by itself."
         return Guidance("NO ANSWER", theme.RED, text)
+    if session.snapshot and session.welcome and not session.welcome.has_head:
+        return _without_a_head(session.snapshot, target_status)
     if session.snapshot:
         return _running(session.snapshot, target_status)
     if session.starting or session.welcome:
         text = f"Starting the station, {session.silence:.0f} s. The very first start compiles for a minute or so."
         return Guidance("STARTING", _GREY, text)
     return Guidance("NO STATION", _GREY, "Choose a rig under Set up, then open it.")
+
+
+def _without_a_head(snapshot: Snapshot, target_status: str) -> Guidance:
+    if snapshot.video.problem:
+        return Guidance("NO VIDEO", theme.RED, f"{snapshot.video.problem} Check the camera and its cable.")
+    if not snapshot.has_target:
+        return Guidance("WATCHING", _GREY, "Drag a box round a target, or click on it.")
+    if target_status == "tracking":
+        return Guidance("TRACKING", theme.GREEN, "Following the target in the picture. R records.")
+    return Guidance("UNSEEN", theme.AMBER, "The target is not seen. Box it again if you see it.")
 
 
 def _running(snapshot: Snapshot, target_status: str) -> Guidance:
@@ -43,7 +55,14 @@ def _running(snapshot: Snapshot, target_status: str) -> Guidance:
         return Guidance("OVERRIDE", theme.AMBER, "You are steering. Let go to hand back to tracking.")
     if mode == Mode.TRACKING:
         limit = f" Held back by the {snapshot.limited_by}." if snapshot.limited_by else ""
-        return Guidance("TRACKING", theme.GREEN, f"Following the target.{limit or ' Jog to take over.'}")
+        idle_cue = snapshot.cue and not (snapshot.cue.followed or snapshot.cue.problem)
+        hint = " Press G to let the cue help." if idle_cue else " Jog to take over."
+        return Guidance("TRACKING", theme.GREEN, f"Following the target.{limit or hint}")
+    if mode == Mode.CUED and (cue := snapshot.cue):
+        if cue.problem:
+            return Guidance("CUE BAD", theme.AMBER, f"The head waits for the cue: {cue.problem}.")
+        limit = f" Held back by the {snapshot.limited_by}." if snapshot.limited_by else ""
+        return Guidance("CUED", theme.PURPLE, f"Following the cue.{limit or ' Click the target if you see it.'}")
     if mode.following:
         unseen = f"Target unseen ({snapshot.reason})." if snapshot.reason else "Target unseen."
         doing = "Following its predicted path" if mode == Mode.COASTING else "Looking for it"
@@ -64,4 +83,7 @@ def _next_step(snapshot: Snapshot, target_status: str) -> str:
         return "The target is lost. Box it again, or resume (T) to search once more."
     if snapshot.has_target:
         return "A target is selected. Resume (T) to follow it."
+    if snapshot.cue and not snapshot.cue.problem:
+        pad = "Click the target where it stands, then follow" if snapshot.cue.startable else "Follow"
+        return f"{pad} the cue (G). The arrow keys jog."
     return "Drag a box round the target, or click on it. The arrow keys jog."

@@ -15,6 +15,7 @@ from gui.session import Session
 from gui.widgets import button, column, label, row
 
 _NOTICE_S = 15.0
+_FRESH_STARTS = (r.Arm, r.Select, r.Resume, r.GoTo, r.FollowCue)
 _BANNER = """
 QWidget {{ background: {colour}; color: {text}; }}
 QTabBar::tab, QPushButton {{ background: {colour}; color: {text}; border: none; border-radius: 0; font-weight: bold;
@@ -69,7 +70,9 @@ class Banner(QWidget):
             kind, colour = "SIMULATED", theme.BLUE
             details = ["No real motor moves", f"rig {setup.rig.name}", f"scenario {scenario}", *wire]
         else:
-            kind, colour, details = "LIVE", theme.AMBER, ["Real motors move", f"rig {setup.rig.name}"]
+            moves = welcome.has_head if welcome else not setup.rig.head.absent
+            kind, colour = "LIVE", theme.AMBER
+            details = ["Real motors move", f"rig {setup.rig.name}"] if moves else ["No head", setup.rig.name]
         self.kind.setText(kind)
         self.detail.setText("   ·   ".join(details))
         self.setStyleSheet(_BANNER.format(colour=colour, text=theme.text_on(colour)))
@@ -125,7 +128,8 @@ class StatusBar(QWidget):
             self.tell("")
         mode = snapshot.mode if snapshot else None
         self.arm.setText("RESET" if mode == Mode.FAULT else "ARMED" if mode and mode.armed else "ARM")
-        self.arm.setEnabled(mode is not None and not mode.armed)
+        has_head = bool(self._session.welcome and self._session.welcome.has_head)
+        self.arm.setEnabled(mode is not None and not mode.armed and has_head)
         status = snapshot.recording if snapshot else None
         self.recording.setVisible(bool(status and status.active))
         if status and status.active:
@@ -139,7 +143,7 @@ class StatusBar(QWidget):
         for event in snapshot.events:
             if event.kind in ("refused", "notice", "acquired", "error"):
                 self.tell(event.text)
-            elif event.kind in ("fault", "hiccup") or isinstance(event.request, r.Arm | r.Select | r.Resume | r.GoTo):
+            elif event.kind in ("fault", "hiccup") or isinstance(event.request, _FRESH_STARTS):
                 self.tell("")
         if snapshot.events:
             self.refresh()

@@ -25,6 +25,7 @@ _SECTIONS = {
         "C": "Put the aim point back",
         "F5": "Restart the scenario",
     },
+    "CUE": {"G, L, K": "Follow it, or stop; start a predicted path; keep a sighting"},
     "RECORDING": {"R, Shift+R": "Start; end", "M": "Mark", "F": "Fire the recording camera"},
     "VIEW": {
         "Wheel, +, −, 0": "Zoom; drag with the right button to pan",

@@ -95,7 +95,9 @@ class Keys(QObject):
 
     def _run_binding(self, event: QKeyEvent) -> bool:
         modifier = event.modifiers() & ~Modifier.KeypadModifier
-        if event.text() and not event.text().isalpha():  # many layouts need Shift for signs and digits
+        if (
+            (text := event.text()) and text.isprintable() and not text.isalpha()
+        ):  # many layouts need Shift for signs and digits
             modifier &= ~Modifier.ShiftModifier
         for binding in self.bindings:
             if binding.key == event.key() and binding.modifier == modifier:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gimbal.cli.console import new_app, run_app
-from gimbal.cli.run import Law, Protocol
+from gimbal.cli.run import CAMERA_HELP, Law, Protocol
 from gimbal.cli.track import Fps
 from gimbal.errors import InputError
 
@@ -21,6 +21,7 @@ def gui(
     fps: Fps = None,
     rig: Annotated[str | None, Option(help="A rig file, or a shipped rig's name.  [default: demo]")] = None,
     sim: Annotated[bool, Option("--sim", help="Simulate the rig. No device is opened.")] = False,
+    camera: Annotated[str | None, Option(metavar="SOURCE", help=CAMERA_HELP)] = None,
     scenario: Annotated[str | None, Option(help="A scenario file, or a shipped one's name.  [default: uav]")] = None,
     via: Annotated[
         Protocol | None, Option(case_sensitive=False, help="Reach the simulated head through this protocol.")
@@ -39,6 +40,8 @@ def gui(
         raise InputError("--net picks γ, so it goes with neither --gamma nor --law pid")
     if net and not net.is_file():
         raise InputError(f"{net}: no such file")
+    if camera and (rig or sim or scenario or via):
+        raise InputError("--camera is a whole rig, so it goes with none of --rig, --sim, --scenario and --via")
     if recording:
         from gimbal.analysis.reel import find_reel
 
@@ -56,6 +59,7 @@ def gui(
         via=via,
         law=SetLaw(law, gamma, net and net.resolve()),
         seed=seed,
+        camera=camera,
     )
     setup = choice.setup()
     if not setup.simulated and (scenario or via):
@@ -65,9 +69,9 @@ def gui(
     from gui.application import new_application, open_window, run
     from gui.session import Session
 
-    only_replay = recording is not None and not (rig or sim or scenario or via)
+    only_replay = recording is not None and not (rig or sim or scenario or via or camera)
     application = new_application()
-    hello = None if only_replay else Hello(setup.identity if rig else None, bool(sim or scenario or via))
+    hello = None if only_replay or camera else Hello(setup.identity if rig else None, bool(sim or scenario or via))
     run(application, open_window(Session(), choice, None if only_replay else setup, hello, recording, fps))
 
 

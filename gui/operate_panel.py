@@ -8,8 +8,10 @@ from PyQt6.QtWidgets import QLayout, QLineEdit, QSlider
 from gimbal.messages.telemetry import Snapshot
 from gimbal.rig import Pair
 from gimbal.station import requests as r
+from gui.cue_panel import CuePanel
 from gui.jog import JogPad
 from gui.lens_row import LensRow
+from gui.place_field import PlaceField
 from gui.session import Session
 from gui.widgets import STRETCH, Card, Chooser, Number, button, column, heading, label, row
 from tracker.boxes import Box
@@ -44,6 +46,7 @@ class OperatePanel(Card):
         self.centre = button("Centre", lambda: self.aim((0.0, 0.0)), "Put the aim point back (C)")
 
         self.pad, self.lens = JogPad(), LensRow(session)
+        self.cue, self.place = CuePanel(session), PlaceField(session)
         self.jog_rate = QSlider(Qt.Orientation.Horizontal)
         self.jog_rate.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.jog_rate.setRange(0, len(_JOG_RATES) - 1)
@@ -77,7 +80,7 @@ class OperatePanel(Card):
         jog = column(
             self.jog_note, self.jog_rate, self.gamepad, STRETCH, row(self.home, self.presets, spacing=4), spacing=3
         )
-        go_to = row(label("Head az"), self.azimuth, label("pitch"), self.pitch, self.go, spacing=4)
+        go_to = row(label("Az"), self.azimuth, label("Pitch"), self.pitch, self.go, spacing=4)
         for number in (self.azimuth, self.pitch):
             go_to.setStretchFactor(number, 1)
         sections = (
@@ -85,9 +88,11 @@ class OperatePanel(Card):
             row(self.resume, self.release, self.restart, spacing=4),
             row(self.acquire, self.direction, self.size_px, spacing=4),
             row(label("Aim"), *self.nudges.values(), self.centre, spacing=4),
-            heading("HEAD"),
+            self.cue,
+            heading("HEAD, IN ITS OWN ANGLES"),
             row(self.pad, jog, spacing=8),
             go_to,
+            self.place,
             self.lens,
             heading("RECORDING"),
             row(self.record, self.mark, self.fire, spacing=4),
@@ -135,6 +140,8 @@ class OperatePanel(Card):
         snapshot, welcome = self._session.snapshot, self._session.welcome
         self.setEnabled(snapshot is not None)
         self.lens.refresh()
+        self.cue.refresh()
+        self.place.setVisible(bool(welcome and welcome.has_head and welcome.setup.rig.alignment))
         if not snapshot or not welcome:
             return
         armed, placed = snapshot.mode.armed, welcome.setup.rig.reports_position
@@ -142,7 +149,7 @@ class OperatePanel(Card):
         self.release.setEnabled(snapshot.has_target)
         self.acquire.setChecked(snapshot.acquiring)
         self.pad.setEnabled(armed)
-        for mover in (self.home, self.go):
+        for mover in (self.home, self.go, self.place):
             mover.setEnabled(armed and placed)
         self.presets.setEnabled(armed and placed and self.presets.count() > 0)
         self.record.setChecked(bool(snapshot.recording and snapshot.recording.active))

@@ -31,7 +31,7 @@ class ReadinessPanel(QWidget):
         self.checks = _NOTHING_KNOWN
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumWidth(230)
-        self.setFixedHeight(_TITLE_PX + _LINE_PX * len(readiness.NAMES) + _ADVICE_PX + 2)
+        self._fit()
         session.updated.connect(self._take)
         session.changed.connect(self._rows.clear)
 
@@ -43,9 +43,15 @@ class ReadinessPanel(QWidget):
             look = readiness.look_at(frame, row) if frame else readiness.Look()
             recent = [each.frame for each in self._rows]
             checks = readiness.assess(welcome.setup.rig, welcome.simulated, snapshot, recent, look)
+            if not welcome.has_head:
+                checks |= dict.fromkeys(("Link", "Homed", "Calibration"), Check(Level.UNKNOWN, "no head"))
         if checks != self.checks:
             self.checks = checks
+            self._fit()
             self.update()
+
+    def _fit(self) -> None:
+        self.setFixedHeight(_TITLE_PX + _LINE_PX * len(self.checks) + _ADVICE_PX + 2)
 
     def _take(self, snapshot: Snapshot) -> None:
         self._rows.extend(snapshot.rows)

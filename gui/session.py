@@ -15,6 +15,7 @@ from gui.client import StationClient
 
 _POLL_MS = 20
 _SILENT_S = 1.0
+_BRIEF = 130  # characters that fit in the header
 _HANDOVER_S = 15.0  # for the last Station to let go of its devices
 
 
@@ -110,4 +111,5 @@ def _news(before: Snapshot, now: Snapshot) -> Iterator[str]:
     if before.recording and now.recording and before.recording.active > now.recording.active:
         yield now.recording.problem or f"The recording is in {now.recording.path}"
     if now.job and now.job.outcome != "running" and now.job != before.job:
-        yield f"{now.job.name.capitalize()} {now.job.outcome}. See Set up."
+        brief = now.job.outcome == "failed" and len(now.job.text) < _BRIEF
+        yield f"{now.job.name.capitalize()} {now.job.outcome}. {now.job.text if brief else 'See Set up.'}"

@@ -8,10 +8,11 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap, QPolygonF, QResizeEvent
 from PyQt6.QtWidgets import QWidget
 
 from gimbal.messages.compass import compass_angles
+from gimbal.messages.cues import CueStatus
 from gimbal.rig import KeepOut, Pair, Rig
 from gui import theme
 
@@ -33,21 +34,22 @@ class SkyView(QWidget):
         super().__init__()
         self.setMinimumSize(150, 150)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setToolTip("White: within the travel limits. Red: keep-outs. Green: the target's track. Blue: the head.")
+        self.setToolTip("White: the travel. Red: keep-outs. Green: the track. Blue: the head. Orange: the cue.")
         self._rig: Rig | None = None
         self._cones: Sequence[KeepOut] = ()
         self._chart: QPixmap | None = None
         self.track = np.empty((0, 2))
         self._head: Pair = _NOWHERE
         self._goal: Pair | None = None
+        self._cue: CueStatus | None = None
 
     def set_site(self, rig: Rig | None, cones: Sequence[KeepOut] = ()) -> None:
         if rig is not self._rig or cones != self._cones:
             self._rig, self._cones, self._chart = rig, cones, None
             self.update()
 
-    def show_state(self, head: Pair, track: ArrayLike, goal: Pair | None = None) -> None:
-        self._head, self.track, self._goal = head, np.reshape(track, (-1, 2)), goal
+    def show_state(self, head: Pair, track: ArrayLike, goal: Pair | None = None, cue: CueStatus | None = None) -> None:
+        self._head, self.track, self._goal, self._cue = head, np.reshape(track, (-1, 2)), goal, cue
         self.update()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -65,6 +67,10 @@ class SkyView(QWidget):
             if self._goal:
                 painter.setPen(QPen(QColor(theme.PURPLE), 2))
                 painter.drawRect(QRectF(-4, -4, 8, 8).translated(self._point(*self._goal)))
+            if self._cue and self._cue.angles:
+                painter.setPen(QPen(QColor(theme.RED if self._cue.problem else theme.PITCH), 2))
+                at = self._point(*self._cue.angles)
+                painter.drawPolygon(QPolygonF([at + QPointF(*tip) for tip in ((0, -9), (9, 0), (0, 9), (-9, 0))]))
             if all(map(math.isfinite, self._head)):
                 painter.setPen(QPen(QColor(theme.BLUE), 1))
                 painter.drawLine(self._point(0, 90), self._point(*self._head))

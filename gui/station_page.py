@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from PyQt6.QtCore import QSettings, Qt
-from PyQt6.QtWidgets import QScrollArea, QTabWidget, QWidget
+from PyQt6.QtWidgets import QScrollArea, QSizePolicy, QTabWidget, QWidget
 
 from gimbal.messages.telemetry import Snapshot
 from gimbal.rig import Pair
@@ -38,10 +38,10 @@ class StationPage(QWidget):
         self.readiness, self.log = ReadinessPanel(session), EventLog(500)
         self._track: deque[Pair] = deque(maxlen=_TRACK_POINTS)
         self._lay_out()
-        self.video.selected.connect(lambda where, frame: session.send(r.Select(where, frame)))
+        self.video.selected.connect(self._pointed)
         self.video.region_drawn.connect(self.operate.watch)
         self.video.aim_pointed.connect(self._aim_at)
-        for line in (self.operate.note, *self.setup.trial.values()):
+        for line in (self.operate.note, self.operate.place, *self.setup.trial.values()):
             line.returnPressed.connect(self.video.setFocus)
         session.changed.connect(self._begin)
         session.updated.connect(self._take)
@@ -52,6 +52,7 @@ class StationPage(QWidget):
     def _lay_out(self) -> None:
         log = column(heading("LOG"), self.log, spacing=2)
         log.setContentsMargins(8, 0, 4, 4)
+        self.log.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # it takes what room is left
         self.panels = QTabWidget()
         self.panels.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.panels.setMinimumWidth(286)
@@ -91,6 +92,9 @@ class StationPage(QWidget):
             Binding(Key.Key_C, operate.centre.click),
             Binding(Key.Key_H, operate.go_home),
             Binding(Key.Key_M, operate.add_mark),
+            Binding(Key.Key_G, operate.cue.toggle_following),
+            Binding(Key.Key_L, operate.cue.start_path),
+            Binding(Key.Key_K, operate.cue.sight.click),
             Binding(Key.Key_S, self.select_at_aim),
             *view_bindings(self.video),
         ]
@@ -125,7 +129,7 @@ class StationPage(QWidget):
             if head and head.azimuth is not None and head.pitch is not None:  # these go on without video
                 angles = head.azimuth, head.pitch
             self.sky.set_site(welcome.setup.rig, snapshot.cones)
-            self.sky.show_state(angles, self._track, snapshot.going_to)
+            self.sky.show_state(angles, self._track, snapshot.going_to, snapshot.cue)
 
     def _begin(self) -> None:
         if not self._session.failure:  # the last picture and plots may show what went wrong
@@ -158,8 +162,14 @@ class StationPage(QWidget):
                 (self.operate.watched or Box(0, 0, rig.camera.width, rig.camera.height)) if snapshot.acquiring else None
             )
             self.video.show_scene(
-                Scene(rig, frame, snapshot.rows[-1], welcome.field, snapshot.nudge, snapshot.path, watched)
+                Scene(
+                    rig, frame, snapshot.rows[-1], welcome.field, snapshot.nudge, snapshot.path, watched, snapshot.cue
+                )
             )
+
+    def _pointed(self, where: Box | Pair, frame: int) -> None:
+        if not self.operate.cue.takes_click(Box(*where).centre if len(where) == 4 else where, frame):
+            self._session.send(r.Select(where, frame))
 
     def _aim_at(self, point: Pair) -> None:
         if scene := self.video.painted:

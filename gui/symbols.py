@@ -8,6 +8,7 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
 from drivers import Frame
+from gimbal.messages.cues import CueStatus
 from gimbal.messages.telemetry import Row
 from gimbal.rig import Pair, Rig
 from gui import theme
@@ -15,6 +16,7 @@ from gui.viewport import Viewport
 from tracker.boxes import Box
 
 WHITE, LOCKED, UNSURE, RECORDED, WATCHED = "#ffffff", "#2bff6e", "#ffc21a", "#4fe3ff", "#ff7bf2"
+CUED, BAD = "#ff9d3c", "#ff6b72"
 _EDGE, _PLATE = QColor(0, 0, 0, 150), QColor(11, 20, 32, 205)
 _Align = Qt.AlignmentFlag
 
@@ -30,6 +32,7 @@ class Scene:
     nudge: Pair = (0.0, 0.0)
     path: Sequence[Pair] = ()
     watched: Box | None = None  # where automatic acquisition looks
+    cue: CueStatus | None = None
 
     @property
     def box(self) -> Box | None:
@@ -75,6 +78,8 @@ def draw_scene(painter: QPainter, view: Viewport, scene: Scene) -> None:
         stroke(painter, sides(region), WATCHED, 2)
         plate(painter, QPointF(region.center().x(), region.top() + 2), "ACQUIRING", WATCHED, align=_Align.AlignHCenter)
     draw_crosshair(painter, view, scene)
+    if scene.cue:
+        draw_cue(painter, view, scene.cue)
     if len(scene.path) > 1:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(_EDGE, 1))
@@ -89,6 +94,29 @@ def draw_scene(painter: QPainter, view: Viewport, scene: Scene) -> None:
         plate(
             painter, area.topRight() + QPointF(5, -3), words, LOCKED if scene.box else UNSURE, align=_Align.AlignBottom
         )
+
+
+def draw_cue(painter: QPainter, view: Viewport, cue: CueStatus) -> None:
+    """A diamond where it puts the target, or an arrow at the edge if that is out of the picture."""
+    area, colour = QRectF(view.target), BAD if cue.problem else CUED
+    if not cue.pixel:
+        plate(painter, QPointF(area.center().x(), area.top() + 8), "CUE BAD", BAD, align=_Align.AlignHCenter)
+        return
+    away = view.to_screen(*cue.pixel) - area.center()
+    outside = max(abs(away.x()) / max(area.width() / 2 - 24, 1), abs(away.y()) / max(area.height() / 2 - 60, 1))
+    at, words = area.center() + away / max(outside, 1.0), f"CUE {cue.range:,.0f} m"
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    if area.contains(view.to_screen(*cue.pixel)):
+        at = view.to_screen(*cue.pixel)
+        stroke(painter, outline([at + QPointF(*tip) for tip in ((0, -26), (26, 0), (0, 26), (-26, 0))]), colour, 2)
+    else:
+        along = away * (14 / math.hypot(away.x(), away.y()))
+        across = QPointF(-along.y(), along.x()) * 0.7
+        stroke(painter, outline([at + along, at - along + across, at - along * 0.4, at - along - across]), colour, 2)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    words += "" if cue.startable else f" {max(cue.age, 0):.1f} s"
+    below = QPointF(min(max(at.x(), area.left() + 64), area.right() - 64), at.y() + 28)
+    plate(painter, below, words, colour, size=10, align=_Align.AlignHCenter)
 
 
 def draw_readout(painter: QPainter, at: QPointF, scene: Scene) -> None:

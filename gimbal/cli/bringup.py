@@ -26,7 +26,9 @@ Scene = Annotated[str | None, Option(help="What a simulated rig faces.  [default
 
 def init(
     file: Annotated[Path, Argument(help="The rig file to write.")] = Path("rig.toml"),
-    head: Annotated[str | None, Option(help="ads, akd, pelco-d, visca, ptu, or an installed driver.")] = None,
+    head: Annotated[
+        str | None, Option(help="ads, akd, pelco-d, visca, ptu, onvif, none, or an installed driver.")
+    ] = None,
     camera: Annotated[str | None, Option(help="genicam, uvc, stream, file, or an installed driver.")] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:

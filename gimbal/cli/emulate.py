@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -32,6 +32,9 @@ def emulate(
     scenario: Annotated[str, Option(help="A scenario file, or a shipped one's name.")] = "uav",
     port: Annotated[int, Option(min=0, max=65534, help="The head's TCP or UDP port; 0 is any.")] = 0,
     video_port: Annotated[int, Option(min=0, max=65535, help="The camera's HTTP port; 0 is any.")] = 0,
+    cue: Annotated[
+        Literal["mavlink", "nmea"] | None, Option(case_sensitive=False, help="Also serve the target's position.")
+    ] = None,
     fault: Annotated[list[str] | None, Option(help="Begin with this fault. May be given more than once.")] = None,
     write_rig: Annotated[Path | None, Option(metavar="FILE", help="Write a whole rig file that reaches it.")] = None,
     force: Annotated[bool, Option("--force", help="Replace that file if it exists.")] = False,
@@ -52,7 +55,7 @@ def emulate(
     from gimbal.sim.scenario import Scenario
     from gimbal.sim.serve import serve
 
-    with serve(protocol, loaded, Scenario.load(scenario), seed, port=port, video_port=video_port) as served:
+    with serve(protocol, loaded, Scenario.load(scenario), seed, port=port, video_port=video_port, cue=cue) as served:
         for name in fault or ():
             served.inject(name.lower())
         if write_rig:

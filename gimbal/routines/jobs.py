@@ -38,6 +38,10 @@ def run_job(station: Station, job: RunJob, report: Progress) -> Routine[str]:
         from gimbal.routines.bringup.jobs import calibrate
         from gimbal.routines.sweep.jobs import sweep
 
+        if job.name == "align":
+            from gimbal.routines.bringup.cue_alignment import align
+
+            return align(station)
         if job.name == "calibrate":
             return calibrate(station, report, **job.options)
         if job.name == "sweep":

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import getitem
-from typing import Any
+from typing import Any, Literal
 
 import tomlkit
 
@@ -17,10 +17,11 @@ from gimbal.errors import InputError
 from gimbal.platform.locks import emulating
 from gimbal.rig import Rig
 from gimbal.sim.clock import RealClock
+from gimbal.sim.cue import FAULTS, SimSource, ready_for_a_cue
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.simulation import Simulation
 from gimbal.sim.video_server import VideoChannel, serve_video
-from gimbal.sim_table import true_value
+from gimbal.sim_table import SimCue, true_value
 from gimbal.storage.toml_file import set_dotted
 from tracker.boxes import Box
 
@@ -45,15 +46,19 @@ class ServedRig:
     emulator: Emulator
     video: VideoChannel  # the tracking camera's
     urls: dict[str, str]  # by the dotted name of each camera's table
+    cue: tuple[SimSource, dict[str, Any]] | None = None  # with its table in a rig file
 
     @property
     def faults(self) -> dict[str, str]:
         video = {"lost-video": "no frames arrive", "frozen-video": "frames arrive, but all show the same picture"}
-        return self.emulator.known_faults | video
+        return self.emulator.known_faults | video | (FAULTS if self.cue else {})
 
     def inject(self, fault: str) -> None:
         if fault not in self.faults:
             raise InputError(f"there is no fault {fault!r}; expected one of {', '.join(self.faults)}")
+        if self.cue and fault in FAULTS:
+            self.cue[0].fault = fault
+            return
         video: dict[str, Callable[[], None]] = {
             "lost-video": self.simulation.lose_video,
             "frozen-video": self.simulation.freeze_video,
@@ -62,6 +67,8 @@ class ServedRig:
 
     def heal(self) -> None:
         self.emulator.heal()
+        if self.cue:
+            self.cue[0].fault = ""
         self.simulation.lose_video(0)
         self.simulation.freeze_video(0)
 
@@ -82,6 +89,10 @@ class ServedRig:
         """A whole rig file, which tells nothing of the simulator's hidden values."""
         rig = self.simulation.rig
         table = rig.model_dump(mode="json", exclude_none=True, exclude={"sim", "calibrated"})
+        if not (self.cue or (rig.cue and rig.cue.path)):
+            table.pop("cue", None)
+        elif self.cue:
+            table.get("cue", {}).pop("path", None)
         table["name"] = f"{rig.name} (emulated)"
         if not driver_class("heads", self.emulator.driver).Settings.has_trigger:
             table.get("recording_camera", {}).pop("trigger", None)
@@ -113,7 +124,7 @@ class ServedRig:
                 values |= {"camera.driver": "onvif", "camera.onvif": login}
             else:
                 values |= {f"{dotted}.driver": "stream", f"{dotted}.stream.url": url}
-        return values
+        return values | (self.cue[1] if self.cue else {})
 
 
 @contextmanager
@@ -126,9 +137,11 @@ def serve(
     port: int = 0,
     video_port: int = 0,
     patience: float = 1,
+    cue: Literal["mavlink", "nmea"] | None = None,
 ) -> Iterator[ServedRig]:
     rig = wired(rig.without_drivers(), protocol)
-    with closing(Simulation(rig, scenario, seed, RealClock())) as simulation:
+    rig = ready_for_a_cue(rig) if cue else rig
+    with closing(Simulation(rig, scenario, seed, RealClock())) as simulation, ExitStack() as stack:
         # A PLC's limits are set for the way that its axes really turn, whatever the rig file believes.
         azimuth, pitch = (
             axis.model_copy(update={"reversed": bool(sign < 0)}).as_driven
@@ -154,4 +167,16 @@ def serve(
         ):
             if isinstance(emulator.device, OnvifDevice):
                 emulator.device.stream_url = urls["camera"]
-            yield ServedRig(simulation, emulator, cameras["camera"], urls)
+            reports = stack.enter_context(_serve_cue(cue, simulation, seed)) if cue else None
+            yield ServedRig(simulation, emulator, cameras["camera"], urls, reports)
+
+
+@contextmanager
+def _serve_cue(
+    protocol: Literal["mavlink", "nmea"], simulation: Simulation, seed: int
+) -> Iterator[tuple[SimSource, dict[str, Any]]]:
+    from drivers.emulators.cues import emulate_cue
+
+    source = SimSource(simulation, simulation.scenario.cue or SimCue(), seed)
+    with emulate_cue(protocol, lambda: [heard.fix for heard in source.read()]) as table:
+        yield source, {"cue.driver": protocol, f"cue.{protocol}": table}

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from drivers import Frame
+from gimbal.messages.cues import CueStatus
 from gimbal.messages.modes import Mode
 from gimbal.messages.telemetry import Row, Snapshot
 from gimbal.rig import Rig
@@ -62,7 +63,7 @@ def assess(rig: Rig, simulated: bool, snapshot: Snapshot, recent: Sequence[int],
         _sun(rig, snapshot.sun_minutes),
         _disk(snapshot),
     )
-    return dict(zip(NAMES, checks, strict=True))
+    return dict(zip(NAMES, checks, strict=True)) | ({"Cue": _cue(snapshot.cue)} if snapshot.cue else {})
 
 
 def verdict(checks: dict[str, Check]) -> Level:
@@ -179,6 +180,10 @@ def _sun(rig: Rig, minutes: float | None) -> Check:
     return _graded(
         -minutes, -_SUN_CAUTION_MIN, -_SUN_NO_GO_MIN, f"in {minutes:.0f} min" if minutes else "in view", advice
     )
+
+
+def _cue(cue: CueStatus) -> Check:
+    return Check(Level.CAUTION, "bad", f"The cue is bad: {cue.problem}.") if cue.problem else Check(Level.GO, "good")
 
 
 def _disk(snapshot: Snapshot) -> Check:

@@ -307,8 +307,10 @@ class Station:
         source.leapt = False
         for cue in cues:
             self.pursuit.cue(cue)
-        good = self.supervisor.cueing and not source.problem(now)
-        self.zoom.cue = self.cueing.newest if good else None
+        problem = source.problem(now) if self.supervisor.cueing else ""
+        if problem and self.zoom.cue:
+            self.note("notice", f"The cue is bad: {problem}.")
+        self.zoom.cue = self.cueing.newest if self.supervisor.cueing and not problem else None
         return cues
 
     def _row(self, cycle: Cycle, frame: Frame, now: float, step_ms: float | None) -> Row:

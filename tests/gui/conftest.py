@@ -35,7 +35,7 @@ class LockstepClient:
         self._stack = ExitStack()
         plain = replace(setup, rig=setup.rig.without_drivers(), lockstep=True, recordable=True)
         self.station = self._stack.enter_context(open_station(plain))
-        corners = field_corners(plain.rig)
+        plain, corners = replace(plain, rig=self.station.rig), field_corners(plain.rig)
         self.welcome = Welcome(
             plain, None, setup.simulated, self.station.devices.intake.ring, () if corners is None else corners
         )

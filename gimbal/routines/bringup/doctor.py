@@ -17,6 +17,7 @@ from gimbal.messages.orders import Order
 from gimbal.messages.progress import Progress
 from gimbal.recording import disk
 from gimbal.rig import CameraRig, RecordedCamera, Rig
+from gimbal.routines.bringup.cue_check import check_cue
 from gimbal.routines.bringup.template import example_addresses
 from gimbal.safety.cones import holding, keep_outs
 from gimbal.sim.clock import Clock
@@ -41,12 +42,14 @@ def examine(setup: Setup, report: Progress, disk_seconds: float = 2.0) -> dict[s
         report(0.0, "Head")
         if unfilled := _unfilled(rig.head.settings, f"head.{rig.head.driver}"):
             checks["Head"] = unfilled
-        else:
+        elif not rig.head.absent:
             with closing(parts.link()) as link:
                 checks |= _head(rig, link, parts.clock)
         report(0.3, "Camera")
         for (key, spec), camera in zip(rig.cameras.items(), parts.cameras, strict=True):
             checks |= _camera(key, spec, camera, parts.clock, rig)
+        report(0.6, "Cue")
+        checks |= check_cue(parts)
     report(0.7, "Disk")
     checks |= [*_trigger(rig), *_paperwork(rig), ("Disk", _disk(rig, disk_seconds))]
     report(1.0, "Done")
@@ -190,10 +193,11 @@ def _trigger(rig: Rig) -> Findings:
 
 def _paperwork(rig: Rig) -> Findings:
     when = rig.calibrated or ("simulated" if rig.simulated else "never")
-    yield "Calibrated", _graded(when != "never", when, "Run gimbal calibrate: wrong delays make the head shake.")
+    if not rig.head.absent:
+        yield "Calibrated", _graded(when != "never", when, "Run gimbal calibrate: wrong delays make the head shake.")
     if rig.alignment:
         yield "Aligned", Check(Level.GO, f"azimuth 0 is at {rig.alignment.heading:g}° from north")
-    elif rig.reports_position and not rig.simulated:
+    elif rig.reports_position and not (rig.simulated or rig.head.absent):
         advice = "Angles are head-relative, and nothing keeps the camera off the sun. Run gimbal align."
         yield "Aligned", Check(Level.CAUTION, "no", advice)
 

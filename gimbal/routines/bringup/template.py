@@ -67,6 +67,11 @@ home = [0.0, 0.0]
 # [recording_camera]
 # field = [4.0, 2.5]
 # boresight = [0.0, 0.0]
+
+# Telemetry that says where the target is: mavlink or nmea.
+# [cue]
+# driver = "mavlink"
+# mavlink = {{ udp_port = 14550 }}
 """
 _OWN_LIMITS = """\
 # This head keeps its speed if its cable is cut. It can be armed once end stops or drive limits make that safe.
