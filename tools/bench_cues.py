@@ -72,7 +72,7 @@ def log(
     path = read_path(file)
     assert path.origin and path.places is not None
     site = to_places(path.origin, path.points[0] + (*camera, 0)).tolist()
-    site[2] = path.ground_height + 2
+    site[2] = float(path.heights[path.ground_index]) + 2
     alignment = dict(zip(("latitude", "longitude", "height"), site, strict=True)) | {"heading": 0, "sun_margin": 0}
     flight = {"file": file, "camera": site, "from_s": start}
     table = {"seconds": seconds, "cue": {}, "objects": {"it": {"model": model, "size": size, "flight": flight}}}

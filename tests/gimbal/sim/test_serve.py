@@ -1,3 +1,4 @@
+import time
 import tomllib
 from contextlib import closing
 
@@ -9,9 +10,14 @@ from drivers.emulators import PROTOCOLS
 from drivers.registry import driver_class
 from gimbal import Rig
 from gimbal.cli.main import app
+from gimbal.cues.reported import Reported
 from gimbal.errors import InputError
 from gimbal.sim.scenario import Scenario
 from gimbal.sim.serve import serve, wired
+from gimbal.station import requests as r
+from gimbal.station.lone_camera import rig_for_camera
+from gimbal.station.opening import open_station
+from gimbal.station.setup import Setup
 
 SMALL = {"camera.width": 128, "camera.height": 96, "camera.fps": 25, "camera.focal_length_mm": 10}
 WAIT = 20
@@ -60,3 +66,25 @@ def test_the_command_serves_takes_faults_by_typing_and_spares_existing_files(tmp
     unknown = CliRunner().invoke(app, ["emulate", "ptu", "--fault", "not-homed"]).exception
     assert isinstance(unknown, InputError)
     assert "expected one of closed" in str(unknown)
+
+
+def test_the_written_rig_reaches_the_targets_telemetry(tmp_path):
+    with serve("ads", Rig.load("demo").changed(SMALL), Scenario.load("cued"), cue="mavlink") as served:
+        real = written(served, tmp_path)
+        with closing(driver_class("cues", "mavlink")(real.cue.settings)) as source:
+            source.open()
+            cue, give_up = Reported(source, real.cue, real.alignment), time.monotonic() + WAIT
+            while not (cues := cue.poll(time.monotonic())) and time.monotonic() < give_up:
+                time.sleep(0.02)
+    assert (cues[0].east, cues[0].north, cues[0].up) == pytest.approx((-43, 140, 22.5), abs=1)
+
+
+def test_a_camera_with_no_head_is_tracked_and_cannot_be_armed():
+    with serve("ads", Rig.load("demo").changed(SMALL), Scenario.load("still")) as served:
+        rig = rig_for_camera(served.urls["camera"].replace("//", "//me:secret@"))
+        assert (rig.camera.width, rig.camera.height, "secret" in rig.name) == (128, 96, False)
+        with open_station(Setup(rig=rig)) as station:
+            station.wait_until_ready()
+            assert "no head" in station.request(r.Arm())
+            station.require(r.Select(served.target_box()))
+            assert any(station.cycle().step and station.pursuit.step.box for _ in range(500))

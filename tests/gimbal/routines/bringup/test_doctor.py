@@ -64,3 +64,16 @@ def test_a_missing_head_does_not_hide_a_wrong_camera(findings, tmp_path):
     assert "camera.width = 160, height = 120" in found["Camera"].advice
     assert found["Camera exposure"].value == "dark"
     assert {"Trigger", "Calibrated", "Aligned"} <= set(found)
+
+
+@pytest.mark.parametrize(
+    ("cue", "name", "level", "words"),
+    [
+        ({}, "Cue", Level.GO, "4.0 positions a second"),
+        ({"camera_height_m": 400}, "Cue's target", Level.CAUTION, "zero the cue"),
+        ({"path": {"file": "missing.csv"}}, "Cue", Level.NO_GO, "missing.csv"),
+    ],
+)
+def test_the_cue(findings, cue, name, level, words):
+    check = findings(Rig.load("paper"), {"cue": cue, "camera.fps": 5})[name]
+    assert (check.level, words in check.value + check.advice) == (level, True)

@@ -1,0 +1,41 @@
+import pytest
+from PyQt6.QtCore import Qt
+
+from gimbal.station import requests as r
+from gui.place_field import parse_place
+
+
+def test_following_zeroing_and_a_bad_cue(open_window):
+    operator = open_window("cued")
+    panel = operator.panel.cue
+    operator.wait(0.3)
+    assert "Good" in panel.state.text() and "148 m" in panel.state.text()
+    operator.click(panel.zero)
+    operator.click(operator.video, operator.video.rect().center())
+    operator.wait(0.1)
+    assert isinstance(operator.client.sent[-1], r.ZeroCue)  # and no target was selected
+    assert "to one side" in operator.status.notice.text()
+
+    operator.press(Qt.Key.Key_A)
+    operator.wait(0.1)
+    operator.press(Qt.Key.Key_G)
+    operator.wait(0.2)
+    assert (operator.mode, panel.follow.isChecked(), operator.speeds[0] > 10) == ("CUED", True, True)
+    operator.station.devices.source.fault = "cue-no-fix"
+    operator.wait(0.3)
+    assert (operator.mode, panel.state.text()[:15]) == ("CUE BAD", "BAD: no GPS fix")
+    operator.press(Qt.Key.Key_G)
+    operator.wait(0.1)
+    assert operator.mode == "MANUAL"
+    scroller = operator.page.panels.widget(0)
+    assert scroller.widget().size() == scroller.viewport().size()  # all of it fits
+
+
+@pytest.mark.parametrize("text", ["-33.5, -70.25, 12", "33.5 S 70.25 W 12 m", "33.5°s; −70.25°; +12"])
+def test_a_place_as_people_write_it(text):
+    assert parse_place(text) == r.GoToPlace(-33.5, -70.25, 12)
+
+
+@pytest.mark.parametrize("text", ["", "52.1, 8.2", "52,1 8,2 100", "-33.5 S 70 W 12", "8.2 E 52.1 N 100"])
+def test_a_place_that_could_be_misread_is_refused(text):
+    assert parse_place(text) is None
