@@ -141,8 +141,8 @@ class Reported:
         point = to_local(self._origin, place)
         if self._alignment and (distance := math.hypot(*point)) > _FURTHEST_M:
             self._fault = f"it is {distance / 1000:,.0f} km from the rig's latitude and longitude"
-        if jump := self._jumps.take(time, point, sigma_m):
-            self._fault = self._fault or f"it has jumped by {jump:,.0f} m"
+        elif jump := self._jumps.take(time, point, sigma_m):
+            self._fault = f"it has jumped by {jump:,.0f} m"
         else:
             velocity = np.array(fix.velocity) if fix.velocity and any(fix.velocity) else self._jumps.velocity
             self._good = _Good(time, place, point, velocity, sigma_m)

@@ -234,6 +234,7 @@ class Supervisor:
         """For a replay that begins in mid-shot."""
         self.mode, self._kept, self._status = mode, has_target, "tracking" if has_target else "lost"
         self.trouble = Trouble("") if mode == Mode.FAULT else None
+        self.cueing |= mode == Mode.CUED
 
     def _enter(self, mode: Mode, now: float) -> None:
         if mode != self.mode:

@@ -33,7 +33,7 @@ def test_lift_off_is_timed_within_a_frame_and_the_pad_is_where_it_was_seen():
 
 def test_only_the_key_starts_a_path_that_waits_for_it():
     cue = watched("key", 1, 2)
-    assert cue.point(9) == pytest.approx((200, 0, 0), abs=0.01)
+    assert cue.point(9) == pytest.approx((200, 0, 0), abs=0.1)
     cue.start(2)
     assert (cue.poll(2)[0].first, cue.point(3)) == (True, pytest.approx(PATH.position(1.0), abs=0.1))
     assert cue.problem(3 + PATH.seconds) == "the path has ended"

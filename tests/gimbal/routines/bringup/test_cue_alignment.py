@@ -52,6 +52,7 @@ def test_one_wrong_click_is_left_out_and_sightings_that_settle_nothing_are_refus
 def test_clicks_align_a_rig_that_knows_nothing(operate, tmp_path):
     (file := tmp_path / "rig.toml").write_text(shipped("rigs", "paper.toml").read_text())
     hidden = {"sim.heading": 200, "sim.base_roll": 2, "camera.fps": 5, "camera.focal_length_mm": 1.2}
+    hidden["cue.sigma_m"] = 0.5
     toml_file.update(file, hidden, Rig)
     points = [(1.5 * n, *point) for n, point in enumerate([(-30, 60, 9), (40, 90, 30), (9, 40, 6), (-20, 110, 40)])]
     rests = [(time + later, *point) for time, *point in points for later in (0, 0.2, 0.4)]
