@@ -32,6 +32,8 @@ class CuePanel(QWidget):
         self.align = button("Align", lambda: session.send(r.RunJob("align")), tip)
         for toggle in (self.follow, self.zero, self.sight):
             toggle.setCheckable(True)
+        for each in (self.follow, self.start, self.rewind, self.zero, self.sight, self.align):
+            each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         buttons = row(self.follow, self.start, self.rewind, self.zero, self.sight, self.align, spacing=4)
         self.setLayout(column(self.title, self.state, buttons, spacing=3))
 
@@ -66,7 +68,7 @@ class CuePanel(QWidget):
             each.setVisible(cue.startable == (each in (self.start, self.rewind)))
         self.zero.setChecked(self._awaited is r.ZeroCue)
         self.sight.setChecked(self._awaited is r.SightCue)
-        self.sight.setText(f"Sight ({cue.sightings})" if cue.sightings else "Sight")
+        self.sight.setText(f"Sight {cue.sightings}" if cue.sightings else "Sight")
         self.align.setEnabled(cue.sightings > 0)
 
     def _point(self, request: type[r.ZeroCue | r.SightCue]) -> None:

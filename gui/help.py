@@ -9,7 +9,7 @@ from gui.widgets import STRETCH, button, column, heading, label, row
 
 _SECTIONS = {
     "HEAD": {
-        "Space, Esc": "Stop and disarm",
+        "Space, Esc": "Stop and disarm. In an open list, Esc only closes it",
         "A": "Arm",
         "Arrows": "Jog; with Shift, four times as fast",
         "H": "Go home",
@@ -20,6 +20,7 @@ _SECTIONS = {
         "Drag, click": "Track this",
         "S": "Track what is under the crosshair",
         "T, X": "Resume; release",
+        "Z": "Undo a stray click, and take the old target back",
         "Q, Shift-drag": "Acquire automatically; in one region",
         "Ctrl+arrows, Ctrl-click": "Move the aim point",
         "C": "Put the aim point back",

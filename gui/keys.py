@@ -23,7 +23,7 @@ class Binding(NamedTuple):
 
 
 class Keys(QObject):
-    """Esc always stops, and Space does unless a sentence is being typed. Other keys belong to the page on show."""
+    """Space stops unless a sentence is being typed, and Esc unless a list is open. Other keys belong to the page."""
 
     def __init__(self, window: QWidget, stop: QAbstractButton) -> None:
         super().__init__(window)
@@ -72,11 +72,13 @@ class Keys(QObject):
     def _pressed(self, target: QWidget, event: QKeyEvent) -> bool:
         key, in_number = event.key(), isinstance(target, QAbstractSpinBox)
         in_text = isinstance(target, QLineEdit) and not in_number
+        if key == Key.Key_Escape and QApplication.activePopupWidget():
+            return False  # it closes the list, and the shot goes on
         if key == Key.Key_Escape or (key == Key.Key_Space and not in_text):
             if not self._repeats(event):
                 self._stop.pressed.emit()
             if target.window() is not self._window:
-                return key == Key.Key_Space  # Esc goes on to close the dialog or list
+                return key == Key.Key_Space  # Esc goes on to close the dialog
             self.home.setFocus()
             return True
         editing = in_number and (key in _EDITING or event.modifiers() & Modifier.ControlModifier)

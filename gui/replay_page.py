@@ -209,7 +209,7 @@ class ReplayPage(QWidget):
                 if self.log.count() < _MOST_EVENTS:
                     self.log.note(f"{event.time:6.2f} s", event)
             self.transport.timeline.describe(take.times, recording.telemetry["mode"], take.log)
-            self.plots.load(take.times, recording.telemetry)
+            self.plots.load(recording.rig, take.times, recording.telemetry)
             self.sky.set_site(recording.rig, recording.rig.keep_out)
         else:
             self.transport.timeline.describe(take.times)

@@ -77,6 +77,7 @@ class StationPage(QWidget):
             Key.Key_A: r.Arm(),
             Key.Key_T: r.Resume(),
             Key.Key_X: r.Release(),
+            Key.Key_Z: r.Undo(),
             Key.Key_R: r.Record(),
             Key.Key_F: r.Fire(),
         }
@@ -87,6 +88,7 @@ class StationPage(QWidget):
                 for key, step in ARROWS.items()
             ),
             Binding(Key.Key_R, partial(send, r.Record(on=False)), Modifier.ShiftModifier),
+            Binding(Key.Key_Z, partial(send, r.Undo()), Modifier.ControlModifier),
             Binding(Key.Key_F5, operate.rewind),
             Binding(Key.Key_Q, operate.toggle_acquire),
             Binding(Key.Key_C, operate.centre.click),
@@ -140,6 +142,7 @@ class StationPage(QWidget):
             self.sky.show_state((math.nan, math.nan), [])
         self._log_own(self._session.failure)
         if welcome := self._session.welcome:
+            self.plots.set_rig(welcome.setup.rig)
             self._log_own(f"Opened {welcome.setup.rig.name}, {'simulated' if welcome.simulated else 'live'}", "")
         self.panels.setCurrentIndex(0 if self._session.welcome or self._session.starting else 1)
         self.refresh_panels()

@@ -85,6 +85,11 @@ class Select:
 
 
 @dataclass(frozen=True)
+class Undo:
+    """Takes back the target that the last Select replaced, or releases if there was none."""
+
+
+@dataclass(frozen=True)
 class Acquire:
     """Locks on to what moves in the region or, while tracking, to what separates from the target."""
 
@@ -180,7 +185,7 @@ class Restart:
 CueRequest = FollowCue | StartPath | ZeroCue | SightCue
 Request = (
     Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust
-    | Zoom | AutoZoom | Record | Describe | Mark | Fire | Restart | GoToPlace | CueRequest
+    | Zoom | AutoZoom | Record | Describe | Mark | Fire | Restart | GoToPlace | CueRequest | Undo
 )  # fmt: skip
 
 

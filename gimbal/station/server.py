@@ -22,7 +22,7 @@ _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another windo
 _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
 _STALE_S = 1.0
-_STEERS = (r.GoTo, r.GoToPlace, r.Select, r.Acquire, r.Resume, r.FollowCue)
+_STEERS = (r.GoTo, r.GoToPlace, r.Select, r.Undo, r.Acquire, r.Resume, r.FollowCue)
 _STARTS_MOTION = (*_STEERS, r.Arm, r.Jog, r.Zoom, r.StartPath, r.RunJob)
 _TAKES_OVER = (*_STEERS, r.Stop, r.Release)
 

@@ -34,12 +34,14 @@ from gimbal.station.routine import Result, Routine, Task
 from gimbal.station.rows import row_of
 from gimbal.station.setup import Setup
 from gimbal.station.supervisor import Action, Intent, Manual
+from gimbal.station.undo import Undoing
 from gimbal.station.zoom import ZoomControl
 
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
 _BUSY_S = 0.001  # the same, while there is other work to do
 _HEAD_READY_S, _VIDEO_READY_S = 20.0, 60.0
 _MAX_MARK, _MAX_DESCRIPTION = 1000, 10_000  # characters
+_UNRECORDED_MARK = "No recording is running, so that mark is lost unless one starts within {:g} s (R)."
 
 
 class Station:
@@ -53,7 +55,7 @@ class Station:
         self.supervisor = self.pursuit.supervisor
         self.aim, self.zoom, self.law = AimPoint(self.rig), ZoomControl(self.rig), setup.law
         self.cueing = Cueing(devices.cue, follower) if devices.cue else None
-        self.trial = setup.trial
+        self.trial, self._undoing = setup.trial, Undoing(self.feed.numbered)
         self.task: Task[Any] | None = None
         self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
         self._move: Move | None = None
@@ -152,6 +154,7 @@ class Station:
         if not frame:
             self.pursuit.idle(now)
         step_ms = 1000 * (time.perf_counter() - began)
+        self._undoing.watch(frame, self.pursuit.step)
         self._act()
         sent = self._send()
         self._tell_of_video()
@@ -210,7 +213,11 @@ class Station:
     def _carry_out(self, request: r.Request) -> None:
         if not _finite(astuple(request)):
             raise InputError(f"{type(request).__name__} holds a number that is not finite.")
+        if isinstance(request, r.Undo):
+            self._undo()
+            return
         self.supervisor.check(request)
+        had_target = self.supervisor.has_target
         match request:
             case r.Arm() if self.drive.arming_refusal:
                 raise InputError(self.drive.arming_refusal)
@@ -254,6 +261,8 @@ class Station:
                     raise InputError(f"A mark holds at most {_MAX_MARK} characters.")
                 self.note("mark", request.text)
                 self._fire("mark")
+                if self.recorder and not self.recorder.status.active:
+                    self.note("notice", _UNRECORDED_MARK.format(self.rig.recording.preroll_s))
             case r.Fire():
                 if not self.devices.trigger.wired_to("key"):
                     raise InputError('The rig file has no trigger that fires on "key".')
@@ -264,11 +273,22 @@ class Station:
         self._act()
         if isinstance(request, r.SetLaw):
             self.law = request
+        elif isinstance(request, r.Select):
+            self._undoing.clicked(self.clock.now(), had_target=had_target)
+        elif isinstance(request, r.Release):
+            self._undoing.forget()
         elif isinstance(request, r.Arm) and self.recorder:
             if (status := self.recorder.status).problem and not status.minutes_left > 0:
                 self.note("notice", status.problem)
         elif isinstance(request, r.Stop):
             self._send()
+
+    def _undo(self) -> None:
+        request, cueing = self._undoing.request(self.clock.now()), self.supervisor.cueing
+        self._carry_out(request)
+        self._undoing.forget()
+        if cueing and not self.supervisor.cueing:
+            self.request(r.FollowCue())
 
     def _move_to(self, goal: Pair) -> Move:
         if self.drive.gate.resting_angles() is None:

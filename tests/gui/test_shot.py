@@ -225,14 +225,19 @@ def test_the_plots_sky_and_checks_follow_the_telemetry(operator):
     operator.track()
     operator.press(Key.Key_F)
     operator.wait(1.0)
-    for _ in operator.page.plots.plots:
-        operator.page.plots.draw_next()
-    row = operator.video.painted.row
-    curves = {name: curve for plot in operator.page.plots.plots for name, curve in plot.curves.items()}
-    assert len(curves) == 10
-    for name, curve in curves.items():
-        times, values = curve.getOriginalDataset()
-        assert (times[-1], values[-1]) == (0, getattr(row, name))
+    plots, row = operator.page.plots, operator.video.painted.row
+
+    def newest():
+        for _ in plots.plots:
+            plots.draw_next()
+        curves = {name: curve for plot in plots.plots if plot.isVisible() for name, curve in plot.curves.items()}
+        assert {curve.getOriginalDataset()[0][-1] for curve in curves.values()} == {0}
+        return {name: curve.getOriginalDataset()[1][-1] for name, curve in curves.items()}
+
+    assert (newest()["target_up"], plots.plots[0].title.text()) == (row.target_pitch, "Head's own pitch, °")
+    operator.click(plots.servo)
+    assert len(servo := newest()) == 10
+    assert servo == {name: getattr(row, name) for name in servo}
     assert operator.page.sky.track[-1] == pytest.approx((row.target_azimuth, row.target_pitch), abs=0.05)
     checks = operator.page.readiness.checks
     assert {check.level for name, check in checks.items() if name not in ("Disk", "Sun")} == {Level.GO}

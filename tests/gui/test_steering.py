@@ -43,17 +43,17 @@ def help_card(operator):
     activate(operator.window.help)
 
 
+LIST = {"list": lambda operator: operator.panel.presets.showPopup()}
 PLACES = {
     "picture": lambda operator: None,
     "number": lambda operator: operator.click(operator.panel.azimuth),
-    "list": lambda operator: operator.panel.presets.showPopup(),
     "replay": lambda operator: operator.window.tabs.setCurrentIndex(1),
     "help": help_card,
 }
 TYPING = {"note": lambda operator: operator.click(operator.panel.note), "file dialog": file_dialog}
 
 
-@pytest.mark.parametrize(("key", "places"), [(Key.Key_Space, PLACES), (Key.Key_Escape, PLACES | TYPING)])
+@pytest.mark.parametrize(("key", "places"), [(Key.Key_Space, PLACES | LIST), (Key.Key_Escape, PLACES | TYPING)])
 def test_the_stop_keys_work_wherever_the_focus_is(operator, key, places):
     for name, go_there in places.items():
         operator.client.send(r.Arm())
@@ -67,6 +67,15 @@ def test_the_stop_keys_work_wherever_the_focus_is(operator, key, places):
         operator.window.help.close()
         operator.window.tabs.setCurrentIndex(0)
         activate(operator.window)
+
+
+def test_esc_closes_an_open_list_and_only_the_next_one_stops(armed):
+    armed.panel.presets.showPopup()
+    armed.press(Key.Key_Escape)
+    armed.wait(0.05)
+    assert (QApplication.activePopupWidget(), armed.mode) == (None, "MANUAL")
+    armed.press(Key.Key_Escape)
+    assert armed.client.sent[-1] == r.Stop()
 
 
 def test_the_stop_button_acts_on_the_press_and_through_an_open_list(armed):

@@ -110,7 +110,13 @@ def test_a_newer_format_is_refused(recording):
 
 
 def test_every_request_survives_as_text():
-    special = [r.GoTo(1, 2), r.Select(tuple(np.float32([1, 2]))), r.SetLaw(net=Path("ü")), r.Acquire((1, 2, 3, 4))]
+    special = [
+        r.GoTo(1, 2),
+        r.GoToPlace(1, 2, 3),
+        r.Select(tuple(np.float32([1, 2]))),
+        r.SetLaw(net=Path("ü")),
+        r.Acquire((1, 2, 3, 4)),
+    ]
     for request in special + [kind() for kind in get_args(r.Request) if kind not in map(type, special)]:
         assert parse_request(dump_request(request)) == request
 

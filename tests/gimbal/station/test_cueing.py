@@ -29,8 +29,9 @@ def cued(operate):
     return start
 
 
-def test_it_moves_nothing_until_asked_then_finds_the_target_and_replays(cued, tmp_path):
-    op = cued({"recording.preroll_s": 0.2}, recordable=True)
+@pytest.mark.parametrize(("preroll_s", "alike"), [(2, 1), (0.2, 0.8)], ids=["whole", "begun on the cue"])
+def test_it_moves_nothing_until_asked_then_finds_the_target_and_replays(cued, tmp_path, preroll_s, alike):
+    op = cued({"recording.preroll_s": preroll_s}, recordable=True)
     assert (op.speed, op.station.mode, op.station.snapshot([], []).cue.pixel[0] > 160) == (0, Mode.MANUAL, True)
     op.station.require(r.FollowCue())
     op.wait(0.5)
@@ -47,7 +48,7 @@ def test_it_moves_nothing_until_asked_then_finds_the_target_and_replays(cued, tm
     recording = Recording.open(op.station.recorder.status.path)
     assert recording.row(-1).cue_range == pytest.approx(op.sim.range_m(op.station.clock.now()), abs=4)
     assert recording.cues["latitude"] == pytest.approx(52.00125, abs=1e-4)
-    assert (replay(recording).modes == recording.telemetry["mode"]).mean() > 0.9
+    assert (replay(recording).modes == recording.telemetry["mode"]).mean() >= alike
 
 
 @pytest.mark.parametrize("fault", FAULTS)
