@@ -55,7 +55,7 @@ class StationPage(QWidget):
         self.log.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # it takes what room is left
         self.panels = QTabWidget()
         self.panels.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.panels.setMinimumWidth(286)
+        self.panels.setMinimumWidth(290)
         operate = column(self.operate, log, spacing=0)
         operate.setStretch(1, 1)
         for title, panel in (("Operate", Card(operate)), ("Set up", self.setup)):
@@ -68,7 +68,7 @@ class StationPage(QWidget):
         checks = Card(column(self.readiness, self.sky, spacing=0))
         upper = split("picture", {self.video: 800, checks: 260})
         right = split("plots", {upper: 450, self.plots: 170}, vertical=True)
-        self.setLayout(column(split("controls", {self.panels: 286, right: 1060}, grows=right), margin=4))
+        self.setLayout(column(split("controls", {self.panels: 290, right: 1060}, grows=right), margin=4))
 
     @property
     def bindings(self) -> list[Binding]:

@@ -1,5 +1,7 @@
 """The simulated zoom lens. Its motors' state is in shared memory, like the head's."""
 
+import math
+
 import numpy as np
 
 from drivers.zoom import focal_length_mm, position_of
@@ -50,7 +52,7 @@ class SimLens:
     def true_focal_length_mm(self, time: float) -> float:
         return self._error * focal_length_mm(self._true_table, self._places(time)[ZOOM])
 
-    def defocus_px(self, time: float, range_m: float) -> float:
+    def defocus_px(self, time: float, range_m: float = math.inf) -> float:
         return _WORST_BLUR_PX * abs(float(self._places(time)[FOCUS]) - self._sharpest(range_m))
 
     def _sharpest(self, range_m: float) -> float:

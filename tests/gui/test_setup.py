@@ -151,6 +151,8 @@ def test_the_layout_fits_a_small_laptop_and_is_remembered(open_window, settings)
     smallest = first.window.minimumSizeHint()
     assert smallest.width() <= 1366 - 80
     assert smallest.height() <= 768 - 80
+    first.window.resize(1366, 700)
+    first.look()
     first.window.findChild(QSplitter, "controls").moveSplitter(300, 1)
     first.panel.jog_rate.setValue(1)
     first.press(Key.Key_I)

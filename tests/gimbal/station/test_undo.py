@@ -11,7 +11,7 @@ PASSING = Scenario.model_validate(
         "scene": {"clouds": 0, "landscape": "none"},
         "objects": {
             "wanted": BALL | {"line": {"start": (0, 100, 20), "velocity": (4, 0, 0)}},
-            "stray": BALL | {"colour": (150, 20, 20), "line": {"start": (4.8, 100, 21.7)}},
+            "stray": {"model": "load", "size": 0.4, "line": {"start": (4.8, 100, 21.7)}},
         },
     }
 )
