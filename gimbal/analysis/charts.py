@@ -1,11 +1,12 @@
 """The report's plots, as SVG."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
@@ -155,7 +156,7 @@ def compass(degrees: float, _: int) -> str:
     return f"{round(degrees, 6) % 360:g}"
 
 
-def legend(plot: Axes, columns: int, handles: list[Patch] | None = None) -> None:
+def legend(plot: Axes, columns: int, handles: Sequence[Artist] | None = None) -> None:
     plot.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns)
 
 

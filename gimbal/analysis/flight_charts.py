@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gimbal.analysis.charts import AZIMUTH, INK, MUTED, PITCH, compass, figure_as_svg, legend, thinned
-from gimbal.analysis.measure.figures import Figures, fix_at
+from gimbal.analysis.measure.figures import Figures
 from gimbal.analysis.measure.measurement import Measurement
 from gimbal.analysis.measure.sightings import length
 
@@ -17,6 +17,7 @@ def path(measurement: Measurement) -> bytes:
     figures = measurement.figures
     assert figures
     flight = figures.flight
+    bridged = flight.stations < min(len(measurement.stations), 2)
     with figure_as_svg(10.6, 6.0) as (figure, svg):
         spacing = {"left": 0.055, "right": 0.99, "top": 0.95, "bottom": 0.08, "hspace": 0.26, "wspace": 0.2}
         grid = figure.add_gridspec(3, 2, width_ratios=(1.45, 1), height_ratios=(1.6, 1, 0.8), **spacing)
@@ -30,17 +31,20 @@ def path(measurement: Measurement) -> bytes:
         ):
             _against_time(plot, measurement, title, flight.times, values, sigma)
             plot.tick_params(labelbottom=plot is level)
-            if flight.poor.any():
-                times, poor = thinned(flight.times, flight.poor.astype(float))
-                shade = {"color": _POOR, "alpha": 0.15, "linewidth": 0, "label": "poor geometry"}
-                plot.fill_between(times, 0, 1, where=poor > 0, transform=plot.get_xaxis_transform(), **shade)
+            for label, chosen, colour in (("poor geometry", flight.poor, _POOR), ("bridged", bridged, MUTED)):
+                if chosen.any():
+                    times, shaded = thinned(flight.times, chosen.astype(float))
+                    shade = {"color": colour, "alpha": 0.15, "linewidth": 0, "label": label}
+                    plot.fill_between(times, 0, 1, where=shaded > 0, transform=plot.get_xaxis_transform(), **shade)
         if descent := figures.descent:
-            climb.hlines(-descent.rate.value, descent.start, descent.end, PITCH, label="descent rate", linewidth=1.2)
-            legend(climb, 3)
-        legend(height, 2)
+            rate = climb.hlines(-descent.rate.value, descent.start, descent.end, PITCH, label="descent rate", zorder=1)
+            legend(climb, 1, [rate])
+        legend(height, 3)
         _name_events(height, measurement)
         level.set_xlabel("Seconds")
-        _plan(figure.add_subplot(grid[:, 1]), measurement, figures)
+        plans = grid[:, 1].subgridspec(2, 1, height_ratios=(1.5, 1), hspace=0.38)
+        _plan(figure.add_subplot(plans[0]), measurement, figures)
+        _site(figure.add_subplot(plans[1]), measurement, figures)
     return svg.getvalue()
 
 
@@ -90,24 +94,32 @@ def _name_events(plot: Axes, measurement: Measurement) -> None:
 
 
 def _plan(plot: Axes, measurement: Measurement, figures: Figures) -> None:
+    _ground_track(plot, measurement, figures, "Plan")
+    fixes = [(e.name, fix) for e in measurement.events[:_MOST_NAMED] if (fix := figures.at(e.name, e.time))]
+    for n, (name, fix) in enumerate(fixes):
+        marker, colour, size = ("X", PITCH, 8) if name == "touchdown" else ("osDvP*"[n % 6], _EVENT, 5)
+        plot.plot(*fix.position[:2], marker, label=_short(name), color=colour, markersize=size)
+    if fixes:
+        plot.legend(loc="best", borderaxespad=0.6)
+
+
+def _site(plot: Axes, measurement: Measurement, figures: Figures) -> None:
+    _ground_track(plot, measurement, figures, "With the stations")
+    for n, station in enumerate(measurement.stations):
+        plot.plot(*station.place[:2], "^", color=INK)
+        rightmost = n == np.argmax([each.place[0] for each in measurement.stations])
+        side, place = ("left", (6, -3)) if rightmost else ("right", (-6, -3))
+        name, spot = _short(station.sightings.name), tuple(station.place[:2])
+        plot.annotate(name, spot, place, textcoords="offset points", size=8, ha=side, color=MUTED)
+
+
+def _ground_track(plot: Axes, measurement: Measurement, figures: Figures, title: str) -> None:
     flight = figures.flight
     every = slice(None, None, len(flight.times) // _MOST_POINTS + 1)
     plot.plot(*_broken(flight.times[every], flight.positions[every, :2]).T, color=AZIMUTH, linewidth=1.4)
-    style = {"textcoords": "offset points", "size": 8, "ha": "center"}
-    for station in measurement.stations:
-        plot.plot(*station.place[:2], "^", color=INK)
-        plot.annotate(_short(station.sightings.name), station.place[:2], (0, 7), color=MUTED, **style)
-    fixes = [(e.name, fix) for e in measurement.events[:_MOST_NAMED] if (fix := fix_at(flight, e.time))]
-    for n, (name, fix) in enumerate(fixes):
-        landed = name == "touchdown"
-        marker = "X" if landed else "osDvP*"[n % 6]
-        colour, size = (PITCH, 8) if landed else (_EVENT, 5)
-        plot.plot(*fix.position[:2], marker, label=_short(name), color=colour, markersize=size)
-    if fixes:
-        plot.legend(loc="center left", borderaxespad=0.8)
     across, along, _ = measurement.axis_names
-    plot.set(title="Plan", xlabel=f"{across.capitalize()}, m", ylabel=f"{along.capitalize()}, m")
-    plot.margins(0.1)
+    plot.set(title=title, xlabel=f"{across.capitalize()}, m", ylabel=f"{along.capitalize()}, m")
+    plot.margins(0.12)
     plot.set_aspect("equal", adjustable="datalim")
 
 

@@ -39,7 +39,9 @@ def write_report(
 
 def page(measurement: Measurement) -> str:
     first = measurement.stations[0].sightings
-    return _page(first.name, first.recording, measurement)
+    return _page(
+        first.name if first.recording is None else first.recording.path.resolve().name, first.recording, measurement
+    )
 
 
 def _page(name: str, recording: Recording | None, measurement: Measurement | None) -> str:

@@ -48,8 +48,8 @@ def event_stills(measurement: Measurement) -> Iterator[Still]:
     for event in measurement.events[:MAX_STILLS]:
         for station, number in zip(measurement.stations, event.frames, strict=True):
             if number is not None and (image := _close_view(station.sightings, number)) is not None:
-                whose = f" of {station.sightings.name}" * (station is not measurement.stations[0])
-                yield Still(event.time, f"{event.title}, frame {number}{whose}", _jpeg(image))
+                whose = f", from {station.sightings.name}" * (station is not measurement.stations[0])
+                yield Still(event.time, event.title + whose, _jpeg(image))
                 break
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gimbal import geometry
-from gimbal.analysis.measure.sightings import directions_of, length, unit
+from gimbal.analysis.measure.sightings import across, directions_of, length, unit
 from gimbal.analysis.review import Review
 from gimbal.recording.reader import Recording
 
@@ -33,6 +33,13 @@ class RecordedCamera:
         rays = directions @ self._axes(np.array([row]))[0].T
         offsets = self.focal_px[row] * rays[:, :2] / np.maximum(rays[:, 2:], 1e-6)
         return self._middle + _rescaled(offsets, self._true_px, self._seen_px)
+
+    def upwards(self, row: int, pixel: np.ndarray) -> np.ndarray:
+        """Which way is up in the picture, there."""
+        direction = self.directions(np.array([row]), pixel[None])
+        return unit(
+            np.diff(self.pixels(row, np.vstack([direction, direction + 1e-4 * across(direction)[:, 1]])), axis=0)[0]
+        )
 
     def _axes(self, rows: np.ndarray) -> np.ndarray:
         """The directions of the image's x, its y and the optical axis."""

@@ -48,6 +48,11 @@ class Figures:
     landing: Fix | None
     start: tuple[str, Fix] | None  # release or lift-off
 
+    def at(self, name: str, time: float) -> Fix | None:
+        """The flight at an event. The speed at touchdown is that which the target arrived with."""
+        fix, before = fix_at(self.flight, time), fix_at(self.flight, time - _LANDING_S)
+        return fix._replace(speed=before.speed) if fix and before and name == "touchdown" else fix
+
     def height(self, fix: Fix) -> Figure:
         return Figure(float(fix.position[2] - self.zero), float(fix.sigma[2]))
 

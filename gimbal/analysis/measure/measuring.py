@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ MAX_SOURCES = 16
 PLACED = "placed by the reviewer"
 _VAGUE_CLOCK_S = 0.25
 _LISTED = 4
+_MANY_WILD = 0.05
 
 
 def measure(
@@ -42,12 +44,12 @@ def measure(
     seen = []
     for n, source in enumerate(sources):
         seen.append(_sightings(source, options, lambda done, note="", n=n: report((n + done) / len(sources), note)))
-    seen, origin = sited(seen, options)
+    seen, origin = sited(_told_apart(seen), options)
     seen[0] = seen[0].only((seen[0].times >= options.start) & (seen[0].times <= options.end))
     if not len(seen[0].times):
         raise InputError(f"{seen[0].name}: the target was not seen between --start and --end")
     lines = [SightLine(each) for each in seen]
-    first, warnings = lines[0], [remark for each in seen for remark in each.remarks]
+    first, warnings = lines[0], [f"{each.name}: {remark}" for each in seen for remark in each.remarks]
     times = first.lattice(first.times[0], first.times[-1], first.period)
     times = times[first.sees(times)]
     sigma = math.radians(alignment_sigma(first, options)) * first.sightings.aligned
@@ -69,9 +71,9 @@ def measure(
             warnings.append(f"Poor geometry: the range is ill known {_listed(flight.spans(flight.poor))}.")
     if not first.sightings.aligned:
         warnings.append("The rig was not aligned, so angles are the head's own, and its base is taken to be level.")
-    warnings += [
-        f"{line.sightings.name}: {line.wild:,} wild sightings were left out." for line in lines if line.wild > 2
-    ]
+    for line in lines:
+        if line.wild > _MANY_WILD * len(line.times):
+            warnings.append(f"{line.sightings.name}: {line.wild:,} wild sightings were left out.")
 
     motion = Motion.of_flight(flight, stations[0].place) if flight else Motion.of_angles(first, times)
     events = _events(stations, motion, options)
@@ -104,6 +106,14 @@ def _sightings(source: "str | Path | Recording", options: Options, report: Progr
     from gimbal.recording.reader import Recording
 
     return sightings_of(source if isinstance(source, Recording) else Recording.open(source), options.track, report)
+
+
+def _told_apart(seen: list[Sightings]) -> list[Sightings]:
+    """Several recordings go by their rigs' names, if those differ. Sources of one name are numbered."""
+    rigs = [each.name if each.recording is None else each.recording.rig.name or each.name for each in seen]
+    names = rigs if len(set(rigs)) == len(seen) > 1 else [each.name for each in seen]
+    numbered = [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+    return [replace(each, name=name) for each, name in zip(seen, numbered, strict=True)]
 
 
 def _ranges(
@@ -193,8 +203,8 @@ def _crossed(stations: list[Station], registration: Registration, options: Optio
 
 
 def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray) -> Iterator[str]:
-    if (poor := flight.poor & (flight.stations > 1)).any():
-        yield f"Poor geometry: the lines of sight cross at under {POOR_CUT:g}° {_listed(flight.spans(poor))}."
+    if flight.poor.any():
+        yield f"Poor geometry: the lines of sight cross at under {POOR_CUT:g}° {_listed(flight.spans(flight.poor))}."
     if len(disputed) * registration.lines[0].period > 0.2:
         spans = np.split(disputed, 1 + np.flatnonzero(np.diff(disputed) > 1))
         yield f"The stations were not all on the same thing {_listed([(s[0], s[-1]) for s in spans])}."
@@ -216,7 +226,7 @@ def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray) ->
 
 def _origin_name(stations: list[Station]) -> str:
     there = [each.sightings.name for each in stations if length(each.sightings.place) < 0.01]
-    return "the origin" if not there else "the camera" if len(stations) == 1 else f"station {there[0]}"
+    return "the origin" if not there else "the camera" if len(stations) == 1 else there[0]
 
 
 def _listed(spans: Sequence[tuple[float, float]]) -> str:

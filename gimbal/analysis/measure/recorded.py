@@ -53,26 +53,21 @@ def sightings_of(recording: Recording, track: str, report: Progress) -> Sighting
         else:  # leaves a gap, so that nothing is made of the jump
             shorter = before if len(before) < len(after) else after
             seen[shorter[np.abs(times[shorter] - times[row]) < BRIDGED_S + 0.5]] = sizes_known[shorter] = False
-            remarks.append(f"{name}: another target was taken at {times[row]:.2f} s. --start and --end choose one.")
+            remarks.append(f"another target was taken at {times[row]:.2f} s. --start and --end choose one.")
 
-    own = np.flatnonzero(seen & sizes_known & ~edited)
-    canopy = None
-    if len(own) > 10 and len(recording.frames):
-        canopy = find_canopy(recording, camera, own, boxes[own], report)
-    if canopy:
-        seen[own[own >= canopy.rows[0]]] = False
-        seen[canopy.rows], boxes[canopy.rows], sizes_known[canopy.rows] = True, canopy.boxes, canopy.seen
+    own = np.flatnonzero(seen & sizes_known)
+    if track == TARGET and len(own) > 10 and (canopy := find_canopy(recording, camera, own, boxes[own], report)):
+        later, ours = own[own >= canopy.rows[0]], ~edited[canopy.rows]  # the reviewer has the last word
+        seen[later] = edited[later]
+        rows = canopy.rows[ours]
+        seen[rows], boxes[rows], sizes_known[rows] = True, canopy.boxes[ours], canopy.seen[ours]
         events += canopy.events
-        if (hidden := 1 - canopy.seen.mean()) > 0.2:
-            remarks.append(f"{name}: the load is placed by its canopy in {hidden:.0%} of the descent, being unseen.")
-    elif len(own) and not len(recording.frames):
-        slip = np.nan_to_num(recording.stack("slip_x", "slip_y")[own]).cumsum(axis=0)
-        boxes[own, :2] -= slip
-        sizes_known[own] &= ~slip.any(axis=1)
-        if recording.manifest.version < 3:
-            remarks.append(f"{name}: has no pictures, so a box that slid on to a canopy cannot be put back.")
+        if (hidden := np.mean(ours & ~canopy.seen)) > 0.2:
+            remarks.append(f"the load is placed by its canopy in {hidden:.0%} of the descent, being unseen.")
+        if hidden > 0.8 and recording.manifest.version < 3:  # which has no slip
+            remarks.append("the measured point may slide from the load to its canopy; track the load in Replay.")
     if not recording.rig.reports_position and not recording.rig.head.absent:
-        remarks.append(f"{name}: its head reports no position, so its angles are reckoned, and drift.")
+        remarks.append("its head reports no position, so its angles are reckoned, and drift.")
 
     rows = np.flatnonzero(seen)
     rows = rows[:: math.ceil(len(rows) / MAX_SIGHTINGS)]

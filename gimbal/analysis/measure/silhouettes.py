@@ -16,6 +16,8 @@ SIDE = 128
 _CONTRAST = 22  # grey levels
 _PLATE_S = 8.0  # clouds change too much over longer
 _PLATE_EVERY = 8  # frames; so that neighbouring frames share their plates
+_APART = 1.15  # reaches that the target has moved by in a plate
+_CLOUDY = 0.2  # share of a window that is not of its usual colour
 _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 _THREE = np.ones((3, 3), np.uint8)
 
@@ -27,31 +29,34 @@ class Silhouettes:
         self._camera, self._times = camera, recording.telemetry["time"]
         self._rows, self._directions = rows[::_PLATE_EVERY], directions[::_PLATE_EVERY]
         self._frame = lru_cache(maxsize=6)(recording.frame)
+        self.guess_sky = False  # where no other frame shows it, as behind a long lens, take a plain sky for plain
 
-    def at(self, row: int, centre: np.ndarray, reach: float, extent: float) -> np.ndarray | None:
-        """Which pixels of a window, `reach` each way from the centre, are not background; None if that is unknown.
-
-        The target reaches `extent` from the centre at most.
-        """
-        frame = self._frame(row)
-        corners = self._camera.directions(np.full(5, row), np.vstack([centre + reach * (2 * _CORNERS - 1), centre]))
-        others = self._elsewhere(row, corners[4], 2 * extent / self._camera.focal_px[row])
-        plates = [(other, each) for other in others if (each := self._frame(other))]
-        if not frame or not plates:
+    def at(self, row: int, centre: np.ndarray, reach: float) -> np.ndarray | None:
+        """Which pixels of a window that holds the target, `reach` each way from the centre, are not background."""
+        if not (frame := self._frame(row)):
             return None
-        window = cut_out(frame, Box.around(centre, (2 * reach, 2 * reach)), (SIDE, SIDE))
+        square = centre + reach * (2 * _CORNERS - 1)
+        corners = self._camera.directions(np.full(5, row), np.vstack([square, centre]))
+        window, inside = (
+            cut_out(frame, Box.around(centre, (2 * reach, 2 * reach)), (SIDE, SIDE)),
+            _inside(frame, square),
+        )
         least = np.full((SIDE, SIDE), np.inf)
-        for other, each in plates:
-            plate, valid = _plate(each, self._camera.pixels(other, corners[:4]))
-            # A pixel's leeway, since the head's angles are not exact.
-            beyond = cv2.max(
-                cv2.subtract(window, cv2.dilate(plate, _THREE)), cv2.subtract(cv2.erode(plate, _THREE), window)
-            )
-            least = np.where(valid, np.minimum(least, beyond.max(axis=2)), least)
-        inside = _inside(frame, centre + reach * (2 * _CORNERS - 1))
-        if not np.isfinite(least[SIDE // 2, SIDE // 2]):
-            return None
-        return (least > _CONTRAST) & np.isfinite(least) & inside
+        for other in self._elsewhere(row, corners[4], _APART * reach / self._camera.focal_px[row]):
+            if each := self._frame(other):
+                plate, valid = _plate(each, self._camera.pixels(other, corners[:4]))
+                # A pixel's leeway, since the head's angles are not exact.
+                lighter, darker = (
+                    cv2.subtract(window, cv2.dilate(plate, _THREE)),
+                    cv2.subtract(cv2.erode(plate, _THREE), window),
+                )
+                least = np.where(valid, np.minimum(least, cv2.max(lighter, darker).max(axis=2)), least)
+        unknown = np.isinf(least)
+        if self.guess_sky and (unknown & inside).any():
+            plain = np.abs(window - np.median(window[inside][::7], axis=0)).max(axis=2)
+            if (plain[inside] > _CONTRAST).mean() < _CLOUDY:
+                least, unknown = np.where(unknown, plain, least), ~inside
+        return None if unknown[SIDE // 2, SIDE // 2] else (least > _CONTRAST) & inside & ~unknown
 
     def _elsewhere(self, row: int, direction: np.ndarray, apart: float) -> list[int]:
         """The nearest earlier and later rows in which the target is at least this far from where it is now."""

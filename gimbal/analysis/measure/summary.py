@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gimbal.analysis.measure.figures import Figure, Fix, fix_at
+from gimbal.analysis.measure.figures import Figure, Fix
 from gimbal.analysis.measure.measurement import Measurement
 from gimbal.analysis.measure.sightings import length
 from gimbal.geodesy import to_places
@@ -33,13 +33,12 @@ def results(measurement: Measurement) -> Iterator[Result]:
     if "apogee" in times or "release" not in times:
         name = "Apogee" if "apogee" in times else "Highest"
         yield result(name, figures.height(figures.highest), "m", f"{above}, at {figures.highest.time:.2f} s")
-    for name in ("release", "canopy full"):
-        if name in times and (fix := fix_at(figures.flight, times[name])):
-            since = figures.start and name != figures.start[0]
-            when = (
-                f"{fix.time - figures.start[1].time:.2f} s after {figures.start[0]}" if figures.start and since else ""
-            )
-            yield result(f"Height at {name}", figures.height(fix), "m", ", ".join(filter(None, (above, when))))
+    for name, title in (("release", "Height at release"), ("canopy full", "Height with the canopy full")):
+        if name in times and (fix := figures.at(name, times[name])):
+            yield result(title, figures.height(fix), "m", above)
+    if "canopy opening" in times and (start := next((name for name in ("release", "lift-off") if name in times), "")):
+        full = f"; full after {times['canopy full'] - times[start]:.2f} s" if "canopy full" in times else ""
+        yield Result("Canopy opening", f"{times['canopy opening'] - times[start]:.2f}", "s", f"after {start}{full}")
     if descent := figures.descent:
         yield result("Descent rate", descent.rate, "m/s", f"steady from {descent.start:.1f} to {descent.end:.1f} s")
         towards = f"towards {_course(measurement, descent.course)}" if descent.drift.value > descent.drift.sigma else ""
@@ -51,8 +50,8 @@ def results(measurement: Measurement) -> Iterator[Result]:
     if landing := figures.landing:
         value, doubt = _level_place(measurement, landing)
         place = _on_earth(measurement, landing)
-        detail = f"{place['latitude']:.6f}°, {place['longitude']:.6f}°; " if place else ""
-        yield Result("Landing point", value, f"± {doubt} m", f"{detail}metres from {measurement.origin_name}")
+        detail = f"; {place['latitude']:.6f}°, {place['longitude']:.6f}°" if place else ""
+        yield Result("Landing point", value, "", f"± {doubt} m, from {measurement.origin_name}{detail}")
 
 
 def event_table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
@@ -67,7 +66,7 @@ def event_table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
         if utc := measurement.utc(event.time):
             row += [f"{utc:%H:%M:%S.%f}"[:-4], " / ".join(NONE if n is None else str(n) for n in event.frames)]
         if figures:
-            fix = fix_at(figures.flight, event.time)
+            fix = figures.at(event.name, event.time)
             row += ["{} ± {}".format(*rounded(figures.height(fix))), f"{fix.speed:.1f}"] if fix else [NONE] * 2
         else:
             seen = angles.at(event.time)
@@ -104,7 +103,7 @@ def as_data(measurement: Measurement) -> dict[str, Any]:
                 "time": round(event.time, 4),
                 "frames": event.frames,
                 "found": event.how,
-                "place": place(figures and fix_at(figures.flight, event.time)),
+                "place": place(figures and figures.at(event.name, event.time)),
             }
             for event in measurement.events
         ],
@@ -113,7 +112,7 @@ def as_data(measurement: Measurement) -> dict[str, Any]:
         "descent_rate": figure(descent.rate if descent else None),
         "drift": figure(descent.drift if descent else None),
         "drift_course": round(descent.course, 2) if descent else None,
-        "landing": place(figures and figures.landing),
+        "landing": place(figures and figures.landing and figures.at("touchdown", figures.landing.time)),
     }
 
 

@@ -60,7 +60,7 @@ def triangulate(registration: Registration) -> tuple[Flight, np.ndarray]:
         velocity_noise=np.sqrt(smoother.variance(shown, 1)),
         velocity_bias=np.sqrt(velocity_bias),
         stations=crossing.seen.sum(axis=0)[rows],
-        poor=crossing.cut[rows] < POOR_CUT,
+        poor=((crossing.cut < POOR_CUT) & (crossing.seen.sum(axis=0) > 1))[rows],
     )
     useful = flight.sigma < _USEFUL * np.interp(shown, fixes, flight.sigma[crossing.fixed[rows]])
     return flight.only(bridged[rows] | useful), times[disputed]
