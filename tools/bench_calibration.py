@@ -21,6 +21,7 @@ CAMERA = {"camera.width": 640, "camera.height": 480, "camera.pixel_size_um": 5}
 MEASURES = (
     "Scale, %",
     "Roll, °",
+    "Distortion, %",
     "Total delay, ms",
     "Total delay, share of 3% or 2 ms",
     "Speeds under 10°/s, %",
@@ -57,6 +58,7 @@ def hidden_rig(kind: str, random: np.random.Generator) -> Rig:
         for axis in ("azimuth", "pitch"):
             true = random.uniform(0.6, 1.6) * stated ** random.uniform(0.9, 1.1)
             values |= {f"head.{axis}.speeds": stated.tolist(), f"sim.{axis}.speeds": true.tolist()}
+    values["sim.distortion"] = random.uniform(-0.12, 0.04)
     return Rig.load("paper" if servo else "ptz").changed(CAMERA | values)
 
 
@@ -76,7 +78,8 @@ def errors(rig: Rig, values: dict[str, Any], simulation: Simulation) -> list[flo
     ]
     table = max((100 * abs(measured / true - 1) for measured, true in pairs if true < 10), default=0.0)
     scale = 100 * abs(optics.focal_px / mount.optics.focal_px - 1)
-    return [scale, roll, late, late / max(0.03 * delay, 2), table, simulation.clock.now()]
+    distortion = 100 * abs(found.camera.distortion - (sim.distortion or 0))
+    return [scale, roll, distortion, late, late / max(0.03 * delay, 2), table, simulation.clock.now()]
 
 
 @app.command()

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from gimbal import geometry
-from gimbal.analysis.measure.sightings import across, directions_of, length, unit
+from gimbal.analysis.measure.sightings import across, directions_of, unit
 from gimbal.analysis.review import Review
+from gimbal.distortion import distorted, undistorted
 from gimbal.recording.reader import Recording
 
 
@@ -18,21 +19,17 @@ class RecordedCamera:
         self.focal_px, self._middle = camera.focal_px * review.zoom, review.middle
         self._heads = recording.stack("head_azimuth", "head_pitch")
         self._mounted = np.array(geometry.camera_axes(geometry.Optics.of(camera), 0.0, 0.0))
-        corner = math.hypot(*self._middle)
-        self._true_px = np.linspace(0, 1.14 * corner, 400)
-        self._seen_px = np.array(
-            [geometry.distorted(px, 0.0, float(camera.distortion), corner)[0] for px in self._true_px]
-        )
+        self._lens = camera.distortion, math.hypot(*self._middle)
 
     def directions(self, rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-        offsets = _rescaled(pixels - self._middle, self._seen_px, self._true_px)
+        offsets = undistorted(pixels - self._middle, *self._lens)
         rays = np.column_stack([offsets, self.focal_px[rows]])
         return unit(np.einsum("ni,nij->nj", rays, self._axes(rows)))
 
     def pixels(self, row: int, directions: np.ndarray) -> np.ndarray:
         rays = directions @ self._axes(np.array([row]))[0].T
         offsets = self.focal_px[row] * rays[:, :2] / np.maximum(rays[:, 2:], 1e-6)
-        return self._middle + _rescaled(offsets, self._true_px, self._seen_px)
+        return self._middle + distorted(offsets, *self._lens)
 
     def upwards(self, row: int, pixel: np.ndarray) -> np.ndarray:
         """Which way is up in the picture, there."""
@@ -46,7 +43,3 @@ class RecordedCamera:
         azimuths, pitches = self._heads[rows].T
         head = [directions_of(azimuths + 90, 0 * pitches), *(directions_of(azimuths, pitches + up) for up in (0, 90))]
         return self._mounted @ np.stack(head, axis=1)
-
-
-def _rescaled(offsets: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    return offsets * np.interp(length(offsets), before[1:], after[1:] / before[1:])[:, None]

@@ -10,12 +10,13 @@ import numpy as np
 
 from gimbal.analysis.measure.flight import Flight
 from gimbal.analysis.measure.sight_line import SightLine
-from gimbal.analysis.measure.sightings import Event, length
+from gimbal.analysis.measure.sightings import Event, length, unit
 
 GRAVITY = 9.81
 _LOW = 0.06  # a target at rest that is higher than this share of its distance is hovering
+_STEEP = 0.3  # by angles alone, a flatter start may be that of a level flight
 _CLEAR = 30.0  # times the noise that a climb or a fall must be
-_REST_S = 0.3
+_REST_S, _OPENING_S = 0.3, 4.0
 _MOST_TRIED = 150
 
 
@@ -23,14 +24,14 @@ class Motion(NamedTuple):
     times: np.ndarray
     heights: np.ndarray  # above the first station
     climbs: np.ndarray
-    distances: np.ndarray  # over the ground, from the first station
+    spots: np.ndarray  # east and north of the first station
     noise: float
     metres: bool
 
     @classmethod
     def of_flight(cls, flight: Flight, station: np.ndarray) -> "Motion":
         offsets, noise = flight.positions - station, float(np.median(flight.noise[:, 2]))
-        return cls(flight.times, offsets[:, 2], flight.velocities[:, 2], length(offsets[:, :2]), noise, metres=True)
+        return cls(flight.times, offsets[:, 2], flight.velocities[:, 2], offsets[:, :2], noise, metres=True)
 
     @classmethod
     def of_angles(cls, line: SightLine, times: np.ndarray) -> "Motion":
@@ -38,7 +39,7 @@ class Motion(NamedTuple):
         directions = line.at(times)
         level = np.maximum(length(directions[:, :2]), 0.05)
         heights, climbs = directions[:, 2] / level, line.rate(times)[:, 2] / level**3
-        return cls(times, heights, climbs, np.ones(len(times)), float(np.median(line.sigma(times))), metres=False)
+        return cls(times, heights, climbs, unit(directions[:, :2]), float(np.median(line.sigma(times))), metres=False)
 
     def climb_at(self, time: float) -> float:
         return float(np.interp(time, self.times, self.climbs))
@@ -64,13 +65,15 @@ def find_events(motion: Motion, seen: Sequence[Event] = ()) -> list[Event]:
 
 def _leaves_ground(motion: Motion, way: int, powers: tuple[int, ...]) -> float | None:
     """Lift-off or, with time run backwards, touchdown."""
-    times, heights = way * motion.times[::way], motion.heights[::way]
+    times, heights, spots = way * motion.times[::way], motion.heights[::way], motion.spots[::way]
     rest = np.median(heights[times <= times[0] + _REST_S])
-    if (rise := heights.max() - rest) < np.ptp(heights) / 2 or rest > _LOW * motion.distances[::way][0]:
+    if (rise := heights.max() - rest) < np.ptp(heights) / 2 or rest > _LOW * length(spots[0]):
         return None
     clear = max(0.01 * rise, _CLEAR / 3 * motion.noise)
     away = int(np.argmax(heights > rest + 2 * clear))
     if not len(near := np.flatnonzero(heights[:away] < rest + clear / 4)):
+        return None
+    if not motion.metres and heights[away] - rest < _STEEP * length(spots[away] - spots[near[-1]]):
         return None
     reach = max(times[away] - times[near[-1]], 3 * np.median(np.diff(times)), 0.3)
     window = (times >= times[near[-1]] - 2 * reach) & (times <= times[away] + reach / 2)
@@ -125,7 +128,8 @@ def _canopy(motion: Motion, falling: float, end: float) -> dict[str, float | Non
     if len(times) < 10:
         return {}
     fastest = int(rates.argmax())
-    steady = np.median(rates[times >= (times[fastest] + times[-1]) / 2])
+    settled = min(times[fastest] + _OPENING_S, (times[fastest] + times[-1]) / 2)
+    steady = np.median(rates[np.searchsorted(times, settled) :][: len(times[times < times[0] + _OPENING_S])])
     if not 0.03 * rates[fastest] < steady < 0.7 * rates[fastest] or times[-1] - times[fastest] < 3:
         return {}
     slowed = fastest + int(np.argmax(rates[fastest:] < steady + 0.2 * (rates[fastest] - steady)))

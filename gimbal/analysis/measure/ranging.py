@@ -15,9 +15,11 @@ from gimbal.errors import InputError
 
 CUE_SIGMA_M = 3.0  # of a plain GNSS receiver
 SIZE_SIGMA, _SIZE_S = 0.1, 2.0  # a box's size is wrong by this share, which changes over about this long
+_SLENDER, _SLENDER_SIGMA = 2.0, 0.2  # a box this much longer than wide is of a thing that looks shorter as it turns
 PLANE_SIGMA = 0.01  # how far the target strays from its plane, as a share of the range
 GROUND_SIGMA_M, DRIFT_SIGMA = 0.5, 3.0  # of the ground's height; m/s of drift towards or away from the station
-_POOR, _USELESS = 0.15, 0.5  # σ of the range, as a share of it
+_STRAYING_S = 12.0  # in which an error of the range may build up
+_POOR, _USELESS = 0.25, 0.5  # σ of the range, as a share of it
 
 
 class Ranges(NamedTuple):
@@ -47,8 +49,8 @@ def from_cue(line: SightLine, times: np.ndarray) -> Ranges | None:
 
 
 def from_size(line: SightLine, times: np.ndarray, size: float) -> Ranges:
-    sizes = line.sightings.sizes
-    if sizes is None or (known := np.isfinite(sizes)).sum() < 2:
+    sizes, boxes = line.sightings.sizes, line.sightings.boxes
+    if sizes is None or boxes is None or (known := np.isfinite(sizes)).sum() < 2:
         raise InputError(f"{line.sightings.name}: --size needs a recording's boxes, and there are none")
     when = line.times[known]
     even = np.linspace(when[0], when[-1], min(len(when), 2 + int(10 * (when[-1] - when[0]))))
@@ -61,8 +63,10 @@ def from_size(line: SightLine, times: np.ndarray, size: float) -> Ranges:
     times = times[covered(when, times, BRIDGED_S, 0)]
     metres = np.exp(np.interp(times, even, smooth))
     rates = metres * np.interp(times, even, np.gradient(smooth, even))
-    assumed = f"the range from a size of {size:g} m, taken as good to {SIZE_SIGMA:.0%}"
-    return Ranges(times, metres, rates, SIZE_SIGMA * metres, SIZE_SIGMA * np.hypot(rates, metres / 30), assumed)
+    short, long = np.sort(boxes[:, 2:]).T
+    share = _SLENDER_SIGMA if np.nanpercentile(long / short, 80) > _SLENDER else SIZE_SIGMA
+    assumed = f"the range from a size of {size:g} m, taken as good to {share:.0%}"
+    return Ranges(times, metres, rates, share * metres, share * np.hypot(rates, metres / _STRAYING_S), assumed)
 
 
 def from_plane(line: SightLine, times: np.ndarray, options: Options, alignment_sigma: float) -> Ranges:
@@ -75,7 +79,7 @@ def from_plane(line: SightLine, times: np.ndarray, options: Options, alignment_s
         f"the flight taken to lie, to {PLANE_SIGMA:.0%} of the range, in the vertical plane "
         f"through {east:g} m east, {north:g} m north on a course of {course:g}°"
     )
-    rate_sigma = PLANE_SIGMA * slant * np.hypot(ranges.rates, ranges.metres / 30)
+    rate_sigma = PLANE_SIGMA * slant * np.hypot(ranges.rates, ranges.metres / _STRAYING_S)
     return ranges._replace(sigma=sigma, rate_sigma=rate_sigma, assumed=assumed)
 
 

@@ -21,6 +21,7 @@ from gimbal.routines.bringup.scene_lock import SceneLock
 from gimbal.safety.gate import AXES
 
 _WORST_MISFIT = 0.15
+_VAGUEST_DISTORTION = 0.005  # σ
 
 
 @dataclass
@@ -63,6 +64,7 @@ class Measurement:
         # Without positions or a trusted speed there is no degree to measure by, so the stated lens is the unit.
         measurable = mover.home or not any(axis.speeds for axis in self._rig.head.axes)
         for _ in range(10):
+            self._undistort(lock)
             self._orient(lock)
             angles = self.angles(lock, self.pitch)
             seen = [Series(self._times[s.frames], angles[s.frames, axis]) for axis, s in enumerate(sweeps)]
@@ -82,8 +84,15 @@ class Measurement:
         pixel = math.degrees(1 / self.focal_px)
         self.resonances = [fit_resonance(a, fit.shaft, pixel) for a, fit in zip(seen, self.responses, strict=True)]
 
+    def _undistort(self, lock: SceneLock) -> None:
+        """A value that the scene shows too vaguely is left as stated."""
+        found, sigma = lock.fit_distortion(self.focal_px)
+        self._distortion_shown = sigma < _VAGUEST_DISTORTION
+        lock.distortion = self.distortion = found if self._distortion_shown else self._rig.camera.distortion
+
     def angles(self, lock: SceneLock, pitch: float) -> np.ndarray:
         """The head's angles in each of the lock's frames, given the pitch in its first."""
+        lock.distortion = self.distortion
         roll, mirrored, _ = Orientation.of(*self.ways)
         optics = Optics(float(self.focal_px), roll, -1.0 if mirrored else 1.0)
         offsets = lock.turns(self.focal_px)[0].tolist()
@@ -128,6 +137,10 @@ class Measurement:
             "head.command_delay_ms": round(pure - latency, 1),
             "head.response_time_ms": round(lag, 1),
         }
+        if self._distortion_shown:
+            values["camera.distortion"] = round(self.distortion, 3) + 0.0
+        else:
+            remarks.append("Distortion was not measured. It needs a distant scene with texture out to the edges.")
         if self._unitless and (scaled := self._unitless.with_pitch_scaled(self._pitch_unit)):
             values |= {f"{settings_key(self._rig)}.{key}": value for key, value in scaled.items()}
         for name, spec, each in zip(AXES, head.axes, self.resonances, strict=True):

@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 
 from drivers import Frame
+from gimbal.distortion import undistorted
 from gimbal.errors import InputError
 
 _LONGEST_SIDE = 640
 _MOST_CORNERS, _FEWEST_CORNERS = 80, 10
+_MOST_VIEWS = 150
 _WINDOW, _MARGIN = 17, 12
 _OVER_NOISE = 8.0
 _FAINTEST = 2e-5  # in the units of cv2.cornerMinEigenVal; compression leaves steps this strong on a blank sky
@@ -46,7 +48,9 @@ class SceneLock:
         self._centre = np.array(reference.image.shape[1::-1]) / (2 * self._scale) - 0.5
         self.times = [reference.time]
         self._found, self._agreed = [self._corners], [np.ones(len(self._corners), bool)]
+        self._in_view = self._agreed.copy()  # with those that only distortion may have kept from agreeing
         self.shift = np.zeros(2)  # pixels that the picture has moved
+        self.distortion = 0.0  # of the lens, as `camera.distortion`
         self.missed = 0  # frames in a row in which the scene was not found
 
     @property
@@ -70,6 +74,7 @@ class SceneLock:
         homography, inliers = cv2.findHomography(self._corners[agreed], found[agreed], cv2.RANSAC, 0.8, maxIters=200)
         if homography is None or inliers.sum() < max(_FEWEST_CORNERS, 0.4 * candidates):
             return
+        self._in_view.append(agreed.copy())
         agreed[agreed] = inliers.ravel()
         latest = cv2.perspectiveTransform(self._corners[None], homography)[0]
         latest[agreed] = found[agreed]
@@ -85,16 +90,44 @@ class SceneLock:
 
         The first is in pixels right of and below the reference's centre.
         """
-        before, after = (self._rays(points, focal_px) for points in (self._corners, np.array(self._found)))
-        after[~np.array(self._agreed)] = 0
-        left, _, right = np.linalg.svd(np.einsum("pi,npj->nij", before, after))
-        left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
-        rotation = left @ right
+        before, after = (self._rays(each, focal_px, self.distortion) for each in (self._corners, np.array(self._found)))
+        rotation = _rotations(before, after, np.array(self._agreed))
         return focal_px * rotation[:, :2, 2] / rotation[:, 2:, 2], (rotation[:, 1, 0] - rotation[:, 0, 1]) / 2
 
-    def _rays(self, points: np.ndarray, focal_px: float) -> np.ndarray:
-        rays = np.insert((points - self._centre) * self._scale, 2, focal_px, axis=-1)
+    def fit_distortion(self, focal_px: float) -> tuple[float, float]:
+        """The distortion under which the scene turns as one rigid thing, and its σ."""
+        every = slice(None, None, len(self.times) // _MOST_VIEWS + 1)
+        found, agreed, in_view = (np.array(each[every]) for each in (self._found, self._agreed, self._in_view))
+        found = np.where(in_view[..., None], found, self._corners)
+
+        def misses(distortion: float, weights: np.ndarray) -> np.ndarray:
+            """As a share of the scene's spread, or shrinking the picture would pass for a better fit."""
+            before, after = (self._rays(points, focal_px, distortion) for points in (self._corners, found))
+            return (after @ _rotations(before, after, weights).mT - before) / before[:, :2].std(axis=0).sum()
+
+        distortion, weights = self.distortion, agreed.astype(float)
+        for _ in range(8):  # Gauss-Newton, with Cauchy's weights
+            now = misses(distortion, weights)
+            slopes = (misses(distortion + 1e-3, weights) - now) / 1e-3
+            pulls, stiffness = ((weights * (slopes * each).sum(axis=2)).sum(axis=0) for each in (now, slopes))
+            distortion = float(np.clip(distortion - pulls.sum() / (stiffness.sum() + 1e-30), -0.2, 0.2))
+            squares = (misses(distortion, weights) ** 2).sum(axis=2)
+            weights = in_view / (1 + squares / (4 * np.median(squares[in_view]) + 1e-30))
+        # Each corner counts once, since its error is much the same in every frame.
+        return distortion, float(np.linalg.norm(pulls) / (stiffness.sum() + 1e-30))
+
+    def _rays(self, points: np.ndarray, focal_px: float, distortion: float) -> np.ndarray:
+        corner_px = math.hypot(*self._centre + 0.5) * self._scale
+        offsets = undistorted((points - self._centre) * self._scale, distortion, corner_px)
+        rays = np.insert(offsets, 2, focal_px, axis=-1)
         return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+
+def _rotations(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each frame, the one that best takes its rays to the reference's."""
+    left, _, right = np.linalg.svd(np.einsum("pi,npj->nij", before, after * weights[..., None]))
+    left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
+    return left @ right
 
 
 def _detail(frame: Frame) -> tuple[np.ndarray, int]:

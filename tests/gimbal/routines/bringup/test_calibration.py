@@ -41,13 +41,14 @@ def assert_at_rest(station):
 
 def test_a_servo_rig_is_measured_with_small_moves_in_under_a_minute(station_with, watch):
     hidden = {"sim.latency_ms": 33, "sim.command_delay_ms": 6, "sim.response_time_ms": 22, "sim.roll": 3}
-    station = station_with(hidden | {"sim.focal_length_mm": 11, "sim.base_pitch": -40})
+    station = station_with(hidden | {"sim.focal_length_mm": 11, "sim.base_pitch": -40, "sim.distortion": -0.07})
     visited = []
     watch(station, lambda cycle: visited.append(station.simulation.true_angles(cycle.time)))
     result = calibrate(station, quiet)
     values = result.values
     assert values["camera.focal_length_mm"] == pytest.approx(11, rel=0.003)
     assert values["camera.roll"] == pytest.approx(3, abs=0.2)
+    assert values["camera.distortion"] == pytest.approx(-0.07, abs=0.004)
     delays = [values[key] for key in ("camera.latency_ms", "head.command_delay_ms", "head.response_time_ms")]
     assert delays == pytest.approx([33, 6, 22], abs=1)
     assert not (values["camera.mirrored"] or values["head.azimuth.reversed"] or values["head.pitch.reversed"])
