@@ -46,6 +46,9 @@ class ImageFolder:
             return image
         return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if self._grey else cv2.COLOR_GRAY2BGR)
 
+    def on_the_way_to(self, position: int) -> range:
+        return range(0)
+
     def close(self) -> None:
         pass
 

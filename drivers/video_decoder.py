@@ -14,7 +14,8 @@ from drivers.video_display import Display
 from drivers.video_index import Key, has_flag, packets, read_index
 
 _KEPT_BYTES, _MOST_KEPT = 250_000_000, 300
-_STEP_BACK = 4  # frames; after a step this short, more are likely
+_NEAR = 6  # frames: cheaper to decode than to seek over, and more than usually lead up to a key
+_HOP = 20
 _LONGEST_REORDERING = 17  # frames
 _SAMPLES = 12
 
@@ -75,20 +76,22 @@ class Decoder:
         picture = self._picture(position, keep)
         return None if picture is None else self._display.show(picture)
 
+    def on_the_way_to(self, position: int) -> range:
+        near = position in self._kept or self._steps_back(position)
+        return range(0) if near else range(self._start_for(position) + _NEAR, position - _NEAR, _HOP)
+
     def close(self) -> None:
         self._container.close()
 
     def _picture(self, position: int, keep: bool) -> av.VideoFrame | None:
-        backwards, self._asked = keep and 0 < self._asked - position <= _STEP_BACK, position
+        backwards, self._asked = keep and self._steps_back(position), position
         if position in self._kept:
             return self._kept[position]
         stamp = self._stamps[position]
         self._wanted_from = self._stamps[max(position - (self._room - 1) * backwards, 0)]
-        key = bisect_right(self._key_stamps, stamp) - 1
-        ahead = key >= 0 and self._key_stamps[key] > self._stamps[min(self._next + _STEP_BACK, position)]
         try:
-            if self._run is None or position < self._next or ahead:
-                self._run = self._decode_before(stamp, key)
+            if self._run is None or self._start_for(position) != self._next:
+                self._run = self._decode_before(stamp, bisect_right(self._key_stamps, stamp) - 1)
             for found, picture in self._run:
                 at = int(np.searchsorted(self._stamps, found))
                 self._next = at + 1
@@ -102,6 +105,16 @@ class Decoder:
             self._run = None
             raise OSError(f"damaged at frame {position} ({self.times[position]:.2f} s)") from None
         return None
+
+    def _steps_back(self, position: int) -> bool:
+        """After a short step back, more are likely."""
+        return 0 < self._asked - position <= self._room // 4 + 1
+
+    def _start_for(self, position: int) -> int:
+        """Where decoding must begin: where it has got to, or at a key."""
+        key = bisect_right(self._key_stamps, self._stamps[position]) - 1
+        start = int(np.searchsorted(self._stamps, self._key_stamps[key])) if key >= 0 else 0
+        return self._next if start - _NEAR <= self._next <= position else start
 
     def _decode_before(self, stamp: int, key: int) -> Stamped:
         """A seek can land late, and the frames just before a key need the key before it."""

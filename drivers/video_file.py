@@ -49,6 +49,10 @@ class VideoReader:
         """None if the file has no picture for it. Recent frames are kept, so stepping either way is quick."""
         return self._frame(position, keep=True)
 
+    def on_the_way_to(self, position: int) -> range:
+        """Frames that cost next to nothing more if read first, for a caller who may change its mind meanwhile."""
+        return self._source.on_the_way_to(position)
+
     def frames(self, positions: Iterable[int]) -> Iterator[Frame]:
         yield from filter(None, (self._frame(position, keep=False) for position in positions))
 

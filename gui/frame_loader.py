@@ -37,9 +37,13 @@ class FrameLoader(QObject):
         self._thread.shutdown(wait=False)
 
     def _decode(self, position: int) -> None:
-        outcome = self._read(position)
+        """While the slider is dragged, it gives the frame that it has got to. At rest, only the exact one."""
+        for reached in (*self._reel.on_the_way_to(position), position):
+            outcome = self._read(reached)
+            if self._wanted != position:
+                break
         with suppress(RuntimeError):  # the window has gone
-            self._arrived.emit(position, *outcome)
+            self._arrived.emit(reached, *outcome)
 
     def _hand_over(self, position: int, frame: Frame | None, problem: str) -> None:
         self.busy = False

@@ -56,7 +56,7 @@ class ReplayPage(QWidget):
         self.tracks = TrackPanel(self.corrector, self._follow, self._erase)
         self.events = EventPanel(self.corrector, lambda: self.transport.position)
         self.facts, self.exports = label("Nothing is open.", wrap=True), Exports(self.corrector)
-        self.latest = button("Open the latest", self._open_latest, "The newest recording on this computer")
+        self.latest = button("The latest", self._open_latest, "Open the latest recording")
         self._lay_out()
         self._connect()
         self.video.warn("Open a recording or a video")
@@ -73,7 +73,7 @@ class ReplayPage(QWidget):
         )
         self._log_heading = heading("STATION'S LOG")
         lists = heading("EVENTS"), self.events, self._log_heading, self.log
-        side = column(openers, self.facts, self.exports, *lists, margin=8, spacing=4)
+        side = column(heading("OPEN"), openers, self.facts, heading("WRITE"), self.exports, *lists, margin=8, spacing=4)
         side.setStretchFactor(self.events, 3)
         side.setStretchFactor(self.log, 2)
         beside = column(self.tracks, self.sky, None, margin=8, spacing=0)
@@ -81,10 +81,10 @@ class ReplayPage(QWidget):
         cards = Card(side), Card(beside)
         for card in cards:
             card.setMinimumWidth(250)
-        upper = split("desk-picture", {self.video: 810, cards[1]: 250}, grows=self.video)
-        self._lower = QWidget()
-        self._lower.setLayout(column(self.transport, self.plots, spacing=4))
-        right = split("desk-plots", {upper: 420, self._lower: 180}, vertical=True, grows=upper)
+        picture = split("desk-picture", {self.video: 810, cards[1]: 250}, grows=self.video)
+        upper = QWidget()
+        upper.setLayout(column(picture, self.transport, spacing=4))
+        right = split("desk-plots", {upper: 470, self.plots: 130}, vertical=True, grows=upper)
         self.setLayout(column(split("desk-events", {cards[0]: 286, right: 1060}, grows=right), margin=4))
 
     def _connect(self) -> None:
@@ -203,7 +203,6 @@ class ReplayPage(QWidget):
         self.log.clear()
         for part in (self.plots, self.sky, self._log_heading, self.log):
             part.setVisible(bool(recording))
-        self._lower.setMaximumHeight(2**24 - 1 if recording else self.transport.sizeHint().height())
         if recording:
             for event in take.log:
                 if self.log.count() < _MOST_EVENTS:

@@ -28,6 +28,7 @@ class Transport(Card):
         self.play.setCheckable(True)
         self.play.setFixedWidth(64)
         self.rate.setCurrentText("×1")
+        self.rate.setFixedWidth(68)
         self.frame.setFixedWidth(70)
         self.frame.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.frame.setToolTip("Type a frame's number, then Enter")

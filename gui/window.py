@@ -73,7 +73,7 @@ class MainWindow(QWidget):
         self._station_changed()
         self.resize(1366, 768)
         self._restore_layout()
-        if screen := self.screen():
+        if (screen := self.screen()) and self.windowState() == Qt.WindowState.WindowNoState:
             self.resize(self.size().boundedTo(screen.availableSize().shrunkBy(_FRAME)))
 
     def stop(self) -> None:

@@ -53,6 +53,9 @@ class Reel(ABC):
     def frames(self, positions: Iterable[int]) -> Iterator[Frame]:
         return filter(None, map(self.frame, positions))
 
+    def on_the_way_to(self, position: int) -> range:
+        return range(0)
+
     def position_of(self, number: int) -> int:
         """That frame's, or the next one's if it was dropped."""
         return min(int(self.numbers.searchsorted(number)), len(self) - 1)
@@ -131,6 +134,9 @@ class VideoReel(Reel):
     def frames(self, positions: Iterable[int]) -> Iterator[Frame]:
         with _as_input_error():
             yield from self.video.frames(positions)
+
+    def on_the_way_to(self, position: int) -> range:
+        return self.video.on_the_way_to(position)
 
     def files(self) -> list[Path]:
         return [*self.video.files, edits_beside(self.path)]

@@ -116,6 +116,14 @@ def test_a_half_copied_file_gives_what_it_has_and_then_fails(tmp_path, name, mux
     assert seen[:-3] == list(range(len(seen) - 3)) if zeros else seen == list(range(len(seen)))
 
 
+def test_the_way_to_a_far_frame_starts_at_its_key(tmp_path):
+    codec = "libx264", {"x264-params": "keyint=60:scenecut=0"}
+    with VideoReader(write(tmp_path / "a.mp4", codec, list(map(numbered, range(120))))) as video:
+        way = [*video.on_the_way_to(115), 115]
+        assert (60 <= way[0] < 70, [number_of(video.frame(position)) for position in way]) == (True, way)
+        assert not video.on_the_way_to(116) and not video.on_the_way_to(110)
+
+
 def test_an_mp4_without_its_index_is_named_as_cut_off(tmp_path):
     (path := write(tmp_path / "a.mp4")).write_bytes(path.read_bytes()[:9000])
     with pytest.raises(OSError, match="cut off"):
