@@ -9,9 +9,10 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from gimbal.analysis.edits import TARGET, Edits, Track, TrialEvent
 from gimbal.analysis.edits_file import Edit, PlacedEvent, RemovedEvent, RemovedTrack
+from gimbal.analysis.events_server import Ranging
 from gimbal.analysis.retrack_server import Open, Report
 from gimbal.errors import InputError
-from gui.background import in_background
+from gui.event_finder import EventFinder
 from gui.retracker import Retracker
 from gui.take import Take
 from tracker.boxes import Box
@@ -49,9 +50,10 @@ class Corrector(QObject):
         self.offer: Offer | None = None
         self.run: Run | None = None
         self._found: list[TrialEvent] = []
-        self._finding = self._found_is_stale = False
+        self.ranging, self.events_problem = Ranging(), ""
         self._held_up: tuple[int, int] | None = None  # where and which way the last run met a box of the reviewer's
-        self.retracker = Retracker()
+        self.retracker, self.finder = Retracker(), EventFinder()
+        self.finder.found.connect(self._take_found)
         self.retracker.reported.connect(self._take_report)
 
     @property
@@ -61,6 +63,8 @@ class Corrector(QObject):
     def open(self, take: Take) -> None:
         self.halt()
         self.take, self.name, self.outcome, self._found, self._held_up = take, TARGET, "", [], None
+        self.finder.cancel()
+        self.ranging, self.events_problem = Ranging(), ""
         self.retracker.open(Open(take.reel.path.resolve(), take.fps))
         if not take.recording:  # it was opened to be tracked
             self.retracker.prepare()
@@ -69,6 +73,12 @@ class Corrector(QObject):
     def close(self) -> None:
         self.save()
         self.retracker.close()
+        self.finder.cancel()
+
+    def set_ranging(self, ranging: Ranging) -> None:
+        if self.take and ranging != self.ranging:
+            self.ranging = ranging
+            self._reload(find=True)
 
     def save(self) -> bool:
         """Whether all is on disk, for another program to read."""
@@ -228,22 +238,14 @@ class Corrector(QObject):
             names = dict.fromkeys([*self._edits.track_names, self.name])
             self.tracks = {name: self.take.reel.track(name) for name in names}
         self.events = self._edits.events(self._found)
-        self._found_is_stale |= find
-        self._find_events()
+        if find and self.take.recording:
+            self.finder.find(self.take.reel.path.resolve(), self.ranging)
         self.changed.emit()
 
-    def _find_events(self) -> None:
-        take = self.take
-        if not take or not take.recording or self._finding or not self._found_is_stale:
-            return
-
-        def found(events: list[TrialEvent]) -> None:
-            self._finding = False
-            self._found = events if take is self.take else self._found
-            self._reload()
-
-        self._finding, self._found_is_stale = True, False
-        in_background(self, take.found_events, found, lambda _: found([]))
+    def _take_found(self, events: list[TrialEvent], problem: str) -> None:
+        assert self.take
+        self._found, self.events, self.events_problem = events, self._edits.events(events), problem
+        self.changed.emit()
 
 
 def _frames(count: int) -> str:

@@ -1,15 +1,16 @@
 """The desk's list of a trial's events, and the controls that add, move and remove them."""
 
+import html
 from collections.abc import Callable
 
 from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
 from gimbal.analysis.edits import EVENT_NAMES, TrialEvent
 from gui import theme
 from gui.corrector import Corrector
 from gui.track_panel import name_field
-from gui.widgets import Chooser, button, column, row
+from gui.widgets import Chooser, button, column, label, row
 
 
 class EventPanel(QWidget):
@@ -24,6 +25,8 @@ class EventPanel(QWidget):
         self.list.setFont(theme.font(12))
         self.list.setMinimumHeight(40)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.note = label(role="note", wrap=True)
+        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.put = button("", self.place, "Puts this event in the frame on show (E)")
         self.remove = button("Remove", lambda: corrector.remove_event(self.names.currentText()))
         self.list.itemClicked.connect(self._clicked)
@@ -32,7 +35,7 @@ class EventPanel(QWidget):
         self.another.returnPressed.connect(self.place)
         controls = row(self.names, self.put, self.remove, spacing=4)
         controls.setStretchFactor(self.names, 1)
-        self.setLayout(column(self.list, controls, self.another, spacing=4))
+        self.setLayout(column(self.list, self.note, controls, self.another, spacing=4))
         corrector.changed.connect(self.refresh)
         self.refresh()
 
@@ -56,6 +59,10 @@ class EventPanel(QWidget):
             self.names.clear()
             self.names.addItems(dict.fromkeys([*EVENT_NAMES, *(event.name for event in events)]))
             self.names.setCurrentText(chosen)
+        problem = self._corrector.events_problem
+        self.note.setText("Finding events…" if self._corrector.finder.busy else problem and "None could be found.")
+        self.note.setToolTip(html.escape(problem))
+        self.note.setVisible(bool(self.note.text()))
         rows = [n for n, event in enumerate(events) if event.name.casefold() == self._name.casefold()]
         self.list.setCurrentRow(rows[0] if rows else -1)
         self.put.setText("Move here" if rows else "Add here")

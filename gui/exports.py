@@ -15,6 +15,7 @@ from PyQt6.QtWidgets import QSizePolicy, QWidget
 from gimbal.analysis.edits import TARGET
 from gimbal.recording.disk import numbered
 from gui.corrector import Corrector
+from gui.range_form import RangeForm
 from gui.widgets import button, column, label, row
 
 _GIMBAL = ("-P", "-c", "import os; os.nice(10); from gimbal.cli.main import main; main()")
@@ -25,7 +26,7 @@ _PRODUCTS = {
     "Video": ("annotated.mp4", "export"),
     "Stabilised": ("stabilised.mp4", "export", "--view", "stabilised"),
 }
-_OF_RECORDINGS = ("Report", "Measure")
+_OF_RECORDINGS = ("Report", "Measure", "Range…")
 _STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -47,7 +48,12 @@ class Exports(QWidget):
         self.open_folder = button("Show its folder", lambda: self._show(self.written and self.written.parent))
         self.cancel = button("Cancel", lambda: self._process.terminate() if self._process else None)
         buttons = list(self.buttons.values())
-        rows = row(*buttons[:2], spacing=4), row(*buttons[2:], spacing=4)
+        self.range_form = RangeForm(self, lambda: corrector.take.reel.path.parent if corrector.take else None)
+        self.range_form.changed.connect(corrector.set_ranging)
+        self.buttons["Range…"] = ranging = button(
+            "Range…", self.range_form.show, "What gives Report and Measure metres"
+        )
+        rows = row(*buttons[:2], ranging, spacing=4), row(*buttons[2:], spacing=4)
         self.setLayout(column(*rows, self.outcome, row(self.open, self.open_folder, self.cancel, spacing=4), spacing=4))
         self.reset()
 
@@ -57,6 +63,7 @@ class Exports(QWidget):
 
     def reset(self) -> None:
         """For another take."""
+        self.range_form.forget()
         self.written = self.written if self.busy else None
         self._say(self.outcome.text() if self.busy else "")
 
@@ -71,6 +78,7 @@ class Exports(QWidget):
         if not take or not self._corrector.save():
             return
         options = [] if take.fps is None else [f"--fps={take.fps}"]
+        options += self._corrector.ranging.arguments if command[0] != "export" else []
         if track != TARGET and name != "annotated.mp4":
             name, options = re.sub(r"\W+", "-", track) + f"-{name}", [*options, f"--track={track}"]
         try:

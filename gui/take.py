@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gimbal.analysis.edits import TrialEvent
-
 _TRACK_POINTS = 2000
 
 
@@ -18,10 +16,6 @@ class Take:
         self.name = reel.path.resolve().name
         facts = self._read_recording() if reel.recording else self._describe_video()
         self.summary = "\n".join(filter(None, [self.name, *facts]))
-
-    def found_events(self) -> list[TrialEvent]:
-        """What measurement finds on the corrected track. It is slow."""
-        return []
 
     def _read_recording(self) -> list[str]:
         from gimbal.geometry import field_corners

@@ -16,7 +16,7 @@ from gimbal.recording.reader import Recording
 from gimbal.storage.boxes import read_boxes
 from gimbal.storage.video import VideoWriter
 from gui.desk_view import DeskView, Still
-from gui.take import Take
+from gui.event_finder import EventFinder
 from tracker.boxes import Box
 
 Key, CONTROL = Qt.Key, Qt.KeyboardModifier.ControlModifier
@@ -160,7 +160,7 @@ def test_a_recording_is_boxed_again_and_that_is_undone_after_a_restart(reviewer,
 
 
 def test_events_are_found_moved_added_and_removed(reviewer, recording, monkeypatch):
-    monkeypatch.setattr(Take, "found_events", lambda _: [TrialEvent("apogee", 1, 0.02)])
+    monkeypatch.setattr(EventFinder, "find", lambda self, *_: self.found.emit([TrialEvent("apogee", 1, 0.02)], ""))
     desk = reviewer().open(recording)
     desk.until(lambda: desk.events == ["apogee: 0.02 s, frame 1 (found)"])
     listed = desk.page.events.list
