@@ -18,6 +18,7 @@ _NEAR = 6  # frames: cheaper to decode than to seek over, and more than usually 
 _HOP = 20
 _LONGEST_REORDERING = 17  # frames
 _SAMPLES = 12
+_SKIPPING = ("h264", "hevc", "mpeg2video")  # decoders that can be told packet by packet what to leave out
 
 Stamped = Iterator[tuple[int, av.VideoFrame]]
 
@@ -43,6 +44,7 @@ class Decoder:
             hint = "; it seems cut off before its index, so copy it again" * mp4
             raise OSError(f"not a video that can be read{hint}") from None
         videos = [s for s in self._container.streams.video if s.codec_context and s.width and s.height]
+        videos = [] if self._container.format.name == "tty" else videos  # FFmpeg would play a text file
         video = min(videos, key=lambda each: av.stream.Disposition.attached_pic in each.disposition, default=None)
         if video is None or max(video.width, video.height) > MAX_FRAME_SIDE:
             self.close()
@@ -143,6 +145,7 @@ class Decoder:
         else:
             self._container.seek(key.seek_to, stream=self._video)
         codec, unread = self._video.codec_context, packets(self._container, self._video, index.cut_off)
+        skips = not index.counted and codec.name in _SKIPPING
         if key:
             unread = dropwhile(lambda packet: not packet.is_keyframe or (packet.pos or 0) < key.byte, unread)
         for number, packet in enumerate(unread, key.number if key else 0):
@@ -150,7 +153,7 @@ class Decoder:
                 return
             if index.counted:
                 packet.pts, packet.dts = number, None
-            unwanted = not index.counted and packet.pts is not None and packet.pts < self._wanted_from
+            unwanted = skips and packet.pts is not None and packet.pts < self._wanted_from
             codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
             try:
                 yield from codec.decode(packet)

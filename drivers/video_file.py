@@ -31,7 +31,7 @@ class VideoReader:
         self.height: int = source.size[1]
         steps = np.diff(source.times)
         even = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.5] if len(steps) else steps
-        own = round(1 / even.mean(), 6) if len(even) else ASSUMED_FPS  # not the median, as stamps are rounded
+        own = round(1 / float(even.mean()), 6) if len(even) else ASSUMED_FPS  # not the median, as stamps are rounded
         self.fps, self.times = fps or own, source.times * (own / fps if fps else 1)
         self.frame_count = len(self.times)
         self.timed = source.timed or fps is not None  # otherwise the rate is only assumed

@@ -82,6 +82,8 @@ def _from_packets(container: InputContainer, video: av.VideoStream, cut_off: boo
             keys.append(Key(packet.pts or 0, packet.pts or packet.dts or 0, packet.pos, number))
         if number == MAX_FRAMES:
             raise OSError(f"has over {MAX_FRAMES:,} frames; split it")
+    if cut_off and container.format.name == "mpegts":  # its packets state no length, so the last may be part of one
+        del rows[-1:]
     shown, decoded, discarded = np.array(rows, float).reshape(-1, 3).T
     tick, raw = float(video.time_base or 0), has_flag(container, Flags.no_timestamps)
     stamps = np.sort(shown[np.isfinite(shown) & (discarded == 0)])
@@ -95,13 +97,15 @@ def _from_packets(container: InputContainer, video: av.VideoStream, cut_off: boo
     counts = np.arange(len(rows))
     rate = float((raw and video.codec_context.framerate) or video.guessed_rate or 25)
     seconds = counts / rate if raw or jumps or len(known) < len(rows) else decoded * tick
-    keys = [key._replace(stamp=key.number, seek_to=int(np.nan_to_num(decoded[key.number]))) for key in keys]
-    whole = keys[-1].number if cut_off and video.has_b_frames and keys and keys[-1].number else len(rows)
+    keys = [
+        k._replace(stamp=k.number, seek_to=int(np.nan_to_num(decoded[k.number]))) for k in keys if k.number < len(rows)
+    ]
+    whole = max(len(rows) - cut_off * video.codec_context.reorder_depth, 0)
     return Index(counts[:whole], seconds[:whole], keys, counted=True, cut_off=cut_off)
 
 
 def _shorter_than_it_says(path: Path, size: int) -> bool:
-    """Matroska, AVI and MP4 state their length in bytes, but FFmpeg takes an early end for the true one."""
+    """Most containers say or imply their length in bytes, but FFmpeg takes an early end for the true one."""
     with path.open("rb") as file:
         head, end = file.read(256), 0
         if head.startswith(_MATROSKA) and (at := head.find(_SEGMENT, 0, -12) + 4) > 4:
@@ -111,6 +115,11 @@ def _shorter_than_it_says(path: Path, size: int) -> bool:
             file.seek(max(size - 1024, 0))
             unfilled = not any(file.read())  # some copiers make the room first
             return unfilled or (length != unknown and at + width + length > size)
+        file.seek(0)
+        start = file.read(1024)
+        for lead, cell in ((0, 188), (4, 192)):  # MPEG-TS, and camcorders' form of it
+            if start[lead::cell][:5] == b"G" * 5:
+                return size % cell > 0
         while length := _chunk_length(head):
             if (end := end + length) > size:
                 return True

@@ -22,6 +22,7 @@ KINDS = [
     ("d.mp4", PLAIN),
     ("e.mpg", ("mpeg2video", {"bf": "2", "sc_threshold": "1000000000"})),
     ("f.avi", ("mpeg4", {"bf": "2", "sc_threshold": "1000000000"})),
+    ("h.mkv", ("libsvtav1", {"g": "12", "preset": "12"})),
     ("g.webm", ("libvpx-vp9", {"g": "12", "deadline": "realtime"})),
 ]
 
@@ -104,11 +105,12 @@ def test_streams_that_were_joined_or_caught_part_way(tmp_path, name):
         ("a.mkv", {}, False),
         ("a.mkv", {}, True),
         ("a.avi", {}, False),
+        ("a.ts", {}, False),
     ],
 )
 def test_a_half_copied_file_gives_what_it_has_and_then_fails(tmp_path, name, muxing, zeros):
     content, seen = write(path := tmp_path / name, **muxing).read_bytes(), []
-    half = len(content) * 7 // 10
+    half = len(content) * 7 // 10 | 1
     path.write_bytes(content[:half] + bytes(zeros * (len(content) - half)))
     with VideoReader(path) as video, pytest.raises(OSError, match=r"breaks off after \d+ frames|damaged at frame"):
         seen.extend(map(number_of, video))
