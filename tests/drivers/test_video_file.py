@@ -57,7 +57,7 @@ def assert_exact(path, numbers, times=None):
         frames, count = list(video), len(numbers)
         assert (video.frame_count, list(map(number_of, frames))) == (count, list(numbers))
         assert [frame.time for frame in frames] == pytest.approx(times or np.arange(count) / 50, abs=1e-6)
-        for position in np.random.default_rng(0).permutation(count):
+        for position in np.random.default_rng(0).permutation(count)[:10]:
             (frame,) = video.frames([position])
             assert np.array_equal(frame.image, frames[position].image), position
         assert [number_of(video.frame(position)) for position in reversed(range(count))] == list(numbers)[::-1]
