@@ -10,7 +10,7 @@ from gimbal.paths.columns import Column
 from gimbal.storage.tables import Table
 from gimbal.storage.units import UNITS
 
-_PART = r"(\d+(?:[.,]\d*)?)"
+_PART = r"([0-9]+(?:[.,][0-9]*)?)"
 _ANGLE = rf"(?i)^([-+−NSEW])? ?{_PART}(?:[^\w.,]+{_PART})?(?:[^\w.,]+{_PART})?[^\w.,]*([NSEW])?$"
 _PAIR = r"^\(?([-+]?\d+\.\d+)[,; ]+([-+]?\d+\.\d+)\)?$"
 _SIDE = re.compile(r"^(n.?s|e.?w)|hemi|^(lat|lon).*(dir|ref)")
@@ -32,8 +32,8 @@ def read_degrees(table: Table, latitude: Column, longitude: Column) -> np.ndarra
 
 def read_pairs(table: Table, column: Column) -> np.ndarray | None:
     """Both from one cell, the latitude first, as radio transmitters and flight trackers log them."""
-    parts = table.series(column.place).str.extract_groups(_PAIR).struct.unnest().cast(pl.Float64).to_numpy()
-    return parts if np.isfinite(parts).any() else None
+    parts = table.series(column.place).str.extract_groups(_PAIR).struct.unnest().cast(pl.Float64, strict=False)
+    return parts.to_numpy() if parts.drop_nulls().height else None
 
 
 def _angles(table: Table, column: Column, sides: str) -> np.ndarray:

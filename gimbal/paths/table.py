@@ -88,7 +88,7 @@ def _without_last_line(text: str) -> str:
 
 def _flysight_2(text: str) -> str:
     """Its lines start with what they are. Those of the track are kept, each on its own line still."""
-    kept = re.sub(r'(?m)^(?:"?\$(?:(?:COL|UNIT)"?[,;\t]"?)?GNSS"?[,;\t]|.*)', "", text)
+    kept = re.sub(r'(?mi)^(?:"?\$(?:(?:COL|UNIT)"?[,;\t] *"?)?GNSS"?[,;\t]|.*)', "", text)
     if not kept.strip():
         raise InputError("this FlySight file has no positions; give the TRACK.CSV beside it")
     return kept

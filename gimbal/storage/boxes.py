@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from gimbal.storage.tables import Table
 
 _NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
-_FRAME = re.compile(r"frame(_?(#|no\.?|nr|num|number|id|idx|index))?|index|idx|n|#")
+_FRAME = re.compile(
+    r"frame(_?(#|no\.?|nr|num|number|id|idx|index))?|index|idx|n|no\.?|#|unnamed:_0|"
+)  # pandas names none
+_IMAGE = re.compile(r"(image|img|file|frame)_?(name|file|path)?")
 _TIME = re.compile(r"(t|time|timestamp|seconds)(_m?s)?")
 
 
@@ -50,15 +53,21 @@ def read_boxes(path: Path) -> np.ndarray:
 
 def _frame_order(table: "Table") -> np.ndarray:
     """By the frame's number or time, where there is one: a spreadsheet may have sorted the rows by another column."""
-    counts = [name for name in table.names if _FRAME.fullmatch(name)]
-    name = next(iter(counts or [name for name in table.names if _TIME.fullmatch(name)]), None)
-    if name is None:
-        return np.arange(len(table))
-    values = table.numbers(name)
+    found = [name for pattern in (_FRAME, _IMAGE, _TIME) for name in table.names if pattern.fullmatch(name)]
+    for name in sorted(found, key=lambda name: not name or name.startswith("unnamed")):
+        numbered = table.series(name).str.extract(r"([0-9]+)\.[A-Za-z]{3,4}$")  # as in img0012.jpg
+        if numbered.n_unique() > 1 and not numbered.null_count():
+            return _in_order(table, name, numbered.cast(float).to_numpy(), counts=False)
+        if _TIME.fullmatch(name) or (_FRAME.fullmatch(name) and table.series(name).count()):
+            return _in_order(table, name, table.numbers(name), counts=not _TIME.fullmatch(name))
+    return np.arange(len(table))
+
+
+def _in_order(table: "Table", name: str, values: np.ndarray, counts: bool) -> np.ndarray:
     order = np.argsort(values, kind="stable")
     steps = np.diff(values[order])
     if (wrong := steps != 1 if counts else steps == 0).any():
         row, step = order[wrong.argmax() + 1], steps[wrong.argmax()]
         problem = "comes twice" if step == 0 else "follows a gap; give nan for a frame with no box"
-        raise InputError(f"{table.path}, line {table.line_of(row)}: {name} {values[row]:g} {problem}")
+        raise InputError(f"{table.path}, line {table.line_of(row)}: {name or 'frame'} {values[row]:g} {problem}")
     return order

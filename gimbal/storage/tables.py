@@ -21,7 +21,7 @@ from gimbal.storage.units import UNITS, bare, is_units_row, split_unit
 MAX_BYTES = 500_000_000
 _MAX_NOTE_LINES = 500
 _NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # 1,234: a thousand and more, or a little over one
+_GROUPED = r"^[-+]?[1-9]\d{0,2}[,.]\d{3}$"  # 1,234: a thousand and more, or a little over one
 _ERROR_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A|#+\"?[,;\t])")  # a spreadsheet's, as in #DIV/0!, is not a note
 _MISSING = ["na", "n/a", "null", "none"]
 _LINE = "\0line"
@@ -69,6 +69,7 @@ class Table:
         if values.null_count() > cells.null_count():
             cells = cells.set(cells.str.to_lowercase().is_in(_MISSING).fill_null(False), None) if gaps else cells
             values = self._respelt(name, cells).cast(pl.Float64, strict=False)
+        self._refuse_thousands_points(name, cells)
         array = values.to_numpy().copy()
         bad = np.isinf(array) | (values.is_null() & cells.is_not_null()).to_numpy() if gaps else ~np.isfinite(array)
         if bad.any():
@@ -94,12 +95,22 @@ class Table:
     def _respelt(self, name: str, cells: pl.Series) -> pl.Series:
         commas = cells.filter(cells.str.contains(",", literal=True))
         if len(commas) and (commas.str.contains(_GROUPED).all() or cells.str.contains(".", literal=True).any()):
-            line = self.line_of((cells == commas[0]).arg_true()[0])
-            raise InputError(
-                f"{self.path}, line {line}, column {name}: the comma in {commas[0]!r:.40} is ambiguous; "
-                "write numbers with a decimal point and no thousands separator"
-            )
+            raise self._ambiguous(name, cells, commas[0], "comma")
         return cells.str.replace(",", ".", literal=True).str.replace("−", "-", literal=True)
+
+    def _refuse_thousands_points(self, name: str, cells: pl.Series) -> None:
+        """Among decimal commas, 2.871 may be nearly three thousand."""
+        points = cells.filter(cells.str.contains(".", literal=True))
+        if not len(points) or not re.match(_GROUPED, points[0]) or not points.str.contains(_GROUPED).all():
+            return
+        if any(column.str.contains(r"^[-+]?\d+,\d+$").any() for column in self.cells.drop(_LINE)):
+            raise self._ambiguous(name, cells, points[0], "point")
+
+    def _ambiguous(self, name: str, cells: pl.Series, cell: str, sign: str) -> InputError:
+        return InputError(
+            f"{self.path}, line {self.line_of((cells == cell).arg_true()[0])}, column {name}: the {sign} in "
+            f"{cell!r:.40} is ambiguous; write numbers with a decimal point and no thousands separator"
+        )
 
 
 def read_table(path: Path, max_bytes: int = MAX_BYTES, *, usual: Sequence[str] = ()) -> Table:

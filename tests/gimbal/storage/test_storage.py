@@ -89,3 +89,10 @@ def test_a_writer_that_is_killed_leaves_nothing_behind(tmp_path):
     # The sweeper shares the writer's standard error, so this returns when both have ended.
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True).returncode == -9
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("heading", "label"), [("", "{}"), ("image", "run2/img{}.jpg"), ("Frame", "{}.png")])
+def test_boxes_are_put_in_the_order_of_their_index_or_image(tmp_path, heading, label):
+    rows = "".join(f"{label.format(n)},{n},1,5,5\n" for n in (10, 8, 9))
+    (file := tmp_path / "truth.csv").write_text(f"{heading},x,y,w,h\n{rows}")
+    assert read_boxes(file)[:, 0].tolist() == [8, 9, 10]

@@ -107,3 +107,9 @@ def test_units_and_names_above_the_numbers_are_heeded(tmp_path, text):
 def test_an_unknown_unit_is_refused(read):
     with pytest.raises(InputError, match="column z has an unknown unit; found fathoms"):
         read("x,y,z\nm,m,fathoms\n1,2,3\n").numbers("z")
+
+
+def test_a_point_among_decimal_commas_is_not_guessed_at(tmp_path):
+    (file := tmp_path / "table.csv").write_text("time;up\n0,5;987\n1,5;2.871\n")
+    with pytest.raises(InputError, match=r"line 3, column up: the point in '2\.871' is ambiguous"):
+        read_table(file).numbers("up")
