@@ -11,6 +11,7 @@ from gimbal.paths.flight_path import CAMERA_HEIGHT_M, IN_SIGHT_M, FlightPath
 from gimbal.rig import Alignment, Rig
 
 _LANDED_MPS = 8.0
+_HIGH_M = 100.0
 Spot = tuple[float, float, float | None]  # latitude, longitude and, if known, height above the sea
 
 
@@ -73,6 +74,9 @@ def stand(
                 f"It is still flying at {path.ground_height:,.0f} m, which was taken for the ground; "
                 "--site with a height settles that."
             )
+            path = replace(path, notes=(*path.notes, note))
+        elif airborne > _HIGH_M:
+            note = f"Its first point or its landing is {airborne:,.0f} m up; --heights sea takes that for the ground."
             path = replace(path, notes=(*path.notes, note))
     return replace(path, points=path.points - path.points[path.ground_index], origin=None), standpoint
 

@@ -12,6 +12,7 @@ from gimbal.analysis.plan_view import SMALLEST_PX, TIGHT, View
 
 _POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 _MOST_FAILURES = 8
+_STEEP = 75.0  # degrees of elevation
 _POINTING = ("speed", "acceleration", "delay")
 
 
@@ -91,7 +92,19 @@ def advice(plan: Plan) -> list[str]:
         large_enough = view.size_px.min() * shorter / shot.focal_mm[1] >= SMALLEST_PX
         if large_enough and not shot.rig.recording_camera and not view.at_a_limit.any():
             lines.append(f"A lens of {shorter} mm would leave room from here; try --focal-length {shorter}.")
-    return [*lines, _sun(view)]
+    return [*lines, *_overhead(view), _sun(view)]
+
+
+def _overhead(view: View) -> list[str]:
+    """No flight keeps to its prediction, and at the zenith no azimuth axis keeps up."""
+    row = int(view.compass[:, 1].argmax())
+    if view.compass[row, 1] < _STEEP or not view.keeps_up:
+        return []
+    aside = view.ranges[row] * math.cos(math.radians(view.compass[row, 1]))
+    return [
+        f"It climbs to {view.compass[row, 1]:.0f}° at {view.shot.times[row]:,.1f} s: a flight that strays "
+        f"{aside:,.0f} m towards the camera would pass overhead, where azimuth cannot keep up."
+    ]
 
 
 def _sun(view: View) -> str:
@@ -101,12 +114,17 @@ def _sun(view: View) -> str:
         return "The sun was not checked: the rig's sun_margin is 0."
     start = view.shot.start_utc
     day = time.time() + 86_400 if start is None else start
-    spells = " or ".join(f"from {_utc(a):%H:%M} to {_utc(b):%H:%M}" for a, b in view.sunny_starts(day))
     date = f"{_utc(day + view.standpoint.spot[1] * 240):%Y-%m-%d}"  # by the sun, as the crew counts days
+    spells = " or ".join(f"from {_on(date, a)} to {_on(date, b)}" for a, b in view.sunny_starts(day))
     that_day = f"the sun is in the way of a start {spells} UTC" if spells else "the sun is never in the way"
     if start is None:
         return f"Tomorrow, {date}, {that_day}; --time checks another day."
-    return f"On {date} {that_day}. This plan starts at {_utc(start + 30):%H:%M} UTC; --time changes that."
+    return f"On {date} {that_day}. This plan starts at {_on(date, start + 30)} UTC; --time changes that."
+
+
+def _on(date: str, unix_time: float) -> str:
+    """With its own date, if by UTC that is another."""
+    return f"{_utc(unix_time):%Y-%m-%d %H:%M}".removeprefix(f"{date} ")
 
 
 def _utc(unix_time: float) -> datetime.datetime:

@@ -69,6 +69,10 @@ def test_a_flight_that_starts_in_the_air_is_seen_from_the_ground():
     assert plan("--at", "120,-18", file="pass.csv")["highest_elevation"] == pytest.approx(45, abs=0.1)
 
 
+def test_a_steep_flight_comes_with_how_far_it_may_stray():
+    assert "strays 154 m towards the camera" in " ".join(plan("--at", "0,-150")["advice"])
+
+
 def test_size_is_judged_only_if_given():
     assert plan("--at", "0,-3000")["verdict"] == "holds"
     small = plan("--at", "0,-3000", "--size", 1)
