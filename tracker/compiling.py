@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,8 +17,11 @@ _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 
 def compiled_with(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        dispatcher = njit(cache=True, error_model="numpy", **options)(function)
-        if not config.DISABLE_JIT:
+        dispatcher = njit(error_model="numpy", **options)(function)
+        if config.DISABLE_JIT:
+            return cast(Function, dispatcher)
+        with suppress(RuntimeError):  # a read-only install whose user has no home compiles at every start
+            dispatcher.enable_caching()
             # numba goes by the function's own file, though it also compiles in the constants and callees of others.
             dispatcher._cache._cache_file._source_stamp = _stamp(function.__module__)
         return cast(Function, dispatcher)
