@@ -26,6 +26,7 @@ from gimbal.sim.models import posed
 from gimbal.sim.mount import Mount
 from gimbal.sim.scenario import Scenario
 from gimbal.station.opening import open_station
+from gimbal.station.requests import Restart
 from gimbal.station.setup import Setup
 from gimbal.storage.tables import read_table
 
@@ -90,7 +91,7 @@ class Rehearsal:
             self.recordings.append(Recording.open(path))
         self.name = self.scenario.followed(self.scenario.seconds)
         self.thing = self.scenario.objects[self.name]
-        self.zero = next(e.time for e in self.recordings[0].events if type(e.request).__name__ == "Restart")
+        self.zero = next(e.time for e in self.recordings[0].events if isinstance(e.request, Restart))
 
     def _second(self, first: Rig, second: Rig, place: tuple[float, float, float]) -> Rig:
         assert first.alignment
@@ -174,13 +175,14 @@ def _timed(rows: int, folder: Path) -> list[str]:
         np.savetxt(path, table, "%.5f", ",", header="time,bearing,elevation", comments="")
         words += [str(path), f"--at={east},0,0"]
     out = folder / "path.csv"
-    usage = "r = resource.getrusage(0); print(f'{r.ru_utime + r.ru_stime:.1f} {r.ru_maxrss / 1e3:.0f}')"
-    code = f"import resource\nfrom gimbal.cli.main import main\ntry: main()\nfinally: {usage}"
+    usage = "print(f'{time.process_time():.1f}', open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    code = f"import time\nfrom gimbal.cli.main import main\ntry: main()\nfinally: {usage}"
     command = [sys.executable, "-c", code, "measure", *words, "--out", str(out), "--force"]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     path_table = read_table(out).columns(("time", "east", "north", "up"))
     error = np.median(length(path_table[:, 1:] - interpolated(path_table[:, 0], times, points)))
-    return [f"{rows:,}", *printed.split()[-2:], f"{error:.3f}"]
+    seconds, kilobytes = printed.split()[-2:]
+    return [f"{rows:,}", seconds, f"{int(kilobytes) / 1000:.0f}", f"{error:.3f}"]
 
 
 @app.command()

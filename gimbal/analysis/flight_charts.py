@@ -34,7 +34,7 @@ def path(measurement: Measurement) -> bytes:
             for label, chosen, colour in (("poor geometry", flight.poor, _POOR), ("bridged", bridged, MUTED)):
                 if chosen.any():
                     times, shaded = thinned(flight.times, chosen.astype(float))
-                    shade = {"color": colour, "alpha": 0.15, "linewidth": 0, "label": label}
+                    shade: dict = {"color": colour, "alpha": 0.15, "linewidth": 0, "label": label}
                     plot.fill_between(times, 0, 1, where=shaded > 0, transform=plot.get_xaxis_transform(), **shade)
         if descent := figures.descent:
             rate = climb.hlines(-descent.rate.value, descent.start, descent.end, PITCH, label="descent rate", zorder=1)
@@ -88,7 +88,7 @@ def _broken(times: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _name_events(plot: Axes, measurement: Measurement) -> None:
-    style = {"color": _EVENT, "size": 8, "rotation": 90, "ha": "right", "va": "bottom"}
+    style: dict = {"color": _EVENT, "size": 8, "rotation": 90, "ha": "right", "va": "bottom"}
     for event in measurement.events[:_MOST_NAMED]:
         plot.text(event.time, 0.12, _short(event.name), transform=plot.get_xaxis_transform(), **style)
 
@@ -96,8 +96,11 @@ def _name_events(plot: Axes, measurement: Measurement) -> None:
 def _plan(plot: Axes, measurement: Measurement, figures: Figures) -> None:
     _ground_track(plot, measurement, figures, "Plan")
     fixes = [(e.name, fix) for e in measurement.events[:_MOST_NAMED] if (fix := figures.at(e.name, e.time))]
+    fixes += [("landing, projected", figures.landing)] if figures.landing and figures.projected else []
     for n, (name, fix) in enumerate(fixes):
-        marker, colour, size = ("X", PITCH, 8) if name == "touchdown" else ("osDvP*"[n % 6], _EVENT, 5)
+        marker, colour, size = (
+            ("X", PITCH, 8) if name == "touchdown" or fix is figures.landing else ("osDvP*"[n % 6], _EVENT, 5)
+        )
         plot.plot(*fix.position[:2], marker, label=_short(name), color=colour, markersize=size)
     if fixes:
         plot.legend(loc="best", borderaxespad=0.6)

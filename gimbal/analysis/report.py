@@ -55,7 +55,7 @@ def _page(name: str, recording: Recording | None, measurement: Measurement | Non
         name=escape(title),
         about=escape(" · ".join(_about(review.recording))) if review else "",
         badge=f'<div class="source {source}">{source}</div>' if source else "",
-        notes=paragraphs(filter(None, [review and review.recording.manifest.notes]), "notes"),
+        notes=paragraphs(filter(None, [review.recording.manifest.notes]), "notes") if review else "",
         warnings=paragraphs(warnings, "warning"),
         flight=flight_part(measurement) if measurement else "",
         station=station_part(review) if review else "",

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gimbal.analysis.measure.flight import Flight
-from gimbal.analysis.measure.sightings import angles_of, interpolated, length, nearest
+from gimbal.analysis.measure.sightings import angles_of, directions_of, interpolated, length, nearest
 
 _NEAR_S = 0.5  # an event further than this from any row has no place
 _STEADY = 0.25  # share by which a steady descent's rate may vary, from second to second
+_PROJECTED_S, _WIND_SIGMA = 15.0, 0.5  # at most; m/s by which even a light wind differs near the ground
 _SHORTEST_S, _SETTLING_S, _LANDING_S = 2.0, 1.0, 0.3
 
 
@@ -46,12 +47,11 @@ class Figures:
     top_speed: Figure
     descent: Descent | None
     landing: Fix | None
+    projected: bool  # the landing was not seen, and is where the descent would meet the ground
     start: tuple[str, Fix] | None  # release or lift-off
 
     def at(self, name: str, time: float) -> Fix | None:
-        """The flight at an event. The speed at touchdown is that which the target arrived with."""
-        fix, before = fix_at(self.flight, time), fix_at(self.flight, time - _LANDING_S)
-        return fix._replace(speed=before.speed) if fix and before and name == "touchdown" else fix
+        return _event_fix(self.flight, name, time)
 
     def height(self, fix: Fix) -> Figure:
         return Figure(float(fix.position[2] - self.zero), float(fix.sigma[2]))
@@ -68,7 +68,7 @@ class Figures:
 
 def figures_of(flight: Flight, times: Mapping[str, float], ground: float | None) -> Figures:
     """`times` are the events', by name."""
-    fixes = {name: fix for name, time in times.items() if (fix := fix_at(flight, time))}
+    fixes = {name: fix for name, time in times.items() if (fix := _event_fix(flight, name, time))}
     start = next(((name, fixes[name]) for name in ("release", "lift-off") if name in fixes), None)
     zeros = [
         (float(fixes[name].position[2]), f"the {name} point") for name in ("lift-off", "touchdown") if name in fixes
@@ -85,7 +85,25 @@ def figures_of(flight: Flight, times: Mapping[str, float], ground: float | None)
     falling = times["canopy full"] + _SETTLING_S if "canopy full" in times else highest.time
     descent = _descent(flight, falling, times.get("touchdown", math.inf) - _LANDING_S)
     speed = Figure(float(flight.speeds[fastest]), float(doubt[fastest]))
-    return Figures(flight, *zero, highest, speed, descent, fixes.get("touchdown"), start)
+    unseen = ground is not None and "touchdown" not in times
+    projected = _projected(flight, descent, zero[0]) if descent and unseen else None
+    return Figures(flight, *zero, highest, speed, descent, fixes.get("touchdown", projected), bool(projected), start)
+
+
+def _event_fix(flight: Flight, name: str, time: float) -> Fix | None:
+    """The speed at touchdown is that which the target arrived with."""
+    fix, before = fix_at(flight, time), fix_at(flight, time - _LANDING_S)
+    return fix._replace(speed=before.speed) if fix and before and name == "touchdown" else fix
+
+
+def _projected(flight: Flight, descent: Descent, ground: float) -> Fix | None:
+    """For a target that goes behind trees or a ridge just before it lands."""
+    last = fix_at(flight, descent.end)
+    if not last or not 0 <= (seconds := (last.position[2] - ground) / descent.rate.value) <= _PROJECTED_S:
+        return None
+    velocity = descent.drift.value * directions_of(descent.course, 0.0) - (0, 0, descent.rate.value)
+    sigma = np.hypot(last.sigma, (_WIND_SIGMA + descent.drift.value / 4) * seconds * np.array([1, 1, 0]))
+    return Fix(last.time + seconds, last.position + seconds * velocity, sigma, float(length(velocity)))
 
 
 def fix_at(flight: Flight, time: float) -> Fix | None:

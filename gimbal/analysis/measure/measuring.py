@@ -61,7 +61,7 @@ def measure(
         flight = flight.only((flight.times >= options.start) & (flight.times <= options.end))
         stations, range_from = _registered(registration, options), "stations"
         basis = _crossed(stations, registration, options)
-        warnings += _doubts(registration, flight, disputed)
+        warnings += _doubts(registration, flight, disputed, options)
     else:
         stations = [Station(first.sightings, first.sightings.place, 0.0, 0.0, 0.0, math.degrees(sigma))]
         range_from, ranges = _ranges(stations, first, times, options, sigma)
@@ -202,7 +202,7 @@ def _crossed(stations: list[Station], registration: Registration, options: Optio
     )
 
 
-def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray) -> Iterator[str]:
+def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray, options: Options) -> Iterator[str]:
     if flight.poor.any():
         yield f"Poor geometry: the lines of sight cross at under {POOR_CUT:g}° {_listed(flight.spans(flight.poor))}."
     if len(disputed) * registration.lines[0].period > 0.2:
@@ -215,8 +215,8 @@ def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray) ->
                 f"{name}: this flight shows its clock's offset only to ±{registration.clock_sigma(n):.1f} s. "
                 "If the clocks are known to agree, say how well with --clock-sigma."
             )
-        if registration.refuted and registration.realigned:
-            turned, moved = math.degrees(length(correction[TURN])), length(correction[SHIFT])
+        turned, moved = math.degrees(length(correction[TURN])), length(correction[SHIFT])
+        if turned > 3 * alignment_sigma(line, options) + 0.005 or moved > 3 * options.survey_sigma + 0.05:
             yield f"{name}: turned by {turned:.2f}° and moved by {moved:.1f} m, to make the lines of sight meet."
         if registration.distortion and registration.distortion.station == n:
             yield f"{name}: its misses show lens distortion, which was taken out."

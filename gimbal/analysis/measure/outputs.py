@@ -107,6 +107,8 @@ def _mapped(measurement: Measurement) -> tuple[list[np.ndarray], list[_Marker]]:
     pieces = np.split(rows, 1 + np.flatnonzero(np.diff(flight.times) > gap))
     pieces = [np.vstack([piece[:-1:stride], piece[-1:]]) for piece in pieces]
     points = [(e.name, fix.position, e.time) for e in measurement.events if (fix := fix_at(flight, e.time))]
+    if (figures := measurement.figures) and figures.landing and figures.projected:
+        points.append(("landing, projected", figures.landing.position, figures.landing.time))
     stations = [(each.sightings.name, each.place, None) for each in measurement.stations]
     markers = [
         _Marker(_printable(name), to_places(origin, at).round(8).tolist(), t) for name, at, t in points + stations

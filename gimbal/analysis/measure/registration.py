@@ -6,6 +6,7 @@ Many errors leave no miss, so they cannot be found. They stay in `errors`, and f
 import math
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -20,6 +21,7 @@ from gimbal.analysis.measure.sightings import length, unit
 from gimbal.errors import InputError
 
 TURN, SHIFT, OFFSET, DRIFT = slice(0, 3), slice(3, 6), 6, 7  # each station's corrections
+HEADING = slice(2, 3)
 _KINDS = 8
 _MOMENTS, _FEWEST = 1500, 3
 _UNKNOWN_CLOCK_S, _LATENCY_S, _DRIFT = 2.0, 0.01, 50e-6  # σ: about the rough offset; of a camera's; of a crystal
@@ -27,8 +29,22 @@ _FLOOR = math.radians(0.002)  # no station is weighed as better than this
 _WIDER = (1, 4, 16, 64)  # how many times worse than stated an alignment or a survey may turn out
 _BEYOND = 2.0  # σ, past which what was stated is refuted
 _BETTER, _EVIDENCE = 10.0, 6.0  # realigning must cut the misses' variance by this factor, with these log odds
+_FAR_BETTER = 60.0  # the same for a blunder; a tracker's wander has passed for one at 21
+_BLUNDER, _SUSPECTS = math.radians(5), 2
+_BLUNDER_SHOWS = 4.0  # variance of the misses, over the stations' own, below which none is looked for
 _LOOKS = 10  # independent misses that a station counts for at most, since its faults repeat
 _WORST_MISS = 1.0  # degrees
+
+
+class _Solution(NamedTuple):
+    corrections: np.ndarray
+    scales: np.ndarray  # of the priors
+    variance: float  # that is left in the misses
+    misses: float  # how many were independent
+
+    def beats(self, other: "_Solution", factor: float) -> bool:
+        ratio = other.variance / self.variance
+        return ratio > factor and self.misses * math.log(ratio) / 2 > _EVIDENCE
 
 
 class Registration:
@@ -96,47 +112,64 @@ class Registration:
 
     def _adjust(self) -> None:
         """Faults that are not modelled can pass for misalignment, so the user's figures stand unless clearly wrong."""
-        by_clocks, scales, _ = self._converge([0])
-        kept, crossing = self.corrections, self._misfit()[0].crossing
+        clocks = self._converge([self._scales(0, 0)])
+        crossing = self._misfit()[0].crossing
         allowed = np.hypot(self._priors[:, TURN.start, None], self._priors[:, SHIFT.start, None] / crossing.ranges)
         self.refuted = np.median((length(crossing.misses) / (allowed + _FLOOR))[crossing.seen]) > _BEYOND
-        self.corrections = self._means.copy()
-        by_all, wider, count = self._converge(_WIDER if self.refuted else [1])
-        self.realigned = by_clocks > _BETTER * by_all and count * math.log(by_clocks / by_all) / 2 > _EVIDENCE
-        if self.realigned:
-            scales = wider
-        else:
-            self.corrections = kept
+        wider = self._converge([self._scales(*pair) for pair in product(_WIDER if self.refuted else [1], repeat=2)])
+        best = wider if wider.beats(clocks, _BETTER) else clocks
+        if best.variance > _BLUNDER_SHOWS:
+            for axes in (HEADING, TURN):
+                blunder = min(
+                    (self._blunder(n, axes) for n in self._suspects(crossing)), key=lambda each: each.variance
+                )
+                if blunder.beats(best, _FAR_BETTER):
+                    best, self.refuted = blunder, True
+        self.corrections, self.realigned = best.corrections, best is not clocks
+        if not self.realigned:
             tables = [n for n, line in enumerate(self.lines) if line.sightings.recording is None]
             self.distortion = find_distortion(Misfit(crossing, self.sigmas), tables)
-        self._weigh_up(scales)
+        # Which station has blundered is seldom certain, so each may have.
+        self._weigh_up(np.broadcast_to(best.scales.max(axis=0), best.scales.shape))
         for n, stated in enumerate(self.stated):
             moved = abs(self.corrections[n, OFFSET] - stated)
             if self._means[n, OFFSET] == stated and moved < _BEYOND * self.clock_sigma(n):
                 self.corrections[n, OFFSET:] = stated, 0.0
 
-    def _converge(self, widenings: Sequence[int]) -> tuple[float, np.ndarray, float]:
-        """Gauss-Newton, with the priors of turn and shift multiplied by whichever of these fit best.
-
-        Gives the variance that is left, the priors' multipliers, and the number of independent misses.
-        """
+    def _scales(self, turn: float, shift: float) -> np.ndarray:
         scales = np.ones_like(self._priors)
+        scales[:, TURN], scales[:, SHIFT] = turn, shift
+        return scales
+
+    def _suspects(self, crossing: Crossing) -> list[int]:
+        misses = length(crossing.misses).sum(axis=1) / crossing.seen.sum(axis=1).clip(1) / self.sigmas
+        return np.argsort(-misses)[:_SUSPECTS].tolist()
+
+    def _blunder(self, station: int, axes: slice) -> _Solution:
+        """With one station far out, as by a magnetic bearing or a tripod that was knocked."""
+        scales = self._scales(1, 1)
+        scales[station, axes] = np.maximum(_BLUNDER / np.maximum(self._priors[station, axes], 1e-9), 1)
+        return self._converge([scales])
+
+    def _converge(self, choices: Sequence[np.ndarray]) -> _Solution:
+        """Gauss-Newton, with the priors multiplied by whichever of these fits best."""
+        self.corrections = self._means.copy()
         for _ in range(10):
             misfit, causes = self._misfit()
             normal, right = misfit.normal(causes)
             fits = []
-            for turn, shift in product(widenings, repeat=2):
-                scales[:, TURN], scales[:, SHIFT] = turn, shift
+            for scales in choices:
                 sigmas = (scales * self._priors).ravel()
                 means = (self.corrections - self._means).ravel() / np.where(sigmas > 0, sigmas, 1)
                 fit = misfit.solve(sigmas[:, None] * normal * sigmas, sigmas * right, means)
-                fits.append((fit.evidence - math.log(max(turn * shift, 1)), turn, shift, fit))  # a widening must pay
-            _, scales[:, TURN], scales[:, SHIFT], fit = max(fits, key=lambda each: each[0])
+                price = math.log(max(scales[0, TURN.start] * scales[0, SHIFT.start], 1))  # a widening must pay
+                fits.append((fit.evidence - price, scales, fit))
+            _, scales, fit = max(fits, key=lambda each: each[0])
             step = fit.amounts * (scales * self._priors).ravel()
             self.corrections -= step.reshape(scales.shape)
             if step @ normal @ step < 0.01 * fit.variance:
                 break
-        return fit.variance, scales, misfit.count
+        return _Solution(self.corrections, scales, fit.variance, misfit.count)
 
     def _misfit(self) -> tuple[Misfit, np.ndarray]:
         crossing = self.cross(self._moments)
@@ -176,10 +209,6 @@ def alignment_sigma(line: SightLine, options: Options) -> float:
     if options.alignment_sigma is not None:
         return options.alignment_sigma
     return line.sightings.alignment_sigma or ALIGNMENT_SIGMA
-
-
-def _scaled(normal: np.ndarray, right: np.ndarray, sigmas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return sigmas.reshape(-1, 1) * normal * sigmas.ravel(), sigmas.ravel() * right
 
 
 def _stated_clocks(lines: Sequence[SightLine], options: Options) -> tuple[np.ndarray, np.ndarray]:

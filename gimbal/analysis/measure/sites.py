@@ -57,4 +57,4 @@ def _site(station: Sightings, needed: bool, placed: bool) -> Place | None:
             f"{station.name}: the camera's height is not known; add height to [alignment] in the recording's "
             "rig.toml, or give each station's place with --at EAST,NORTH,UP"
         )
-    return alignment and Place(alignment.latitude, alignment.longitude, alignment.height or 0.0)
+    return Place(alignment.latitude, alignment.longitude, alignment.height or 0.0) if alignment else None

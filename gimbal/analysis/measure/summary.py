@@ -45,13 +45,18 @@ def results(measurement: Measurement) -> Iterator[Result]:
         yield result("Drift", descent.drift, "m/s", f"in that descent {towards}".strip())
     yield result("Top speed", figures.top_speed, "m/s", f"since {figures.start[0]}" if figures.start else "")
     if figures.start and (carry := figures.carry):
-        detail = f"from {figures.start[0]} to touchdown, towards {_course(measurement, carry[1])}"
+        detail = f"from {figures.start[0]} to landing, towards {_course(measurement, carry[1])}"
         yield result("Distance over the ground", carry[0], "m", detail)
     if landing := figures.landing:
         value, doubt = _level_place(measurement, landing)
         place = _on_earth(measurement, landing)
         detail = f"; {place['latitude']:.6f}°, {place['longitude']:.6f}°" if place else ""
-        yield Result("Landing point", value, "", f"± {doubt} m, from {measurement.origin_name}{detail}")
+        yield Result(
+            "Landing point" + ", projected" * figures.projected,
+            value,
+            "",
+            f"± {doubt} m, from {measurement.origin_name}{detail}",
+        )
 
 
 def event_table(measurement: Measurement) -> tuple[list[str], list[list[str]]]:
@@ -103,16 +108,17 @@ def as_data(measurement: Measurement) -> dict[str, Any]:
                 "time": round(event.time, 4),
                 "frames": event.frames,
                 "found": event.how,
-                "place": place(figures and figures.at(event.name, event.time)),
+                "place": place(figures.at(event.name, event.time)) if figures else None,
             }
             for event in measurement.events
         ],
-        "highest": place(figures and figures.highest),
-        "top_speed": figure(figures and figures.top_speed),
+        "highest": place(figures.highest) if figures else None,
+        "top_speed": figure(figures.top_speed) if figures else None,
         "descent_rate": figure(descent.rate if descent else None),
         "drift": figure(descent.drift if descent else None),
         "drift_course": round(descent.course, 2) if descent else None,
-        "landing": place(figures and figures.landing and figures.at("touchdown", figures.landing.time)),
+        "landing": place(figures.landing) if figures else None,
+        "landing_projected": bool(figures and figures.projected),
     }
 
 

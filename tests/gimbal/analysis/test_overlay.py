@@ -75,3 +75,13 @@ def test_any_frame_takes_a_label_even_with_no_values(size):
     rig = Rig.load("demo").changed({"camera.width": size[0], "camera.height": size[1]})
     frame = Frame(image=np.zeros(size[::-1], np.uint8), time=0)
     assert (annotate(frame, row(), rig, label="SIMULATED") != annotate(frame, row(), rig)).any()
+
+
+def test_the_caption_gives_true_angles_if_it_can_and_says_which(monkeypatch):
+    texts, rig = [], Rig.load("station-a")
+    monkeypatch.setattr("cv2.putText", lambda _, text, *style: texts.append(text))
+    angles = {"head_azimuth": -20.6, "head_pitch": 5, "head_bearing": 99.4, "head_elevation": 5.5}
+    row = Row(**dict.fromkeys(Row._fields, 0) | angles | {"mode": "manual"})
+    for each in (rig, rig.changed({"alignment": None})):
+        annotate(spot("bgr"), row, each)
+    assert {"bearing 099.40° T", "elevation +5.50°", "head az -20.60°", "head pitch +5.00°"} <= set(texts)
