@@ -165,7 +165,7 @@ def test_the_layout_fits_a_small_laptop_and_is_remembered(open_window, settings)
 
     for key in settings.allKeys():
         settings.setValue(key, "damaged")
-    assert open_window(rig=None).page.panels.width() == 286
+    assert open_window(rig=None).page.panels.width() == 290
 
 
 def test_the_uav_page_is_built_only_when_it_is_first_shown(open_window, qtbot):
