@@ -2,7 +2,7 @@
 
 import math
 import socket
-from collections import deque
+from collections import Counter, deque
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -127,7 +127,9 @@ def _timed_messages(file: Path, times: np.ndarray, places: np.ndarray, start: fl
     messages = list(tlog.messages(file.read_bytes()))
     flown = {(round(1e7 * north), round(1e7 * east)): at for at, (north, east, _) in zip(times, places, strict=True)}
     fixes = [(at, (each.lat, each.lon)) for at, each in messages if each.get_type() == "GLOBAL_POSITION_INT"]
-    zero = float(np.median([at - flown[place] for at, place in fixes if place in flown])) + start - RADIO_S
+    visits = Counter(place for _, place in fixes)  # a vehicle at rest repeats its place, which then tells no time
+    offsets = [at - flown[place] for at, place in fixes if place in flown and visits[place] == 1]
+    zero = float(np.median(offsets)) + start - RADIO_S
     return [(at - zero, message) for at, message in messages if at - zero > -2]
 
 
