@@ -262,6 +262,7 @@ def warm_up(rig: Rig) -> None:
     controller.cue(0.2, 0.0, 0.0, 1.0)
     controller.step(0.3, 0.3, None)
     controller.cue_window(0.3)
+    controller.loop.lead.draw(controller.loop.estimator, 0.0, False)
     controller.select(0.3, (0.0, 0.0))
     controller.step(0.4, 0.4, (0.0, 0.0))
     _ = controller.cue_state

@@ -1,10 +1,15 @@
 """Joins a cue to the compiled loop. While the target is seen the cue only learns; otherwise it leads the estimate."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from gimbal.control.coasting import COAST_S
+from gimbal.control.cueing.course import RADIUS
 from gimbal.control.cueing.cue import PARTED, Cue, CueState, as_direction
+from gimbal.control.cueing.launch import Launch
 from gimbal.control.loop import Loop
 from gimbal.control.output import COASTING, CUED, TRACKING
 from gimbal.geometry import angles, wrap
@@ -32,6 +37,7 @@ class Fusion:
         self._loop, self._output, self._estimator, self._model = loop, loop.output, loop.estimator, loop.estimator.model
         self.cue: Cue | None = None
         self._now, self._fault = math.nan, ""
+        self._launch = Launch()
 
     def take(self, time: float, azimuth: float, pitch: float, sigma: float) -> None:
         if self.cue:
@@ -47,17 +53,25 @@ class Fusion:
             return False
         self._fault, was_cued = cue.fault(now), self._output.status == CUED
         seen, refused = math.isfinite(dx) and loop.looks(stamp) and stamp > self._estimator.target.time, False
+        course, dead_time = cue.samples.course, self._estimator.dead_time()
+        launch = self._fault in ("", PARTED) and self._launch.is_on(course, stamp, now, dead_time, self._model.field(1))
         if seen:
             cue.slack, bearing = SLACK * self._model.field(0), self._model.bearing_of(stamp, dx, dy)
             cue.see(stamp, bearing, trusted=not was_cued)
-            doubted = not self._fault and (was_cued or cue.on_probation(stamp))
+            doubted = not (self._fault or launch) and (was_cued or cue.on_probation(stamp))
             refused = doubted and not cue.goes_with(stamp, bearing, new=was_cued)
-        if (refused or not seen) and self._leads(cue, stamp, now, refused):
-            dead_time = self._estimator.dead_time()
+            if launch:
+                self._launch.see(course, stamp, RADIUS * np.array(bearing))
+        if launch or ((refused or not seen) and self._leads(cue, stamp, now, refused)):
             start, stride = max(stamp, now - 2 * dead_time), max(STRIDE_DEAD_TIMES * dead_time, LEAST_STRIDE_S)
-            loop.lead.set(start, stride, [as_direction(cue.at(start + n * stride)) for n in range(3)])
+            at = partial(self._launch.at, course) if launch else cue.at
+            loop.lead.set(start, stride, [as_direction(at(start + n * stride)) for n in range(3)])
+            if launch and seen:  # it stays a sighting, and the path then sets the estimate's motion
+                loop.take(stamp, dx, dy, noise_px)
+                loop.lead.draw(self._estimator, math.inf, False)
+                loop.lead.ready = False
         loop.step(stamp, now, math.nan if refused else dx, dy, noise_px)
-        if was_cued and self._output.status == TRACKING:
+        if was_cued and self._output.status == TRACKING and not launch:
             cue.found(stamp)
         return refused
 
