@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tracker.appearance import NARROW, Appearance, Survey
+from tracker.appearance import NARROW, Appearance, Sighting, Survey
 from tracker.backdrop import Backdrop
 from tracker.boxes import Box
 from tracker.selection import Selection
@@ -87,14 +87,10 @@ class Contest:
         survey = contender.appearance.survey(
             view, np.clip(expected, 0, view.size), contender.size, NARROW, contender.backdrop
         )
-        seen = next(iter(survey.sightings), None)
+        # The best likeness could be another one each time, as along a row of trees, which would pass for motion.
+        seen = min(filter(_is_plain, survey.sightings), key=lambda each: math.dist(each.centre, expected), default=None)
         gone = np.hypot(*contender.offset) > _FURTHEST * contender.size.max() + max(target[2:]) / 2 + 2 * _LEAST_PX
-        if (
-            (gone and not contender.leads)
-            or not seen
-            or seen.odds < _CONVINCING
-            or seen.noise.mean() > _VAGUEST * (seen.size.mean() + 6)
-        ):
+        if not seen or (gone and not contender.leads):
             contender.misses, contender.leads = contender.misses + 1, 0
             self._contenders.rotate(-1)
             if contender.misses >= _MOST_MISSES:
@@ -122,3 +118,7 @@ class Contest:
         if contender.leads < _LEADS - (distance > length) or distance < _PARTED * length + _LEAST_PX:
             return None
         return Selection(seen.centre, contender.size, contender.appearance, survey)
+
+
+def _is_plain(seen: Sighting) -> bool:
+    return bool(seen.odds >= _CONVINCING and seen.noise.mean() <= _VAGUEST * (seen.size.mean() + 6))

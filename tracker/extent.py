@@ -55,9 +55,9 @@ class Extent:
         self.size = np.clip(self.size * np.exp(gain * change), _LEAST_SIZE, largest)
 
     def reframe(self, size: np.ndarray, lean: np.ndarray) -> None:
-        """The tight box was wrong. The point is now the middle of one of this size."""
+        """The tight box was wrong. The point is now the centroid in one of this size."""
         self.size, self.lean = size, lean
-        self._arm = self._drawn_arm = -lean / size
+        self._arm = self._drawn_arm = np.zeros(2)
 
     def observe_arm(self, error: np.ndarray, gain: float) -> None:
         """A rigid target's point was `error` from where its centroid put it, as happens when it turns."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from tracker.appearance import Sighting, Survey, pointed_survey
 from tracker.boxes import Box
+from tracker.guesses import is_band
 from tracker.view import View
 
 _EVERY = 6  # frames
@@ -13,6 +14,7 @@ _LENGTHS = (1.0, 0.6, 1.0, 1.5, 1.0, 2.4)  # that are tried in turn, as shares o
 _CONVINCING = 0.5  # log odds
 _AGREES, _REPEATS = 0.55, 0.6  # overlaps
 _DOUBTS = 3
+_ROCKET = 3.5  # length over width; a stretch of anything so slim is soon mixed up with another
 _MOST_GROWTH = 3.0  # of the area; what is larger still is more likely its smoke
 
 
@@ -60,11 +62,9 @@ class Framing:
         if settled:
             return None
         growth = 1.0 if not self._whole else _MOST_GROWTH if in_scenery else math.inf
-        if (
-            seen.odds < max(_CONVINCING, self._support + 1)
-            or not own.contains(box.centre)
-            or (seen.size.prod() > growth * size.prod())
-        ):
+        better = seen.odds > self._support + 1 and own.contains(box.centre) and seen.size.prod() <= growth * size.prod()
+        rocket = is_band(own, box) and seen.size.max() > _ROCKET * seen.size.min()
+        if seen.odds < _CONVINCING or not (better or rocket):
             return None
         self._doubts = self._doubts + 1 if proposal and _padded(box).overlap(_padded(proposal)) > _REPEATS else 1
         if self._doubts < _DOUBTS:

@@ -16,6 +16,8 @@ _HAND_PX = 4.0  # by which a click may miss
 _RARITY = 10.0  # odds against an object of any one length
 _LARGE = 0.3  # of the frame; what is larger is more often scenery
 _SAME = 0.4  # overlap
+_BANDED = 4.0  # times its own weight, that an object may gain from a band on it
+_SLIM = 1.7  # length over width
 _FLAT = np.zeros(2)
 
 
@@ -53,7 +55,21 @@ def objects_at(
                 break
         else:
             guesses.append(guess)
-    return sorted(guesses, key=lambda each: -each.weight)
+    # The net sees a band on a rocket as readily as the rocket, but seldom sees a rocket round a mere spot.
+    wholes: list[Guess] = []
+    for whole in sorted(guesses, key=lambda each: max(each.box[2:])):
+        bands = max((each.weight for each in wholes if is_band(each.box, whole.box)), default=0)
+        wholes.append(whole._replace(weight=whole.weight + min(bands, _BANDED * whole.weight)))
+    return sorted(wholes, key=lambda each: -each.weight)
+
+
+def is_band(part: Box, whole: Box) -> bool:
+    """Whether one box is a stretch of another, slim one."""
+    across = int(whole.h < whole.w)
+    width, length = whole[2 + across], whole[3 - across]
+    breadth, stretch = part[2 + across], part[3 - across]
+    slim = length > max(_SLIM * width, 1.4 * stretch)
+    return slim and breadth < 1.2 * stretch and width < 2 * breadth + _HAND_PX and whole.contains(part.centre)
 
 
 def objects_in(view: View, box: Box) -> Slices[list[Guess]]:

@@ -36,6 +36,13 @@ def is_steady(places: list[np.ndarray], least_travel: float, most_straying: floa
     return bool(distance >= least_travel and max(straying, stride) < most_straying * distance)
 
 
+def is_setting_off(places: list[np.ndarray], least_travel: float, most_straying: float) -> bool:
+    """Likewise for a course that gathers speed evenly from rest, as a launch does."""
+    course = places[0] + np.outer(np.linspace(0, 1, len(places)) ** 2, places[-1] - places[0])
+    distance = math.dist(places[0], places[-1])
+    return bool(distance >= least_travel and np.hypot(*(places - course).T).max() < most_straying * distance)
+
+
 def _shifted(x: float, y: float, scale: float = 1.0) -> np.ndarray:
     return np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]])
 

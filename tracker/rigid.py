@@ -100,6 +100,10 @@ class RigidModel:
         """The cut-out has been shown to be wrong."""
         self._usual_misfit, self._credit = _NEVER_FITS, 0
 
+    def sets_off(self) -> None:
+        """Any cut-out fits what stands in the scenery, so it has its record to earn yet."""
+        self._credit = 0
+
     def outgrown(self) -> None:
         """The target's outline has moved away from the cut-out, as happens when it turns in depth."""
         self._wear = math.inf

@@ -14,6 +14,7 @@ from tracker.view import View
 _LOOSE = 0.75  # the object's size, as a share of the box's
 _UNIQUE = 1.5  # log odds by which it must beat its neighbours, or it is only a piece of something
 _PLAIN = 0.15  # the weight from which a guess is a better start than the whole box
+_PART, _SPECK_PX = 0.8, 4.0  # a redrawn guess that is shorter than this share of it, less this, is only a part of it
 _MOST_ALTERNATIVES = 2
 
 
@@ -49,7 +50,7 @@ def _settle(view: View, box: Box, guess: Guess | None) -> Slices[Selection]:
         yield
         survey = appearance.survey(view, centre, size)
         inside = [each for each in survey.sightings if box.contains(each.centre)]
-        if not inside:
+        if not inside or (guess and inside[0].size.max() < _PART * max(guess.box[2:]) - _SPECK_PX):
             break
         centre, size = inside[0].centre, np.minimum(inside[0].size, box[2:])
         appearance = Appearance(view, centre, size, survey)

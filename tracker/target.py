@@ -65,15 +65,17 @@ class Target:
         self._misfits = 0
         self._last_clear = _ClearView(0, size, point, np.zeros(2))
 
-    def reframe(self, view: View, seen: Sighting, survey: Survey) -> None:
-        """Start afresh on this object, at the present speed."""
-        self.particles.steer(seen.centre, self.particles.velocity)
-        self._last_clear = _ClearView(self.frames, seen.size, seen.centre, self.particles.velocity)
+    def reframe(self, view: View, seen: Sighting, survey: Survey) -> np.ndarray:
+        """Start afresh on this object, at the present speed. Returns its centroid, which is the point from now on."""
         self.extent.reframe(seen.size, survey.lean(seen.centre, seen.size))
+        point = seen.centre + self.extent.offset
+        self.particles.steer(point, self.particles.velocity)
+        self._last_clear = _ClearView(self.frames, seen.size, point, self.particles.velocity)
         self.appearance.relearn(view, seen.centre, seen.size, survey)
-        worn, self.rigid = self.rigid.worn, RigidModel(view, seen.centre, 1.1 * seen.size, seen.centre, survey)
+        worn, self.rigid = self.rigid.worn, RigidModel(view, seen.centre, 1.1 * seen.size, point, survey)
         if worn:
             self.rigid.outgrown()
+        return point
 
     def magnify(self, factor: float) -> None:
         self.extent.grow(factor)

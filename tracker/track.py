@@ -19,6 +19,7 @@ from tracker.view import View
 
 _HIDES, _STAYS_HIDDEN = 0.3, 10.0  # weights of "hidden" against a sighting, which grow as a loss lasts
 _DRIFT_GAIN, _STILL_PX = 0.15, 0.3  # of the mean speed against the background; pixels a frame
+_STOOD = 5  # frames
 _PLAIN = 3.5  # log odds, lately, of a target whose look has not changed
 _LONE_FRAMES = 25  # for which a lost target's path is known well enough
 
@@ -31,7 +32,7 @@ class Track:
         self._target = Target(view, box, tight, posterior(self._point, rng))
         self._scout = Scout(self._target, rng)
         self._framing, self._flame, self._lone_mover = Framing(), FlameWatch(), LoneMover()
-        self._runaway = Runaway()
+        self._runaway, self._stood = Runaway(), 0
         self.box, self.reason, self.confidence = box, "", Confidence()
         # Of the last frame:
         self.survey: Survey | None = None
@@ -95,6 +96,10 @@ class Track:
         self._scout.note_rivals(view, evidence, belief.centre)
         target.learn(view, belief, evidence)
         still = self.in_scenery and np.hypot(*self._drift) < _STILL_PX
+        self._stood += still
+        if self._stood > _STOOD and np.hypot(*self._drift) > 3 * _STILL_PX:
+            target.rigid.sets_off()
+            self._stood = 0
         exact = target.rigid.locked and target.rigid.trusted
         self.confidence.update(belief, evidence.survey, still, self._framing.confirmed, exact)
         self.box, centre = extent.box(belief.centre), belief.centre - extent.offset
@@ -107,8 +112,8 @@ class Track:
             return
         body = self._flame.check(view, Box.around(centre, extent.size))
         if better := body or self._framing.check(view, centre, extent.size, self.in_scenery, target.rigid.unchanging):
-            self.jump, self._point = better[0].centre - belief.centre, better[0].centre
-            target.reframe(view, *better)
+            self._point = target.reframe(view, *better)
+            self.jump = self._point - belief.centre
             self._scout.rivals.forget()
 
     def _take_changed(self, view: View, predicted: np.ndarray) -> None:
