@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tracker_scenery import BACKDROP, POSES, SPRITE, Sprite, backdrop, clear_sky, poses
-from tracker_solids import PLUME, plume, solid_poses
+from tracker_layers import extent_of, lit, moved, over, placed, turn, warp
+from tracker_optics import Optics, shows
+from tracker_props import Props, Scenery, Trail
+from tracker_scenery import POSES, Sprite
+from tracker_solids import PLUME
 
 from tracker.cues import POINTED, TARGET, TEMPLATE, box_mask, cues, halved, motion_cues, palette, pointed_cues
 
 WINDOW = 64
+_BOX_MASK = box_mask()
 
 
 class Example(NamedTuple):
@@ -21,22 +25,6 @@ class Example(NamedTuple):
     motion: np.ndarray
     mask: np.ndarray  # the object's visible pixels, at half resolution
     box: np.ndarray  # centre x, centre y, width, height, and 1 if the object can be seen
-
-
-class Scenery(NamedTuple):
-    image: np.ndarray
-    linear: np.ndarray
-    spot: np.ndarray
-
-    def shown(self, at: np.ndarray, side: int) -> np.ndarray:
-        return _warp(*self, at, side)
-
-
-class Trail(NamedTuple):
-    image: np.ndarray
-    width: float  # both in sizes of the object
-    length: float
-    burning: bool
 
 
 @dataclass(frozen=True)
@@ -56,54 +44,6 @@ class Subject:
         return bool(self.trail and self.trail.burning)
 
 
-class Optics(NamedTuple):
-    tint: np.ndarray
-    blur: float
-    noise: float
-    chroma_blur: bool
-    sharpening: float
-    pixel: float  # window pixels to one of the camera's
-    quality: int  # of JPEG; 0 for none
-
-
-def turn(angle: float) -> np.ndarray:
-    return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-
-
-def _warp(image: np.ndarray, linear: np.ndarray, source: np.ndarray, at: np.ndarray, side: int) -> np.ndarray:
-    """`image` under a linear map, with its point `source` at `at`. Backdrops repeat; sprites do not."""
-    matrix = np.concatenate([linear, (at - linear @ source)[:, None]], 1)
-    border = cv2.BORDER_REFLECT if image.shape[2] == 3 else cv2.BORDER_CONSTANT
-    return cv2.warpAffine(image, matrix, (side, side), borderMode=border)
-
-
-def placed(sprite: Sprite, linear: np.ndarray, at: np.ndarray, side: int, size: np.ndarray | None = None) -> np.ndarray:
-    """The sprite with its box centred on `at`, and stretched to `size` if that is given."""
-    points = sprite.hull @ linear.T
-    low, high = points.min(0), points.max(0)
-    stretch = np.ones(2) if size is None else size / (high - low + 1)
-    return _warp(sprite.image, stretch[:, None] * linear, np.zeros(2), at - stretch * (low + high) / 2, side)
-
-
-def over(image: np.ndarray, layer: np.ndarray) -> np.ndarray:
-    behind = cv2.multiply(image, cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2BGR), scale=1 / 255)
-    return cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR))
-
-
-def lit(layer: np.ndarray, light: float, opacity: float) -> np.ndarray:
-    return cv2.multiply(layer, (*[light * opacity] * 3, opacity))
-
-
-def _shows(image: np.ndarray, layer: np.ndarray, optics: Optics) -> bool:
-    """Whether a layer can be made out at all. Calling it present otherwise would teach the net to see things."""
-    change = cv2.blur(cv2.absdiff(over(image, layer), image), (int(2 * optics.blur + optics.pixel),) * 2)
-    return bool(change.max() * optics.tint[0, :3].sum() > 1.5 + 1.2 * optics.noise)
-
-
-def extent_of(sprite: Sprite, linear: np.ndarray) -> np.ndarray:
-    return np.ptp(sprite.hull @ linear.T, axis=0) + 1
-
-
 def _trailing(subject: Subject, at: np.ndarray, size: np.ndarray, side: int) -> np.ndarray:
     """The plume, from the object's tail."""
     assert subject.sprite and subject.trail
@@ -115,106 +55,12 @@ def _trailing(subject: Subject, at: np.ndarray, size: np.ndarray, side: int) -> 
     along = back / (np.hypot(*back) + 1e-6)
     across = np.array([along[1], -along[0]])
     linear = np.column_stack([across * width * (np.abs(across) @ size) / 12, along * length * size.max() / 48])
-    return _warp(image, linear + 1e-3 * np.eye(2), np.array([PLUME[0] / 2, 0]), at + back, side)
+    return warp(image, linear + 1e-3 * np.eye(2), np.array([PLUME[0] / 2, 0]), at + back, side)
 
 
-def _moved(image: np.ndarray, by: np.ndarray) -> np.ndarray:
-    return _warp(image, np.eye(2), np.zeros(2), by, len(image))
-
-
-class Examples:
-    def __init__(self, seed: int, backdrops: int, objects: int) -> None:
-        self.rng = rng = np.random.default_rng(seed)
-        self.calm = [backdrop(rng, busy=False) for _ in range(backdrops // 2)]
-        self.busy = [backdrop(rng, busy=True) for _ in range(backdrops // 2)]
-        self.clear = [clear_sky(rng) for _ in range(1 + backdrops // 10)]
-        self.objects = [(solid_poses if n % 5 < 3 else poses)(rng) for n in range(objects)]
-        self.flames, self.smokes = ([plume(rng, lit) for _ in range(2 + objects // 20)] for lit in (True, False))
-        grain = cv2.GaussianBlur(rng.standard_normal((512, 512, 3), np.float32), (3, 3), 0.6)
-        self.noise = np.add(grain, rng.standard_normal((512, 512, 1), np.float32) * 0.7)
-        self.box_mask = box_mask()
-
-    def _chance(self, probability: float) -> bool:
-        return self.rng.random() < probability
-
-    def _factor(self, spread: float) -> float:
-        return math.exp(self.rng.normal(0, spread))
-
+class Examples(Props):
     def _size(self, spread: float) -> np.ndarray:
         return TARGET * np.exp(self.rng.normal(0, spread) + self.rng.normal(0, 0.6 * spread, 2))
-
-    def _away(self, least: float, most: float) -> np.ndarray:
-        return turn(self.rng.uniform(0, math.tau))[0] * self.rng.uniform(least, most)
-
-    def _any_poses(self) -> list[Sprite]:
-        return self.objects[self.rng.integers(len(self.objects))]
-
-    def _any_trail(self, burning: bool) -> Trail:
-        choice = self.flames if burning else self.smokes
-        return Trail(choice[self.rng.integers(len(choice))], 0.9 * self._factor(0.4), self._factor(0.4), burning)
-
-    def _scenery(self, busy: bool) -> Scenery:
-        choice, zoom = self.busy if busy else self.calm, self._factor(0.35)
-        linear = np.diag([zoom * self._factor(0.25), zoom * self._factor(0.25)]) @ turn(self.rng.normal(0, 0.4))
-        return Scenery(choice[self.rng.integers(len(choice))], linear, self.rng.uniform(30, BACKDROP - 30, 2))
-
-    def _stranger(self, at: np.ndarray, side: int, zoom: float) -> np.ndarray:
-        linear = turn(self.rng.uniform(0, math.tau)) * zoom * TARGET / (0.7 * SPRITE)
-        return placed(self._any_poses()[0], linear, at, side)
-
-    def _cover(self, centre: np.ndarray, side: int) -> np.ndarray:
-        """A layer with an object, a pole, twigs or a wall."""
-        rng = self.rng
-        if self._chance(0.45):
-            return self._stranger(centre + rng.normal(0, 9, 2), side, 1.2 * self._factor(0.3))
-        opacity = np.zeros((side, side), np.uint8)
-        twigs = self._chance(0.35)
-        for _ in range(rng.integers(3, 12) if twigs else 1):
-            width = 1 if twigs else int(np.exp(rng.uniform(0.7, 3.9)))
-            along, through = self._away(90, 90), centre + rng.normal(0, 8 + width / 2, 2)
-            ends = np.array([through - along, through + along], np.int32)
-            cv2.polylines(opacity, [ends], False, 255, width, cv2.LINE_AA)
-        paint = cv2.cvtColor(self._scenery(False).shown(centre, side), cv2.COLOR_BGR2BGRA)
-        return cv2.multiply(paint, cv2.merge([opacity] * 4), scale=1 / 255)
-
-    def _optics(self, fill: float) -> Optics:
-        rng = self.rng
-        saturation = 0 if self._chance(0.17) else rng.uniform(0.5, 1.3)
-        mix = (saturation * np.eye(3) + (1 - saturation) / 3)[rng.permutation(3) if self._chance(0.3) else slice(3)]
-        contrast = rng.uniform(0.2, 0.7) if self._chance(0.25) else rng.uniform(0.8, 1.2)
-        tint = np.column_stack([mix * contrast, np.full(3, rng.uniform(0, 220) * max(1 - contrast, 0))])
-        blur = rng.uniform(0.9, 2.6) * fill if self._chance(0.2) else rng.uniform(0.3, 0.7)
-        noise = rng.uniform(0.2, 2.1) ** 2 * (3 if self._chance(0.06) else 1)
-        pixel = rng.uniform(1.2, 2.6) if self._chance(0.5 if fill < 0.9 else 0.25) else 1.0
-        quality = int(rng.integers(25, 90)) * self._chance(0.35)
-        return Optics(tint, blur, noise, self._chance(0.5), max(rng.uniform(-1.5, 0.8), 0), pixel, quality)
-
-    def _relit(self, optics: Optics, spread: float) -> Optics:
-        gains = self._factor(spread) * np.exp(self.rng.normal(0, spread / 5, (3, 1)))
-        grey = np.ptp(optics.tint[:, 0]) == 0
-        tint = optics.tint * (gains[0] if grey else gains)
-        if spread > 0.1 and self._chance(0.12):  # the camera has gone over to its night mode
-            tint = np.tile(tint.mean(0), (3, 1))
-        return optics._replace(tint=tint, blur=optics.blur * self._factor(0.3))
-
-    def _develop(self, image: np.ndarray, optics: Optics) -> np.ndarray:
-        full, side = len(image), round(len(image) / optics.pixel)
-        if side < full:
-            image = cv2.resize(cv2.blur(image, (round(optics.pixel) | 1,) * 2), (side, side))
-            optics = optics._replace(blur=max(optics.blur / optics.pixel, 0.4))
-        top, left = self.rng.integers(0, 512 - side, 2)
-        grain = self.noise[top : top + side, left : left + side]
-        exposed = cv2.scaleAdd(grain, optics.noise, cv2.transform(image.astype(np.float32), optics.tint))
-        soft = cv2.GaussianBlur(exposed, (2 * int(2 * optics.blur + 1) + 1,) * 2, optics.blur)
-        if optics.chroma_blur or optics.sharpening:  # what video cameras and codecs do
-            detail = soft - cv2.blur(soft, (2 * int(1.2 * optics.blur + 1) + 1,) * 2)
-            change = (optics.sharpening + optics.chroma_blur) / 3 - optics.chroma_blur * np.eye(3)
-            soft = soft + cv2.transform(detail, change)
-        image = cv2.convertScaleAbs(np.maximum(soft, 0))
-        if optics.quality:
-            _, packed = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, optics.quality))
-            image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
-        return cv2.resize(image, (full, full))
 
     def _changed(self, subject: Subject, sprite: Sprite, fixed: bool, much: bool) -> Subject:
         """The same object, a moment or a long while away."""
@@ -260,7 +106,7 @@ class Examples:
         """A template window, and the palette that the tracker would take from it."""
         at = TEMPLATE // 2 + offset
         image, layers = self._staged(subject, at, size, TEMPLATE, fixed)
-        outline = layers[-1][..., 3] * np.float32(1 / 255) if subject.sprite else self.box_mask
+        outline = layers[-1][..., 3] * np.float32(1 / 255) if subject.sprite else _BOX_MASK
         layers[-1:] = [lit(layer, subject.light, subject.opacity) for layer in layers[-1:]]
         if self._chance(0.12):
             layers.insert(0, self._stranger(at + self._away(16, 30), TEMPLATE, self._factor(0.3)))
@@ -269,7 +115,7 @@ class Examples:
         for layer in layers:
             image = over(image, layer)
         image = self._develop(image, optics)
-        return image, palette(image, outline + (0.01, 0.01, 0.15, 30)[self.rng.integers(4)] * self.box_mask)
+        return image, palette(image, outline + (0.01, 0.01, 0.15, 30)[self.rng.integers(4)] * _BOX_MASK)
 
     def _window(
         self, subject: Subject, centre: np.ndarray, size: np.ndarray, fixed: bool, optics: Optics
@@ -283,7 +129,7 @@ class Examples:
         elif self._chance(0.86):
             mask = own[-1][..., 3] * np.float32(1 / 255)
             own[-1] = lit(own[-1], subject.light, subject.opacity)
-            mask *= subject.burning or _shows(image, own[-1], optics)
+            mask *= subject.burning or shows(image, own[-1], optics)
         else:
             own = []
             if self._chance(0.6 if subject.sprite.rocket else 0.05):  # only its smoke is left
@@ -303,7 +149,7 @@ class Examples:
             mask = left * (left.sum() > 0.3 * mask.sum())
         now = before = image
         for layer, step in layers:
-            now, before = over(now, layer), over(before, layer if step is still else _moved(layer, step))
+            now, before = over(now, layer), over(before, layer if step is still else moved(layer, step))
         now = self._develop(now, optics)
         if self._chance(0.06):  # the frame's edge repeats outwards
             edge = max(int(centre[0] - size[0] * rng.uniform(0.3, 1.2)), 0)
@@ -314,7 +160,7 @@ class Examples:
         # The backdrop is never aligned exactly, and on a plain one the alignment follows the object instead.
         slip = -travel if self._chance(0.15) else rng.normal(0, 0.25 * self._factor(1), 2)
         middle = np.full(2, WINDOW / 2)
-        before = _warp(
+        before = warp(
             before, np.eye(2) + rng.normal(0, 0.006 * self._factor(0.8), (2, 2)), middle, middle + slip, WINDOW
         )
         earlier = halved(self._develop(before, optics._replace(blur=optics.blur * self._factor(0.15))))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from tracker_pairs import Examples, extent_of, lit, over, placed, turn
+from tracker_layers import extent_of, lit, over, placed, turn
+from tracker_props import Props
 from tracker_scenery import POSES, SPRITE
 
 from tracker import Box
@@ -13,7 +14,7 @@ SIDE = 192
 FRAMES = 80
 
 
-class Sequences(Examples):
+class Sequences(Props):
     def clip(self) -> Iterator[tuple[np.ndarray, Box]]:
         """Frames, each with the target's box, also while that is hidden. The camera follows it loosely."""
         rng, shapes, optics = self.rng, self._any_poses(), self._optics(1)
