@@ -45,6 +45,7 @@ def objects_at(
             miss = (np.maximum(np.abs(point - each.centre) - 0.4 * each.size, 0) / (0.15 * each.size + _HAND_PX)).max()
             weight = math.exp(each.odds - miss**2 / 2) / total / (1 + (length / (_LARGE * min(view.size))) ** 2)
             found.append(Guess(Box.around(each.centre, each.size), weight, survey))
+    yield
     guesses: list[Guess] = []
     for guess in sorted(found, key=lambda each: -each.weight):
         for n, other in enumerate(guesses):

@@ -74,6 +74,7 @@ class ParticleTracker:
             box = guesses[0].box if guesses else Box.around(where, (_UNKNOWN_PX, _UNKNOWN_PX))
         if is_blank(view, box):
             raise ValueError("there is nothing to follow there: the picture is blank")
+        yield
         tight = yield from tighten(view, box, guesses)
         others = yield from alternatives(view, box, guesses, tight)
         yield

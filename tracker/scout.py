@@ -73,7 +73,7 @@ class Scout:
         target, span = self._target, self._target.extent.span
         self.lead = None
         self.rivals.note([*evidence.sightings, *evidence.look_alikes], point, span)
-        if target.frames % _PATROL_EVERY == 1:
+        if target.frames % _PATROL_EVERY == 2:  # the other occasional looks fall on other frames
             self._search.restart()
             centre = self.inside(view, point)
             others = self._search.scan(view, target.appearance, centre, target.extent.size, 6 * span, hole=True)

@@ -138,3 +138,24 @@ def test_a_held_rocket_is_not_left_for_its_smoke(stage):
         return stage.box(*launch(n)[-1])
 
     assert not first_lock(stage, Acquirer(), launch, pan=lambda n: (100, 850), parent=parent)
+
+
+@pytest.mark.parametrize("lost", [False, True], ids=["left on the pad", "lost"])
+def test_a_launch_is_taken_when_the_box_does_not_go_with_it(stage, lost):
+    def parent(n):
+        return None if lost and n > 12 else (234, 258, 12, 14)
+
+    n, box = first_lock(stage, Acquirer(), launch, pan=lambda n: (100, 850), parent=parent)
+    assert stage.box(*launch(n)[-1]).contains(box.centre)
+
+
+def test_dust_is_not_taken_for_a_load_while_the_parent_strays_in_the_picture(stage):
+    def carrier(n):
+        return "glider", (240, 150 - 2 * n), 60
+
+    def things(n):
+        return [carrier(n), ("ball", (240, 165), 9)]
+
+    assert not first_lock(
+        stage, Acquirer(), things, 35, lambda n: (20 + 8 * n, 100), parent=lambda n: stage.box(*carrier(n))
+    )

@@ -60,3 +60,10 @@ def test_the_contest_goes_to_what_moves_against_the_background(stage, mover):
 def test_fine_texture_is_not_taken_for_blank_noise(stage):
     view = View(stage.frame(pan=(100, 1130)))
     assert not any(is_blank(view, Box(x, 150, 12, 9)) for x in range(20, 440, 20))
+
+
+@pytest.mark.parametrize("row", [196, 203, 210])
+def test_a_click_on_a_rockets_band_takes_the_whole_rocket(stage, row):
+    rocket = "rocket", (240, 210), 14
+    box = ParticleTracker().init_at(stage.frame(rocket, pan=PAD), (240, row))
+    assert box.h > 0.7 * stage.box(*rocket).h and box.w < 30
