@@ -1,7 +1,7 @@
 """The reviewer's work on a take's tracks and events: what is on offer, what is being tracked, and the edits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from gimbal.errors import InputError
 from gui.event_finder import EventFinder
 from gui.retracker import Retracker
 from gui.take import Take
+from gui.tracking_run import Run
 from tracker.boxes import Box
 
 _SMALLEST_SIDE = 1.0  # pixels
@@ -27,13 +28,6 @@ class Offer(NamedTuple):
     position: int
     point: Sequence[float]
     box: Box | None = None  # once the tracker has looked
-
-
-@dataclass
-class Run:
-    positions: range
-    drawn: bool  # its first box is the reviewer's
-    done: int = 0
 
 
 class Corrector(QObject):
@@ -114,13 +108,15 @@ class Corrector(QObject):
             self.select(self.offer.position, self.offer.box)
 
     def follow(self, position: int, way: int) -> None:
-        """Tracks from this frame to the end, or to the reviewer's next box. While it runs, the same call stops it."""
+        """Tracks from this frame, at most to the reviewer's next box. While it runs, the same call stops it."""
+        assert self.take
         if self.run:
             self.halt()
             return
         clicked = self.offer.point if self.offer and self.offer.position == position else None
         if where := clicked or self.box_at(position):
-            self.run = Run(self._reach(position, way), bool(clicked or self.track.drawn[position]))
+            drawn = bool(clicked or self.track.drawn[position])
+            self.run = Run(self.track, self.take.times, self._reach(position, way), drawn=drawn)
             self.offer, self.outcome = None, ""
             self.retracker.start(self.run.positions, where)
         else:
@@ -195,14 +191,12 @@ class Corrector(QObject):
     def _take_report(self, report: Report) -> None:
         table, run = np.array(report.rows, float).reshape(-1, 6), self.run
         if run and len(table):
-            at = table[:, 0].astype(int)
-            self.track.boxes[at], self.track.confidence[at], self.track.edited[at] = table[:, 1:5], table[:, 5], True
-            run.done += len(table)
-            self.advanced.emit(int(at[-1]))
+            run.take(table)
+            self.advanced.emit(run.positions[run.done - 1])
         elif self.offer and len(table):
             self.offer = self.offer._replace(box=Box(*table[0, 1:5].tolist()))
             self.changed.emit()
-        if report.done and (run or report.problem):
+        if report.problem or (run and (report.done or run.rejoined)):
             self.halt()
         if report.problem:
             self.failed.emit(report.problem)
@@ -213,6 +207,7 @@ class Corrector(QObject):
         outcome = f"Tracked {_frames(run.done)}; seen in {np.isfinite(boxes[positions, 0]).sum():,}."
         met = 0 <= last + way < len(boxes) and positions == run.positions
         outcome += " The next box is yours; track again to go over it." * met
+        outcome += " It is back on the old track; track again to go on." * (run.rejoined and not met)
         self._set(positions, boxes[positions], self.track.confidence[positions], outcome, drawn=run.drawn)
         self._held_up = (last, way) if met else None
 
@@ -222,7 +217,8 @@ class Corrector(QObject):
         assert self.take
         frames, self._held_up = self.take.reel.numbers[positions], None
         own = frames[:drawn].tolist()
-        self._edit(lambda: self._edits.set_boxes(self.name, frames, boxes, confidence, own), outcome, find=True)
+        change = partial(self._edits.set_boxes, self.name, frames, boxes, confidence, own)
+        self._edit(change, outcome, find=self.name == TARGET)
 
     def _edit(self, change: Callable[[], object], outcome: str, *, find: bool = False) -> None:
         try:

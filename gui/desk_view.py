@@ -23,7 +23,9 @@ class Still:
     box: Box | None  # of the one that is being worked on
     interest: Pair  # where that is, or was last seen
     offered: Box | None = None  # round what was clicked
-    station: Scene | None = None  # of a recording
+    station: Scene | None = None  # of a recording, as on the day
+    corrected: bool = False  # so the station's marks no longer hold, and might hide the target
+    blank: bool = False  # the object has no box in any frame
 
     @property
     def aim(self) -> Pair:
@@ -31,11 +33,15 @@ class Still:
 
 
 class DeskView(PictureView[Still]):
+    def _has_inset(self, scene: Still) -> bool:
+        """With nothing to show, it would only cover a part of the picture in which the object may be."""
+        return self.inset_shown and not scene.blank
+
     def _paint_marks(self, painter: QPainter, scene: Still, view: Viewport, *, inset: bool) -> None:
-        if scene.station:
-            paint_station(painter, scene.station, view, inset=inset)
+        if as_recorded := None if scene.corrected else scene.station:
+            paint_station(painter, as_recorded, view, inset=inset)
         for name, box in scene.boxes.items():
-            if name != TARGET or not scene.station:
+            if name != TARGET or not as_recorded:
                 colour = symbols.LOCKED if name == TARGET else symbols.WATCHED
                 _paint_box(painter, view.box_to_screen(box), colour, "" if inset else name)
         if scene.offered:

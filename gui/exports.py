@@ -1,5 +1,6 @@
 """Buttons for `gimbal report`, `measure` and `export`, run in a process that yields to the control loop."""
 
+import html
 import os
 import re
 import sys
@@ -22,11 +23,12 @@ _GIMBAL = ("-P", "-c", "import os; os.nice(10); from gimbal.cli.main import main
 _PRODUCTS = {
     "Report": ("report.html", "report"),
     "Measure": ("path.csv", "measure"),
+    "KML": ("path.kml", "measure"),
     "Boxes": ("boxes.csv", "export", "--view", "boxes"),
     "Video": ("annotated.mp4", "export"),
     "Stabilised": ("stabilised.mp4", "export", "--view", "stabilised"),
 }
-_OF_RECORDINGS = ("Report", "Measure", "Range…")
+_OF_RECORDINGS = ("Report", "Measure", "KML", "Range…")
 _STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -53,7 +55,7 @@ class Exports(QWidget):
         self.buttons["Range…"] = ranging = button(
             "Range…", self.range_form.show, "What gives Report and Measure metres"
         )
-        rows = row(*buttons[:2], ranging, spacing=4), row(*buttons[2:], spacing=4)
+        rows = row(*buttons[:3], ranging, spacing=4), row(*buttons[3:], spacing=4)
         self.setLayout(column(*rows, self.outcome, row(self.open, self.open_folder, self.cancel, spacing=4), spacing=4))
         self.reset()
 
@@ -109,8 +111,10 @@ class Exports(QWidget):
         process.deleteLater()
         self._process, self.written = None, out if out.exists() else None
         _, failed, why = _STYLING.sub("", self._errors.decode(errors="replace")).rpartition("error: ")
-        wrote = f"Wrote {out.name} in {out.parent.name}." if self.written else ""
-        self.outcome.setToolTip(str(self.written or ""))
+        said = process.readAllStandardOutput().data().decode(errors="replace")
+        basis = said.partition("\n")[0].partition(". ")[0].rstrip(".") + "." if "measure" in process.arguments() else ""
+        wrote = f"Wrote {out.name}. {basis}" if self.written else ""
+        self.outcome.setToolTip(html.escape(str(self.written or "")))
         self._say(f"{wrote} {why if code and failed else ''}".strip() or "It was stopped, and wrote nothing.")
 
     def _show(self, path: Path | None) -> None:

@@ -34,7 +34,7 @@ _SECTIONS = {
         "F11": "Full screen",
     },
     "REPLAY": {
-        "Ctrl+O, P": "Open a recording or a video; play or pause",
+        "Ctrl+O, P": "Open a recording; play or pause",
         "Left, Right": "One frame; with Shift, one second",
         "T, B": "Track forwards; backwards",
         "E, Ctrl+Z, Ctrl+Y": "Put the event here; undo; redo",

@@ -137,7 +137,7 @@ class PictureView(QWidget, Generic[Shown]):
         painter.fillRect(self.rect(), QColor(theme.SLATE))
         self._paint_pixels(painter, scene, view)
         self._paint_marks(painter, scene, view, inset=False)
-        if self.inset_shown:
+        if self._has_inset(scene):
             inset = self.inset(scene)
             self._paint_pixels(painter, scene, inset)
             self._paint_marks(painter, scene, inset, inset=True)
@@ -171,6 +171,9 @@ class PictureView(QWidget, Generic[Shown]):
     def _paint_readouts(self, painter: QPainter, scene: Shown, bottom: int) -> None:
         raise NotImplementedError
 
+    def _has_inset(self, scene: Shown) -> bool:
+        return self.inset_shown
+
     def _note(self, scene: Shown) -> str:
         return ""
 
@@ -185,7 +188,7 @@ class PictureView(QWidget, Generic[Shown]):
         if event.button() != _Button.LeftButton:
             self._drag, self._pan_from = None, at
             return
-        views = [self.inset(scene)] * self.inset_shown + [self.viewport(scene)]
+        views = [self.inset(scene)] * self._has_inset(scene) + [self.viewport(scene)]
         if view := next((view for view in views if QRectF(view.target).contains(at)), None):
             self._drag = _Drag(self._held(scene), view, event.modifiers(), at, at)
 

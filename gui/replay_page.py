@@ -285,29 +285,28 @@ class ReplayPage(QWidget):
         self.transport.timeline.show_track(self.corrector.track, events)
 
     def _draw_picture(self) -> None:
-        if not self._loaded:
+        if not self._loaded or not (take := self.take):
             return
         (position, frame), corrector, before = self._loaded, self.corrector, self.video.scene
         boxes = {name: box for name in corrector.tracks if (box := corrector.box_at(position, name))}
         offer = corrector.offer if corrector.offer and corrector.offer.position == position else None
         box = offer.box if offer else boxes.get(corrector.name)
-        station = self._station_at(position, frame)
         resting = before.interest if before else (frame.image.shape[1] / 2, frame.image.shape[0] / 2)
-        interest = box.centre if box else (offer.point[0], offer.point[1]) if offer else resting
-        here = [event.name.upper() for event in corrector.events if event.frame == frame.index]
-        recording = self.take and self.take.recording
-        source = [f"REPLAY OF {recording.source}", station.row.mode.upper()] if recording and station else []
-        edited = ["CORRECTED"] if station and corrector.tracks[TARGET].edited[position] else []
-        self.video.caption = " · ".join([*source, *edited, *here])
-        offered = box if offer else None
-        self.video.show_scene(
-            Still(frame=frame, boxes=boxes, box=box, interest=interest, offered=offered, station=station)
+        notes = [event.name.upper() for event in corrector.events if event.frame == frame.index]
+        station, corrected = None, False
+        if recording := take.recording:
+            station = Scene(recording.rig, frame, recording.row(position), take.field)
+            corrected = bool(corrector.tracks[TARGET].edited[position])
+            notes = [f"REPLAY OF {recording.source}", station.row.mode.upper(), *["CORRECTED"] * corrected, *notes]
+        self.video.caption = " · ".join(notes)
+        still = Still(
+            frame=frame,
+            boxes=boxes,
+            box=box,
+            interest=box.centre if box else (offer.point[0], offer.point[1]) if offer else resting,
+            offered=box if offer else None,
+            station=station,
+            corrected=corrected,
+            blank=not (box or offer or recording) and bool(np.isnan(corrector.track.boxes[:, 0]).all()),
         )
-
-    def _station_at(self, position: int, frame: Frame) -> Scene | None:
-        if not self.take or not (recording := self.take.recording):
-            return None
-        track = self.corrector.tracks[TARGET]
-        x, y, w, h, confidence = np.r_[track.boxes[position], track.confidence[position]].tolist()
-        row = recording.row(position)._replace(box_x=x, box_y=y, box_w=w, box_h=h, confidence=confidence)
-        return Scene(recording.rig, frame, row, self.take.field)
+        self.video.show_scene(still)

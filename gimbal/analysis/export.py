@@ -1,4 +1,4 @@
-"""A recording or a video, with the reviewer's edits, as an MP4 that ordinary players open or as a table of boxes."""
+"""A recording or a video, with the reviewer's edits, as an MP4 that ordinary players open."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,7 +11,6 @@ import numpy as np
 
 from drivers import Frame
 from gimbal.analysis import overlay
-from gimbal.analysis.box_table import HEADER, box_row
 from gimbal.analysis.edits import TARGET
 from gimbal.analysis.reel import RecordedReel, Reel
 from gimbal.analysis.steady import SteadyView
@@ -20,7 +19,7 @@ from gimbal.messages.progress import Progress, unreported
 from gimbal.preview import preview
 from gimbal.recording.frames import FrameStore
 from gimbal.recording.reader import Recording
-from gimbal.storage.files import replacing, write_atomically
+from gimbal.storage.files import replacing
 from gimbal.storage.frame_times import between
 from gimbal.storage.video import VideoWriter
 
@@ -39,7 +38,7 @@ class ExportOptions:
     speed: float = 1.0  # 0.1 is ten times slower than life
     longest_side: int = 1280
     zoom: float | None = None  # of a stabilised view; None fits the target
-    track: str = TARGET  # that a stabilised view is held on, or whose boxes are written
+    track: str = TARGET  # that a stabilised view is held on
 
     @property
     def span(self) -> tuple[float, float]:
@@ -69,17 +68,6 @@ def export_video(
     return done
 
 
-def export_boxes(reel: Reel, path: Path, options: ExportOptions | None = None) -> int:
-    """Returns the number of rows written."""
-    options = _checked(options or ExportOptions(), reel)
-    track, chosen = reel.track(options.track), between(reel.times, *options.span)
-    if not np.isfinite(track.boxes).any():
-        raise _nothing_tracked(reel, "export")
-    columns = (each[chosen.start : chosen.stop].tolist() for each in (reel.numbers, reel.times, *track[:2]))
-    write_atomically(path, HEADER + "".join(map(box_row, *columns)))
-    return len(chosen)
-
-
 def _checked(options: ExportOptions, reel: Reel) -> ExportOptions:
     if not 0.001 <= options.speed <= 1000:
         raise InputError(f"the speed must be from 0.001 to 1000, not {options.speed:g}")
@@ -91,16 +79,10 @@ def _checked(options: ExportOptions, reel: Reel) -> ExportOptions:
         raise InputError(f"the zoom must be from 1 to 64, not {options.zoom:g}")
     options = replace(options, track=reel.track_named(options.track))
     if options.view == "stabilised":
-        seen = reel.times[np.isfinite(reel.track(options.track).boxes[:, 0])]
-        if not len(seen):
-            raise _nothing_tracked(reel, "stabilise on")
+        seen = reel.times[np.isfinite(reel.tracked(options.track, "stabilise on").boxes[:, 0])]
         if not reel.recording and options.start is None and options.end is None:
             return replace(options, start=seen[0], end=seen[-1])
     return options
-
-
-def _nothing_tracked(reel: Reel, purpose: str) -> InputError:
-    return InputError(f"{reel.path}: no target was tracked, so there is nothing to {purpose}; track one in gimbal-gui")
 
 
 def _store(reel: Reel, view: View) -> FrameStore | None:

@@ -71,6 +71,14 @@ class Reel(ABC):
             raise InputError(f"{self.path}: has no track named {typed!r}, only {', '.join(names)}")
         return found[0]
 
+    def tracked(self, typed: str, purpose: str) -> Track:
+        """The track that the user names, which must have a box."""
+        if np.isnan((track := self.track(self.track_named(typed))).boxes).all():
+            raise InputError(
+                f"{self.path}: no target was tracked, so there is nothing to {purpose}; track one in gimbal-gui"
+            )
+        return track
+
     def require_whole(self, until: float = math.inf) -> None:
         if self.problem and until > self.times[-1]:
             raise InputError(f"{self.path}: {self.problem}")
@@ -152,7 +160,6 @@ class VideoReel(Reel):
 def find_reel(path: Path) -> Path:
     """The recording's folder, the video or the folder of images that the user means, without opening it."""
     from drivers.image_folder import is_frame
-    from gimbal.recording.reader import locate
 
     path = path.expanduser()
     if not path.exists():
@@ -161,20 +168,23 @@ def find_reel(path: Path) -> Path:
         recorded = any(path.glob(layout.MANIFEST)) or any(path.glob(f"*/{layout.MANIFEST}"))
         if not recorded and not any(map(is_frame, path.iterdir())):
             raise InputError(f"{path}: not a recording, which has a {layout.MANIFEST}, nor a folder of numbered images")
-        return locate(path) if recorded else path
-    if path.suffix.lower() in (".toml", ".csv", ".html"):
-        return locate(path)
-    return path.parent if is_frame(path) else path
+    else:
+        recorded = path.suffix.lower() in (".toml", ".csv", ".html")
+    if not recorded:
+        return path.parent if path.is_file() and is_frame(path) else path
+    from gimbal.recording.reader import locate
+
+    return locate(path)
 
 
 def open_reel(path: Path, fps: float | None = None) -> Reel:
-    from gimbal.recording.reader import Recording
-
     path = find_reel(path)
     if not (path / layout.MANIFEST).is_file():
         return VideoReel(path, fps)
     if fps is not None:
         raise InputError(f"{path}: a recording has each frame's true time, so it takes no frame rate")
+    from gimbal.recording.reader import Recording
+
     return RecordedReel(Recording(path))
 
 

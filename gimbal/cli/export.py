@@ -1,5 +1,6 @@
 """`gimbal export`."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,7 @@ def export(
     force: Annotated[bool, Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Write a recording or a video as an annotated or target-stabilised MP4, or its boxes as CSV, with your edits."""
+    from gimbal.analysis.box_table import export_boxes
     from gimbal.analysis.reel import open_reel
     from gimbal.storage.files import refuse_existing
 
@@ -46,21 +48,16 @@ def export(
         if reel.assumption:
             say(reel.assumption)
 
-        from gimbal.analysis.export import ExportOptions, export_boxes, export_video
-
-        options = ExportOptions(
-            view="plain" if view == "boxes" else view,
-            start=start,
-            end=end,
-            speed=speed,
-            longest_side=size,
-            zoom=zoom,
-            track=track,
-        )
+        until = math.inf if end is None else end
         if view == "boxes":
-            frames = export_boxes(reel, out, options)
+            frames = export_boxes(reel, out, track, start or 0.0, until)
         else:
+            from gimbal.analysis.export import ExportOptions, export_video
+
+            options = ExportOptions(
+                view=view, start=start, end=end, speed=speed, longest_side=size, zoom=zoom, track=track
+            )
             with progress("Encoding") as report:
                 frames = export_video(reel, out, options, report)
         print(f"Wrote {out} ({frames} frames)")
-        reel.require_whole(options.span[1])
+        reel.require_whole(until)

@@ -150,7 +150,7 @@ def test_a_recording_is_boxed_again_and_that_is_undone_after_a_restart(reviewer,
     desk.go_to(3)
     desk.box(10, 30, 12, 8)
     desk.until(lambda: "CORRECTED" in desk.page.video.caption and desk.page.video.painted.box.x < 11)
-    assert desk.page.video.painted.station.box == pytest.approx((10, 30, 12, 8), abs=0.2)
+    assert desk.page.video.painted.box == pytest.approx((10, 30, 12, 8), abs=0.2)
     desk.operator.window.close()
 
     desk, stored = reviewer().open(recording), Recording.open(recording)
