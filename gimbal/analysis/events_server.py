@@ -24,9 +24,13 @@ class Ranging(NamedTuple):
 
 
 def send_events(channel: Channel, recording: Path, ranging: Ranging) -> None:
-    """Sends those that measurement found by itself, and why it could not."""
     os.nice(10)  # a station may be tracking live
     end_when_orphaned(channel, 0.0)
+    channel.send(found_events(recording, ranging))
+
+
+def found_events(recording: Path, ranging: Ranging) -> tuple[list[TrialEvent], str]:
+    """Those that measurement found by itself, and why it could not."""
     from gimbal.analysis.measure.measuring import measure
     from gimbal.analysis.measure.options import Options
 
@@ -34,6 +38,5 @@ def send_events(channel: Channel, recording: Path, ranging: Ranging) -> None:
         options = Options(size=ranging.size, plane=ranging.plane, ground=ranging.ground)
         found = [event for event in measure([recording, *ranging.others], options).events if not event.edited]
     except (InputError, OSError) as error:
-        channel.send(([], str(error)))
-    else:
-        channel.send(([TrialEvent(e.name, e.frames[0], e.time) for e in found if e.frames[0] is not None], ""))
+        return [], str(error)
+    return [TrialEvent(e.name, e.frames[0], e.time) for e in found if e.frames[0] is not None], ""

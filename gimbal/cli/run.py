@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from gimbal.cli.console import announce_compiling, new_app, run_app
+from gimbal.cli.console import announce_compiling, new_app, run_app, say
+from gimbal.cli.track import Fps
 from gimbal.errors import InputError
 
 app = new_app()
@@ -31,6 +32,7 @@ def run(
     truth: Annotated[Path | None, Option(help="The video's true boxes, one a line.")] = None,
     start: Annotated[float | None, Option(help="Begin at this many seconds into the video.")] = None,
     end: Annotated[float | None, Option(help="End at this many seconds into the video.")] = None,
+    fps: Fps = None,
     acquire: Annotated[
         bool, Option("--acquire", help="Lock on to what moves or, with --box, to what separates from the target.")
     ] = False,
@@ -71,7 +73,7 @@ def run(
         from gimbal.cli.uav import run_following
 
         raise typer.Exit(run_following(seed, as_json))
-    of_video = {"--truth": truth, "--start": start, "--end": end}
+    of_video = {"--truth": truth, "--start": start, "--end": end, "--fps": fps}
     _refuse(scene if video else of_video, "does not go with --video" if video else "needs --video")
     if seconds is not None and not 0 < seconds < float("inf"):
         raise InputError(f"--seconds must be above 0, not {seconds:g}")
@@ -103,11 +105,17 @@ def run(
         raise InputError("--video needs the target's first box: --box X,Y,W,H")
     if first_box and not video:
         require_inside(first_box, loaded.camera.width, loaded.camera.height)
+    if video:
+        from gimbal.analysis.reel import VideoReel
+
+        with VideoReel(video, fps) as reel:
+            if reel.assumption:
+                say(reel.assumption)
     span = start or 0.0, float("inf") if end is None else end
     setup = Setup(
         rig=loaded,
         scenario=scenario or "uav" if speed is None else Scenario.load(scenario or "uav").at_speed(speed),
-        clip=Clip(video, first_box, truth, span) if video and first_box else None,
+        clip=Clip(video, first_box, truth, span, fps) if video and first_box else None,
         via=via,
         lockstep=loaded.simulated and not realtime,
         law=SetLaw(law, gamma, net),

@@ -57,8 +57,10 @@ def _window_rig(rig: Rig, video: VideoReader) -> Rig:
 class Footage:
     """A Camera. The video is what a fixed camera saw at the head's zero; it rests on its first frame until `start`."""
 
-    def __init__(self, rig: Rig, path: Path, box: Box, truth: Path | None, span: Pair, clock: Clock) -> None:
-        self._video = video = VideoReader(path)
+    def __init__(
+        self, rig: Rig, path: Path, box: Box, truth: Path | None, span: Pair, fps: float | None, clock: Clock
+    ) -> None:
+        self._video = video = VideoReader(path, fps=fps)
         self._truth = read_boxes(truth) if truth else None
         if self._truth is not None and not video.problem and len(self._truth) != video.frame_count:
             raise InputError(f"{truth}: has {len(self._truth)} boxes, but the video has {video.frame_count} frames")
@@ -91,7 +93,7 @@ class Footage:
         pass
 
     def close(self) -> None:
-        self._video.__exit__()
+        self._video.close()
 
     def adjust(self, exposure_ms: float | None, gain_db: float | None) -> None:
         raise DeviceError("a video's exposure cannot be changed")

@@ -23,6 +23,7 @@ class Clip(NamedTuple):
     box: Box  # the target in its first frame
     truth: Path | None = None  # one box for each frame of the whole video
     span: tuple[float, float] = (0.0, float("inf"))  # seconds
+    fps: float | None = None  # in place of its own
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -92,7 +92,8 @@ class Reviewer:
 
 
 @pytest.fixture
-def reviewer(open_window, qtbot):
+def reviewer(open_window, qtbot, monkeypatch):
+    monkeypatch.setattr(EventFinder, "find", lambda *_: None)  # a process for each edit
     return lambda: Reviewer(open_window(rig=None), qtbot)
 
 
@@ -108,6 +109,7 @@ def off_by(boxes, truth, numbers):
 def test_a_video_is_clicked_tracked_both_ways_corrected_and_exported(reviewer, flight, monkeypatch):
     before, desk = flight.read_bytes(), reviewer().open(flight)
     desk.go_to(15)
+    assert desk.page.video.painted.blank  # so no inset covers a corner
     desk.click(desk.page.video, desk.on_screen(*cross(15).centre))
     desk.until(lambda: desk.page.video.painted.offered)
     assert not desk.page.take.edits  # a click may be a slip

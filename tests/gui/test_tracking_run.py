@@ -4,7 +4,7 @@ import pytest
 from gimbal.analysis.edits import Track
 from gui.tracking_run import Run
 
-TIMES = np.arange(100) / 10
+TIMES = np.arange(100) / 8
 RIGHT = np.column_stack([np.arange(100.0), np.tile([50.0, 10, 10], (100, 1))])
 
 
@@ -20,8 +20,8 @@ def run_over(old, positions, new=RIGHT + 0.5):
 def test_a_run_ends_a_second_after_it_is_back_on_the_old_track(fault):
     old = RIGHT.copy()
     old[41:51] += fault
-    assert run_over(old, range(20, 100)) == (True, [20, 60])
-    assert run_over(old, range(45, -1, -1)) == (True, [31, 45])
+    assert run_over(old, range(20, 100)) == (True, [20, 58])
+    assert run_over(old, range(45, -1, -1)) == (True, [33, 45])
 
 
 def test_a_run_goes_on_if_it_never_left_the_old_track_or_only_lost_it():

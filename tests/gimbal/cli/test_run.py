@@ -141,6 +141,7 @@ def test_an_old_video_gives_way_only_to_a_whole_one(invoke, monkeypatch, fails):
         ("--sim --scenario nowhere", "shipped scenarios"),
         ("--sim --rig small.toml --gamma 3", "γ"),
         ("--sim --seconds nan", "--seconds"),
+        ("--video CLIP --box 1,1,9,9 --fps 0", "frame rate"),
         ("--sim --truth small.toml", "needs --video"),
         ("--rig real.toml", "--box"),
     ],
