@@ -9,11 +9,11 @@ from gimbal.cli.main import app
 def test_the_desk_gets_the_events_that_the_reviewer_has_not_placed(desk):
     desk = desk().start()
     for n in range(150):
-        desk.run(1, head_azimuth=0.0, head_pitch=30 - ((n - 70) / 16) ** 2)
+        desk.run(1, head_azimuth=0.0, head_pitch=max(100 - n, 0) / 10)
     recording = desk.finish()
     events, problem = found_events(recording.path, Ranging())
-    assert ({event.name: event.frame for event in events}, problem) == ({"apogee": pytest.approx(70, abs=2)}, "")
-    Edits.of(recording).place_event("apogee", 90, 1.8)
+    assert ({event.name: event.frame for event in events}, problem) == ({"touchdown": pytest.approx(100, abs=2)}, "")
+    Edits.of(recording).place_event("touchdown", 90, 1.8)
     assert found_events(recording.path, Ranging()) == ([], "")
     assert "nowhere" in found_events(recording.path, Ranging(others=(recording.path / "nowhere",)))[1]
 
