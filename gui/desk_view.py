@@ -43,7 +43,7 @@ class DeskView(PictureView[Still]):
         for name, box in scene.boxes.items():
             if name != TARGET or not as_recorded:
                 colour = symbols.LOCKED if name == TARGET else symbols.WATCHED
-                _paint_box(painter, view.box_to_screen(box), colour, "" if inset else name)
+                _paint_box(painter, view.box_to_screen(box), colour, "" if inset or name == TARGET else name)
         if scene.offered:
             _paint_box(painter, view.box_to_screen(scene.offered), symbols.WHITE, "")
 

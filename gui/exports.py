@@ -111,9 +111,10 @@ class Exports(QWidget):
         process.deleteLater()
         self._process, self.written = None, out if out.exists() else None
         _, failed, why = _STYLING.sub("", self._errors.decode(errors="replace")).rpartition("error: ")
+        why = why.strip().removeprefix(f"{out}: ").replace("give --size, --plane or --ground", "choose one in Range…")
         said = process.readAllStandardOutput().data().decode(errors="replace")
         basis = said.partition("\n")[0].partition(". ")[0].rstrip(".") + "." if "measure" in process.arguments() else ""
-        wrote = f"Wrote {out.name}. {basis}" if self.written else ""
+        wrote = f"Wrote {out.name}. {basis}" if self.written else "Wrote nothing:" * bool(code and failed)
         self.outcome.setToolTip(html.escape(str(self.written or "")))
         self._say(f"{wrote} {why if code and failed else ''}".strip() or "It was stopped, and wrote nothing.")
 

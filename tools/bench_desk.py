@@ -1,22 +1,26 @@
-"""Times the video reader beside OpenCV's, and the review desk's window, on a short video and one ten times as long."""
+"""The CPU time of the video reader, beside OpenCV's, and of the review desk, on a video and one ten times as long."""
 
+import math
 import os
-import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import av
 import cv2
 import numpy as np
-from PyQt6.QtCore import QPoint, Qt, QTimer
+from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 from typer import Option
 
 from drivers.video_file import VideoReader
+from gimbal.analysis.box_table import export_boxes
+from gimbal.analysis.edits import TARGET
+from gimbal.analysis.export import ExportOptions, export_video
+from gimbal.analysis.reel import VideoReel
+from gimbal.analysis.retrack import retrack
 from gimbal.cli.console import new_app, print_table, run_app
 from gui.application import new_application, open_window
 from gui.choice import Choice
@@ -32,7 +36,7 @@ Figures = dict[str, str]
 def bench(
     loops: Annotated[int, Option(min=1, help="The short video's length, in loops of 250 frames.")] = 7,
     seeks: Annotated[int, Option(min=1)] = 12,
-    frames: Annotated[int, Option(min=2, max=LOOP, help="To re-track in the short video.")] = 150,
+    frames: Annotated[int, Option(min=2, max=LOOP, help="To re-track and to encode.")] = LOOP,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -41,7 +45,7 @@ def bench(
         for times in (1, 10):
             video, mkv = (_repeat(loop, Path(scratch, f"{times}.{kind}"), times * loops) for kind in ("mp4", "mkv"))
             title = f"{times * loops * LOOP / FPS / 60:.0f} min, {video.stat().st_size / 1e6:.0f} MB"
-            columns[title] = _reader(video, mkv, seeks) | _window(video, seeks, times * frames)
+            columns[title] = _reader(video, mkv, seeks) | _window(video, seeks) | _work(video, frames)
         del application
     rows = [[name, *(column[name] for column in columns.values())] for name in columns[title]]
     print_table(["1280×720 H.264", *columns], rows)
@@ -83,19 +87,18 @@ def _repeat(loop: Path, path: Path, times: int) -> Path:
     return path
 
 
-def _mean_ms(work: Callable[[int], object], over: Iterable[int], clock: Callable[[], float]) -> float:
-    began = clock()
-    count = len([work(each) is None for each in over])
-    return 1000 * (clock() - began) / count
+def _cpu_ms(work: Callable[[int], object], over: Sequence[int]) -> str:
+    began = time.process_time()
+    for each in over:
+        work(each)
+    return f"{1000 * (time.process_time() - began) / len(over):.0f}"
 
 
 def _reader(video: Path, mkv: Path, seeks: int) -> Figures:
-    """CPU time, of all threads."""
-    cpu_ms = partial(_mean_ms, clock=time.process_time)
-    opening = cpu_ms(lambda _: VideoReader(video).close(), range(3))
-    theirs = cpu_ms(lambda _: cv2.VideoCapture(str(video)).read(), range(3))
-    figures = {"Open MP4, ms (OpenCV)": f"{opening:.0f} ({theirs:.0f})"}
-    figures["Open MKV, ms"] = f"{cpu_ms(lambda _: VideoReader(mkv).close(), range(1)):.0f}"
+    opening = _cpu_ms(lambda _: VideoReader(video).close(), range(3))
+    theirs = _cpu_ms(lambda _: cv2.VideoCapture(str(video)).read(), range(3))
+    figures = {"Open MP4, ms (OpenCV)": f"{opening} ({theirs})"}
+    figures["Open MKV, ms"] = _cpu_ms(lambda _: VideoReader(mkv).close(), [0])
     capture = cv2.VideoCapture(str(video))
 
     def opencv(position: int) -> np.ndarray:
@@ -108,76 +111,64 @@ def _reader(video: Path, mkv: Path, seeks: int) -> Figures:
             ("Jump to a frame", jumps),
             ("Step back", range(LOOP // 2, LOOP // 2 - 2 * seeks, -1)),
         ):
-            ours, theirs = (cpu_ms(read, positions) for read in (reader.frame, opencv))
-            figures[f"{title}, ms (OpenCV)"] = f"{ours:.0f} ({theirs:.0f})"
+            ours, theirs = (_cpu_ms(read, positions) for read in (reader.frame, opencv))
+            figures[f"{title}, ms (OpenCV)"] = f"{ours} ({theirs})"
         for position in jumps[:3]:
             frame = reader.frame(position)
             assert frame and cv2.absdiff(frame.image, opencv(position)).mean() < 2
     return figures
 
 
-def _window(video: Path, seeks: int, frames: int) -> Figures:
-    """Time on the clock, from a real click or key until the window shows the outcome."""
+def _window(video: Path, seeks: int) -> Figures:
+    """From a real click or key until the window shows the outcome, with a box in every frame."""
+    with VideoReel(video) as reel:
+        reel.edits.set_boxes(TARGET, reel.numbers, np.array([_target(number) for number in range(len(reel))]))
     window = open_window(Session(), Choice(), None, None)
     window.resize(1366, 700)
     window.activateWindow()
-    page, clock_ms, beats = window.replay, partial(_mean_ms, clock=time.perf_counter), list[float]()
-    view, transport, corrector, left = page.video, page.transport, page.corrector, Qt.MouseButton.LeftButton
+    view, transport = window.replay.video, window.replay.transport
 
-    def until(done: Callable[[], object]) -> None:
-        while not done():
-            QTest.qWait(2)
+    def shown(action: Callable[[int], object]) -> Callable[[int], None]:
+        def work(number: int) -> None:
+            action(number)
+            QTest.qWait(1)
+            while not view.painted or view.painted.frame.index != transport.position:
+                QTest.qWait(10)
 
-    def shown() -> bool:
-        return bool(view.painted and view.painted.frame.index == transport.position)
+        return work
 
-    def open_it(_: int) -> None:
-        window.open_recording(video)
-        until(shown)
+    def click(x: int) -> None:
+        QTest.mouseClick(transport.timeline, Qt.MouseButton.LeftButton, pos=QPoint(x, 20))
 
-    def scrub(x: int) -> None:
-        QTest.mouseClick(transport.timeline, left, pos=QPoint(x, 20))
-        until(shown)
+    def edit(_: int) -> None:
+        for key in (Qt.Key.Key_Right, Qt.Key.Key_Delete):
+            QTest.keyClick(view, key)
 
-    def drag() -> float:
-        slider, pictures, began = transport.timeline, set(), time.perf_counter()
-        QTest.mousePress(slider, left, pos=QPoint(10, 20))
-        for x in range(10, slider.width(), 5):
-            QTest.mouseMove(slider, QPoint(x, 20))
-            QTest.qWait(16)
-            pictures.add(view.painted and view.painted.frame.index)
-        QTest.mouseRelease(slider, left)
-        return len(pictures) / (time.perf_counter() - began)
-
-    def click(position: int) -> None:
-        transport.go_to(position)
-        until(shown)
-        assert view.painted
-        QTest.mouseClick(view, left, pos=view.viewport(view.painted).to_screen(*_target(position).centre).toPoint())
-        until(lambda: corrector.offer and corrector.offer.box)
-
-    def track(key: int) -> None:
-        QTest.keyClick(view, Qt.Key(key))
-        until(lambda: not corrector.run or corrector.run.done >= frames)
-        corrector.halt()
-
-    figures = {"Window: open, ms": f"{clock_ms(open_it, [0]):.0f}"}
-    click(0)  # the tracker has loaded by the time that a user has found the target
+    figures = {"Window: open, ms": _cpu_ms(shown(lambda _: window.open_recording(video)), [0])}
     places = np.random.default_rng(2).integers(5, transport.timeline.width() - 5, seeks).tolist()
-    figures["Window: click on the slider, ms"] = f"{clock_ms(scrub, places):.0f}"
-    figures["Window: drag the slider, pictures/s"] = f"{drag():.0f}"
-    timer = QTimer()
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
-    timer.start(5)
-    for title, key, start in (("forwards", Qt.Key.Key_T, 0), ("backwards", Qt.Key.Key_B, 3 * frames)):
-        click(start)
-        figures[f"Window: re-track {title}, frames/s"] = f"{1000 * frames / clock_ms(track, [key]):.0f}"
-    figures["Window: longest pause meanwhile, ms"] = f"{1000 * np.diff(beats).max():.0f}"
-    tracked = [(box, _target(n)) for n in range(3 * frames) if (box := corrector.box_at(n))]
-    figures["Frames re-tracked"] = f"{len(tracked):,}"
-    errors = [float(np.hypot(*np.subtract(box.centre, truth.centre))) for box, truth in tracked]
-    figures["Their median error, px"] = f"{statistics.median(errors):.1f}"
+    figures["Window: click on the slider, ms"] = _cpu_ms(shown(click), places)
+    figures["Window: step, edit and save, ms"] = _cpu_ms(shown(edit), range(seeks))
     window.close()
+    return figures
+
+
+def _work(video: Path, frames: int) -> Figures:
+    """What the desk runs in other processes. The stretch to re-track and to encode is at the video's end."""
+    figures, errors = {}, []
+    with VideoReel(video) as reel:
+        last = range(len(reel))[-frames:]
+        list(retrack(reel, range(2), _target(0)))  # loads the tracker
+        for title, positions in (("forwards", last), ("backwards", last[::-1])):
+            began = time.process_time()
+            for position, box, _ in retrack(reel, positions, _target(positions[0]).centre):
+                errors.append(math.dist(box.centre, _target(position).centre) if box else math.inf)
+            figures[f"Re-track {title}, frames/s"] = f"{frames / (time.process_time() - began):.0f}"
+        figures["Its worst error, from a click, px"] = f"{max(errors):.1f}"
+        table, film = video.with_suffix(".csv"), video.with_name("stabilised.mp4")
+        figures["Write all boxes, ms"] = _cpu_ms(lambda _: export_boxes(reel, table, TARGET, 0, math.inf), [0])
+        began = time.process_time()
+        count = export_video(reel, film, ExportOptions(view="stabilised", start=reel.times[last[0]]))
+        figures["Write stabilised video, frames/s"] = f"{count / (time.process_time() - began):.0f}"
     return figures
 
 
