@@ -6,13 +6,13 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import av
 import cv2
 import numpy as np
+from PyQt6 import QtTest
 from PyQt6.QtCore import QPoint, Qt
-from PyQt6.QtTest import QTest
 from typer import Option
 
 from drivers.video_file import VideoReader
@@ -28,6 +28,7 @@ from gui.session import Session
 from tracker.boxes import Box
 
 app = new_app()
+QTest: Any = QtTest.QTest  # its stubs leave out that its methods are static
 SIZE, FPS, LOOP = (1280, 720), 30, 250  # frames of a loop, and so from key to key: x264's default
 Figures = dict[str, str]
 
