@@ -95,13 +95,15 @@ class Track:
         target.missed, self.reason = 0, ""
         self._scout.note_rivals(view, evidence, belief.centre)
         target.learn(view, belief, evidence)
-        still = self.in_scenery and np.hypot(*self._drift) < _STILL_PX
-        self._stood += still
-        if self._stood > _STOOD and np.hypot(*self._drift) > 3 * _STILL_PX:
+        speed = float(np.hypot(*self._drift))
+        self._stood += self.in_scenery and speed < _STILL_PX
+        if self._stood > _STOOD and speed > 3 * _STILL_PX:
             target.rigid.sets_off()
             self._stood = 0
         exact = target.rigid.locked and target.rigid.trusted
-        self.confidence.update(belief, evidence.survey, still, self._framing.confirmed, exact)
+        self.confidence.update(
+            belief, evidence.survey, speed if self.in_scenery else None, self._framing.confirmed, exact
+        )
         self.box, centre = extent.box(belief.centre), belief.centre - extent.offset
         own = evidence.replaced or belief.sighting
         if own and evidence.survey and (offset := self._scout.rivals.usurper(own.odds)) is not None:
