@@ -144,6 +144,15 @@ class Appearance:
         reading = self._net.read(self._net.features(cues(window, self.palette)), self._first_look, self._look, motion)
         return _surveyed(centre, step, reading, self._size_bias)
 
+    def is_opposite(self, view: View, centre: np.ndarray, size: np.ndarray) -> bool:
+        """Whether what is there is light for dark, and has none of the target's colours. The net goes by shape."""
+        pattern, colours = (
+            thumbnail(view, centre, size),
+            palette(view.window(centre, step_for(size), TEMPLATE), _BOX_MASK**3),
+        )
+        reversed_ = (pattern * self.thumbnail).sum() < -0.5 * np.linalg.norm(pattern) * np.linalg.norm(self.thumbnail)
+        return bool(reversed_ and np.minimum(colours, self.palette).sum() < 0.2)
+
     def calibrate(self, view: View, centre: np.ndarray, size: np.ndarray) -> None:
         """Cancel the net's error of size on the selected frame, which would otherwise push the box in every frame."""
         for seen in self.survey(view, centre, size).sightings[:1]:

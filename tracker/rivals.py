@@ -1,5 +1,6 @@
 """Look-alikes that were seen beside the target, so that one is not taken for it when it hides."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,11 +47,13 @@ class Rivals:
         # A jolt can put the target where a poor likeness was, such as its own trail.
         return blemished or (rival is not None and sighting.odds < rival.best_odds + _FAR_BETTER)
 
-    def note(self, others: list[Sighting], target: np.ndarray, span: float) -> None:
+    def note(self, others: list[Sighting], target: np.ndarray, size: np.ndarray) -> None:
         """Follow the `others` that a frame showed besides the target."""
+        span = math.sqrt(size.prod())
+        own = np.maximum(size, span) - 0.3 * span  # a slim target resembles itself, or its flame, all along its length
         for sighting in others:
             offset = sighting.centre - target
-            if sighting.odds < _CONVINCING or np.hypot(*offset) < 0.7 * span:
+            if sighting.odds < _CONVINCING or np.hypot(*offset / own) < 1:
                 continue
             rival = self._nearest(offset, span)
             if rival is None and len(self._rivals) < _MOST:

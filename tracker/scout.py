@@ -70,15 +70,15 @@ class Scout:
 
     def note_rivals(self, view: View, evidence: Evidence, point: np.ndarray) -> None:
         """For a frame that showed the target at `point`. Now and then it also looks beyond the net's window."""
-        target, span = self._target, self._target.extent.span
+        target, span, size = self._target, self._target.extent.span, self._target.extent.size
         self.lead = None
-        self.rivals.note([*evidence.sightings, *evidence.look_alikes], point, span)
+        self.rivals.note([*evidence.sightings, *evidence.look_alikes], point, size)
         if target.frames % _PATROL_EVERY == 2:  # the other occasional looks fall on other frames
             self._search.restart()
             centre = self.inside(view, point)
-            others = self._search.scan(view, target.appearance, centre, target.extent.size, 6 * span, hole=True)
+            others = self._search.scan(view, target.appearance, centre, size, 6 * span, hole=True)
             self.rivals.note(
-                [self._as_point(each) for each in others if each.odds > target.usual_odds - 2], point, span
+                [self._as_point(each) for each in others if each.odds > target.usual_odds - 2], point, size
             )
 
     def inside(self, view: View, point: np.ndarray) -> np.ndarray:
@@ -133,6 +133,12 @@ class Scout:
         if not sightings or self.rivals.claims(seen := sightings[0], predicted, span):
             return None
         exact = rigid.proven and rigid.exact(rigid.fit(view, seen.centre, lead.size))
+        if (
+            rigid.proven
+            and not exact
+            and target.appearance.is_opposite(view, seen.centre - target.extent.offset, seen.size)
+        ):
+            return None
         # Among twigs or stones, one that looks the part is no surprise.
         clutter = math.log1p(sum(math.exp(other.odds) for other in sightings[1:]))
         margin = seen.odds - clutter - bar + (3 if exact else -1 if rigid.proven else 0)

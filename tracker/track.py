@@ -62,7 +62,7 @@ class Track:
         self.survey, self.jump, self._point = evidence.survey, np.zeros(2), belief.centre
         if belief.sighting is None:
             target.miss()
-            scout.rivals.note(list(evidence.look_alikes), predicted, span)
+            scout.rivals.note(list(evidence.look_alikes), predicted, target.extent.size)
             self.confidence.miss(belief)
             self.reason = _reason(view, predicted, span, evidence)
         else:

@@ -2,6 +2,7 @@ import json
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from scipy.signal import correlate
 
 from tracker import net
-from tracker.appearance import Sighting
+from tracker.appearance import Appearance, Sighting
 from tracker.convolution import Convolution
 from tracker.particles import Particles
 from tracker.rivals import Rivals
@@ -104,7 +105,7 @@ def test_the_tracker_runs_the_net_that_the_trainer_writes(tmp_path, monkeypatch)
 
 def test_a_poor_look_alike_does_not_claim_a_far_better_likeness_at_its_place():
     rivals, target = Rivals(), np.zeros(2)
-    rivals.note([sighting(40, 3.2)], target, 20)
+    rivals.note([sighting(40, 3.2)], target, np.full(2, 20))
     assert rivals.claims(sighting(38, 4), target, 20)
     assert not rivals.claims(sighting(38, 8), target, 20)
 
@@ -114,6 +115,22 @@ def test_a_better_likeness_takes_over_only_if_it_came_out_of_the_box(start, take
     rivals, offsets = Rivals(), []
     for n in range(4):
         rivals.predict()
-        rivals.note([sighting(start + 2 * n, 6)], np.zeros(2), 20)
+        rivals.note([sighting(start + 2 * n, 6)], np.zeros(2), np.full(2, 20))
         offsets.append(rivals.usurper(3.5))
     assert any(each is not None for each in offsets) == takes_over
+
+
+def test_a_likeness_along_a_slim_target_is_no_rival_but_one_beside_it_is():
+    for size, claimed in (((40, 10), False), ((10, 40), True)):
+        rivals = Rivals()
+        rivals.note([sighting(24, 4)], np.zeros(2), np.array(size))
+        assert rivals.claims(sighting(24, 4), np.zeros(2), 20) == claimed
+
+
+@pytest.mark.parametrize(("ball", "sky", "opposite"), [(250, 140, True), (90, 200, False), (70, 20, False)])
+def test_white_for_black_is_opposite_but_other_light_or_another_backdrop_is_not(ball, sky, opposite):
+    def view(ball, sky):
+        return View(cv2.circle(np.full((120, 120), sky, np.uint8), (60, 60), 18, ball, -1))
+
+    centre, size = np.full(2, 60.5), np.full(2, 37.0)
+    assert Appearance(view(70, 140), centre, size).is_opposite(view(ball, sky), centre, size) == opposite
