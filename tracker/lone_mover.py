@@ -20,15 +20,26 @@ class LoneMover:
         self._turn = 0
         self._offsets: list[np.ndarray] = []  # from the predictions
         self._length = 0.0
+        self._hint: tuple[np.ndarray, float] | None = None  # an offset and a length
+
+    def note(self, sightings: list[Sighting], predicted: np.ndarray, size: np.ndarray) -> None:
+        """For a frame that missed the target. A poor likeness of it may be what is left, as after burnout."""
+        near = [each for each in sightings if math.dist(each.centre, predicted) < size.max()]
+        self._hint = (near[0].centre - predicted, near[0].size.max()) if near else None
 
     def look(self, view: View, predicted: np.ndarray, size: np.ndarray, speed: float) -> tuple[Sighting, Survey] | None:
         """An object that has kept up with the prediction. `speed` is the target's against the background."""
         if speed < _SLOWEST:
             return None
         offsets, self._offsets = self._offsets, []
-        if not offsets:
-            self._length, self._turn = _LENGTHS[self._turn % len(_LENGTHS)] * size.max(), self._turn + 1
-        survey = pointed_survey(view, predicted + (offsets[-1] if offsets else 0), max(self._length, _SHORTEST))
+        if offsets:
+            offset = offsets[-1]
+        else:
+            offset, self._length = np.zeros(2), _LENGTHS[self._turn % len(_LENGTHS)] * size.max()
+            if self._hint and self._turn % 2:
+                offset, self._length = self._hint
+            self._turn += 1
+        survey = pointed_survey(view, predicted + offset, max(self._length, _SHORTEST))
         if not survey.sightings:
             return None
         seen, *others = survey.sightings

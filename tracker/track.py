@@ -63,6 +63,7 @@ class Track:
         if belief.sighting is None:
             target.miss()
             scout.rivals.note(list(evidence.look_alikes), predicted, target.extent.size)
+            self._lone_mover.note(evidence.sightings, predicted, target.extent.size)
             self.confidence.miss(belief)
             self.reason = _reason(view, predicted, span, evidence)
         else:

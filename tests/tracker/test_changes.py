@@ -110,3 +110,11 @@ def test_the_slip_adds_up_to_the_move_from_a_flame_to_its_rocket(stage):
         slip += tracker.slip
     assert slip[1] < -15
     assert slip == pytest.approx(np.subtract(box.centre, first.centre), abs=5)
+
+
+def test_what_is_left_of_a_target_is_taken_up_though_it_is_off_the_middle_of_the_box(stage):
+    def picture(n):
+        things = [("rocket", (240, 166), 3), *[("canopy", (240, 186), 30)] * (n < 15)]
+        return stage.frame(*things, pan=(100, 500 - 6 * n))
+
+    assert all(on(box, (240, 166)) for box in chase(picture, Box(224, 158, 32, 38), 36, (0, 6))[28:])
