@@ -65,6 +65,14 @@ FLIGHTS: dict[str, tuple[str, dict[str, Any], tuple[float, float, float], dict[s
         (280, 110, 1),
         SMALL | {"camera.pixel_format": "mono", "camera.distortion": -0.04, "sim.noise": 4},
     ),
+    "rough drop": (
+        "airdrop",
+        {"objects.aircraft.line": {"start": [-100, 700, 160], "velocity": [45, 10, 0]}, _LOAD + "wind": [-5, 1, 0]},
+        (250, -160, 6),
+        SMALL
+        | {"camera.pixel_format": "rggb", "camera.focal_length_mm": 25, "sim.shimmer_px": 0.8}
+        | {"sim.encoder_step": 0.005, "sim.dropped_frames": 0.03, "sim.latency_ms": 24, "sim.noise": 4},
+    ),
     "rocket": (
         "rocket",
         {"seconds": 20},

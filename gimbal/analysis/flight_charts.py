@@ -38,6 +38,7 @@ def path(measurement: Measurement) -> bytes:
                     plot.fill_between(times, 0, 1, where=shaded > 0, transform=plot.get_xaxis_transform(), **shade)
         if descent := figures.descent:
             rate = climb.hlines(-descent.rate.value, descent.start, descent.end, PITCH, label="descent rate", zorder=1)
+            rate.set(linewidth=5, alpha=0.4)
             legend(climb, 1, [rate])
         legend(height, 3)
         _name_events(height, measurement)

@@ -18,6 +18,7 @@ from tracker.boxes import Box
 MAX_STILLS = 12
 _ENOUGH = 6
 _SIDE, _CLOSE_SIDE = 960, 420
+_NEIGHBOURS = np.array([0, -1, 1, -2, 2])
 _TICK = (0, 190, 255)
 
 
@@ -58,7 +59,11 @@ def _close_view(sightings: Sightings, number: int) -> np.ndarray | None:
     if recording is None or sightings.boxes is None or not (frame := recording.frames.numbered(number)):
         return None
     position = recording.position_at(frame.time)
-    measured, followed = sightings.boxes[position], np.array([recording.telemetry[name][position] for name in BOX])
+    # A long descent is not measured in every frame. The load hangs as it does in a neighbour.
+    near, boxes = np.clip(position + _NEIGHBOURS, 0, len(recording) - 1), recording.stack(*BOX)
+    row = near[np.isfinite(sightings.boxes[near, 0]).argmax()]
+    followed = boxes[position]
+    measured = sightings.boxes[row] + (0 if row == position else np.append((followed - boxes[row])[:2], [0, 0]))
     box = measured if np.isfinite(measured).all() else followed
     if not np.isfinite(box).all():
         return preview(frame, _CLOSE_SIDE)

@@ -66,14 +66,14 @@ class Figures:
         return Figure(float(length(moved[:2])), sigma), float(angles_of(moved)[0])
 
 
-def figures_of(flight: Flight, times: Mapping[str, float], ground: float | None) -> Figures:
+def figures_of(flight: Flight, times: Mapping[str, float], ground: float | None, origin_name: str) -> Figures:
     """`times` are the events', by name."""
     fixes = {name: fix for name, time in times.items() if (fix := _event_fix(flight, name, time))}
     start = next(((name, fixes[name]) for name in ("release", "lift-off") if name in fixes), None)
     zeros = [
         (float(fixes[name].position[2]), f"the {name} point") for name in ("lift-off", "touchdown") if name in fixes
     ]
-    zero = (ground, "the ground") if ground is not None else zeros[0] if zeros else (0.0, "the origin")
+    zero = (ground, "the ground") if ground is not None else zeros[0] if zeros else (0.0, origin_name)
 
     # The target's own flight, and not its carrier's; and judged by what is surely so, not by a poor stretch.
     own = flight.times >= (start[1].time if start else -math.inf)
@@ -134,6 +134,8 @@ def _descent(flight: Flight, first: float, last: float) -> Descent | None:
     velocity = (end - start) / (seconds - 0.5)
     noise = np.hypot(flight.noise[rows[0]], flight.noise[rows[-1]]) / (seconds - 0.5)
     sigma = np.hypot(noise, flight.velocity_bias[rows].mean(axis=0))
+    swing = (flight.positions[rows, :2] - np.outer(times - times[0], velocity[:2])).std(axis=0)
+    sigma[:2] = np.hypot(sigma[:2], math.sqrt(2) * swing / seconds)
     rate, drift = Figure(-float(velocity[2]), float(sigma[2])), Figure(*length(np.array([velocity, sigma])[:, :2]))
     if rate.value < 3 * noise[2]:
         return None

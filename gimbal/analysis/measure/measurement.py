@@ -32,6 +32,11 @@ class Station(NamedTuple):
     stated_offset: float  # the same, by the clocks alone
     alignment_sigma: float  # degrees
 
+    @property
+    def clock_ahead(self) -> float:
+        """Seconds ahead of the first source's clock."""
+        return self.stated_offset - self.offset
+
 
 class Angles(NamedTuple):
     """The first station's smoothed line of sight, in degrees."""

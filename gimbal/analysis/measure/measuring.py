@@ -78,16 +78,17 @@ def measure(
     motion = Motion.of_flight(flight, stations[0].place) if flight else Motion.of_angles(first, times)
     events = _events(stations, motion, options)
     alignments = [each.recording.rig.alignment for each in seen if each.recording is not None]
+    moments, origin_name = {event.name: event.time for event in events}, _origin_name(stations)
     return Measurement(
         stations=stations,
         angles=_angles(first, times, sigma),
-        figures=figures_of(flight, {each.name: each.time for each in events}, options.ground) if flight else None,
+        figures=figures_of(flight, moments, options.ground, origin_name) if flight else None,
         events=events,
         range_from=range_from,
         basis=basis,
         warnings=warnings,
         origin=origin if first.sightings.aligned else None,
-        origin_name=_origin_name(stations),
+        origin_name=origin_name,
         above_sea=bool(options.origin or (alignments and alignments[0] and alignments[0].height is not None)),
     )
 

@@ -54,7 +54,7 @@ def results(measurement: Measurement) -> Iterator[Result]:
         yield Result(
             "Landing point" + ", projected" * figures.projected,
             value,
-            "",
+            "m",
             f"± {doubt} m, from {measurement.origin_name}{detail}",
         )
 
@@ -99,7 +99,7 @@ def as_data(measurement: Measurement) -> dict[str, Any]:
         "basis": measurement.basis,
         "warnings": measurement.warnings,
         "stations": [
-            {"name": each.sightings.name, "clock_offset": figure(Figure(each.offset, each.offset_sigma))}
+            {"name": each.sightings.name, "clock_ahead": figure(Figure(each.clock_ahead, each.offset_sigma))}
             for each in measurement.stations
         ],
         "events": [
@@ -123,9 +123,11 @@ def as_data(measurement: Measurement) -> dict[str, Any]:
 
 
 def clock_lines(measurement: Measurement) -> Iterator[str]:
-    for station in measurement.stations[1:]:
-        offset, sigma = rounded(Figure(station.offset, station.offset_sigma), 4)
-        yield f"Add {offset} ± {sigma} s to the times of {station.sightings.name} to get the first source's."
+    first, *others = measurement.stations
+    for station in others:
+        seconds, sigma = rounded(Figure(abs(station.clock_ahead), station.offset_sigma), 4)
+        way = "ahead of" if station.clock_ahead > 0 else "behind"
+        yield f"The clock of {station.sightings.name} is {seconds} ± {sigma} s {way} that of {first.sightings.name}."
 
 
 def rounded(figure: Figure, most: int = 3) -> tuple[str, str]:
