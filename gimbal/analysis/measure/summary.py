@@ -54,8 +54,8 @@ def results(measurement: Measurement) -> Iterator[Result]:
         yield Result(
             "Landing point" + ", projected" * figures.projected,
             value,
-            "m",
-            f"± {doubt} m, from {measurement.origin_name}{detail}",
+            "",
+            f"metres from {measurement.origin_name}, ± {doubt}{detail}",
         )
 
 
