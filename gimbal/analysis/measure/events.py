@@ -54,13 +54,14 @@ def find_events(motion: Motion, seen: Sequence[Event] = ()) -> list[Event]:
         return list(seen)
     times = {event.name: event.time for event in seen}
     found = {"lift-off": _leaves_ground(motion, 1, (2, 3)), "touchdown": _leaves_ground(motion, -1, (1, 2))}
-    found |= _ballistic_climb(motion, found["lift-off"] is not None)
+    found |= _ballistic_climb(motion, found["lift-off"])
     if not found.get("apogee") and "release" not in times:
         found["release"] = _release(motion)
     falling = next((each for each in (found.get("apogee"), times.get("release"), found.get("release")) if each), None)
     if falling is not None and "canopy opening" not in times:
         found |= _canopy(motion, falling, found["touchdown"] or motion.times[-1])
-    return [*seen, *(Event(name, float(time)) for name, time in found.items() if time is not None)]
+    how = "from the motion" if motion.metres else "from the angles alone"
+    return [*seen, *(Event(name, float(time), how) for name, time in found.items() if time is not None)]
 
 
 def _leaves_ground(motion: Motion, way: int, powers: tuple[int, ...]) -> float | None:
@@ -77,17 +78,18 @@ def _leaves_ground(motion: Motion, way: int, powers: tuple[int, ...]) -> float |
         return None
     reach = max(times[away] - times[near[-1]], 3 * np.median(np.diff(times)), 0.3)
     window = (times >= times[near[-1]] - 2 * reach) & (times <= times[away] + reach / 2)
-    knee = _knee(times[window], heights[window], 0, powers)
+    knee = _knee(times[window], heights[window].clip(rest - clear / 10), 0, powers)
     if knee is None or knee - times[0] < max(_REST_S, reach / 2) or np.diff(times[window]).max() > reach:
         return None
-    still = np.ptp(heights[window & (times < knee)]) < clear / 2 and rest < heights.min() + 0.05 * rise + clear
-    return way * knee if still else None
+    # By the median, since the head jolts when the target stops.
+    still = np.median(np.abs(heights[times < knee][-_MOST_TRIED:] - rest)) < clear / 2
+    return way * knee if still and rest < heights.min() + 0.05 * rise + clear else None
 
 
-def _ballistic_climb(motion: Motion, lifted: bool) -> dict[str, float | None]:
+def _ballistic_climb(motion: Motion, lift_off: float | None) -> dict[str, float | None]:
     """Burnout and apogee, of a climb that ends as a thrown thing's does. A UAV's does not."""
     times, climbs, top = motion.times, motion.climbs, int(motion.heights.argmax())
-    if top < 3 or not (lifted or motion.metres):
+    if top < 3:
         return {}
     fastest = int(climbs[:top].argmax())
     peak, coast = climbs[fastest], times[top] - times[fastest]
@@ -97,7 +99,13 @@ def _ballistic_climb(motion: Motion, lifted: bool) -> dict[str, float | None]:
         return {}
     slowing = (peak - climbs[top]) / coast
     at_top = (motion.climb_at(times[top] - coast / 4) - climbs[top]) / (coast / 4)
-    thrown = at_top > 0.6 * GRAVITY if motion.metres else at_top > slowing / 4 and coast > burn
+    thrown = at_top > 0.6 * GRAVITY
+    if not motion.metres:  # one unbroken climb from the ground, which does not end in a hover
+        unbroken = (
+            lift_off is not None and times[fastest] - burn < lift_off + 1 and climbs[fastest:top].min() > -peak / 50
+        )
+        falls = times[-1] < times[top] + 1 or motion.climb_at(times[top] + 1) < -0.2 * at_top
+        thrown = unbroken and falls and at_top > slowing / 4 and coast > burn
     if not thrown or coast < 0.5:
         return {}
     found: dict[str, float | None] = {}

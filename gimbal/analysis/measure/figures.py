@@ -117,6 +117,10 @@ def fix_at(flight: Flight, time: float) -> Fix | None:
 def _descent(flight: Flight, first: float, last: float) -> Descent | None:
     """The last steady stretch between these times, so the main canopy's and not a drogue's."""
     rows = np.flatnonzero((flight.times >= first) & (flight.times <= last))
+    if len(rows) and math.isinf(last):  # it may have landed too near the end for a touchdown to be found
+        times, climbs = flight.times[rows], flight.velocities[rows, 2]
+        falling = times[climbs <= 0.75 * np.median(climbs[times > times[-1] - 2 * _SHORTEST_S])]
+        rows = rows[times <= falling[-1] - _LANDING_S] if len(falling) and falling[-1] < times[-1] else rows
     times = flight.times[rows]
     if len(rows) < 5 or times[-1] - times[0] < _SHORTEST_S:
         return None

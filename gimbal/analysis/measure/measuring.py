@@ -29,7 +29,7 @@ MAX_SOURCES = 16
 PLACED = "placed by the reviewer"
 _VAGUE_CLOCK_S = 0.25
 _LISTED = 4
-_MANY_WILD = 0.05
+_MANY_WILD = 0.1
 
 
 def measure(

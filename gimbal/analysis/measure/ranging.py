@@ -66,7 +66,8 @@ def from_size(line: SightLine, times: np.ndarray, size: float) -> Ranges:
     short, long = np.sort(boxes[:, 2:]).T
     share = _SLENDER_SIGMA if np.nanpercentile(long / short, 80) > _SLENDER else SIZE_SIGMA
     assumed = f"the range from a size of {size:g} m, taken as good to {share:.0%}"
-    return Ranges(times, metres, rates, share * metres, share * np.hypot(rates, metres / _STRAYING_S), assumed)
+    rate_sigma = np.hypot(rates / 2, share * metres / _STRAYING_S)  # a box is slow to find its size
+    return Ranges(times, metres, rates, share * metres, rate_sigma, assumed)
 
 
 def from_plane(line: SightLine, times: np.ndarray, options: Options, alignment_sigma: float) -> Ranges:

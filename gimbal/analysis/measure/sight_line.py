@@ -66,10 +66,13 @@ def _wild(times: np.ndarray, directions: np.ndarray, window: int, gap: float) ->
         return np.zeros(len(times), bool)
     seconds = np.diff(times)[:, None]
     rates = np.diff(directions, axis=0) / seconds
-    jumps = (rates - _running_median(rates, 9)) * seconds
+    steady = _running_median(rates, 9)
+    jumps = (rates - steady) * seconds
+    padded = np.pad(steady, ((4, 4), (0, 0)), mode="edge")
+    kinks = length(padded[8:] - padded[:-8]) * seconds[:, 0]  # a touchdown between two frames looks like a jump
     changes = length(np.diff(rates, axis=0, append=rates[-2:-1])) * seconds[:, 0]
     usual = np.maximum(median_filter(changes, 21, mode="mirror"), max(np.median(changes), _LEAST_NOISE))
-    jumps[(length(jumps) < _WILD / 2 * usual) | (seconds[:, 0] > 2 * gap)] = 0
+    jumps[(length(jumps) < _WILD / 2 * usual + kinks) | (seconds[:, 0] > 2 * gap)] = 0
     astray = np.cumsum(np.vstack([np.zeros(3), jumps]), axis=0)
     return length(astray - _running_median(astray, min(window, len(times)))) > _WILD * np.append(usual, usual[-1])
 

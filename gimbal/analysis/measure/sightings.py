@@ -21,7 +21,7 @@ _MAX_BYTES = 100_000_000
 class Event(NamedTuple):
     name: str
     time: float
-    how: str = "from the motion"
+    how: str
 
 
 @dataclass(frozen=True, kw_only=True)

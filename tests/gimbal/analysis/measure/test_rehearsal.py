@@ -85,7 +85,8 @@ def test_the_figures_are_the_scenarios(written):
     landed = times[np.flatnonzero(np.diff(load_at(times)[:, 2]))[-1]]
     events = {event["name"]: event["time"] for event in results["events"]}
     assert (events.pop("canopy opening"), events.pop("canopy full")) == pytest.approx((3.7, 4.6), abs=0.3)
-    assert events == pytest.approx({"release": 1.5, "touchdown": landed}, abs=0.15)
+    began = 0.03  # in the recording, the scenario starts once the target is selected
+    assert events == pytest.approx({"release": began + 1.5, "touchdown": began + landed}, abs=0.15)
 
 
 def test_the_table_follows_the_load_while_the_head_moves_to_the_middle_of_both(shots, written):

@@ -115,6 +115,22 @@ def test_a_landing_behind_trees_is_projected_to_the_ground_if_that_is_known(tabl
     assert figures.landing.position == pytest.approx(scenario.positions(30, "load")[0], abs=0.5)
 
 
+@pytest.mark.parametrize(("end", "landed"), [(25.6, None), (26.3, pytest.approx(25.4, abs=0.05))])
+def test_a_record_that_ends_just_after_the_landing_keeps_its_figures(table, end, landed):
+    scenario, times = Scenario.load("airdrop"), np.arange(0.04, end, 1 / 15)
+    result = measure([table(times, scenario.positions(times, "load"), place, noise=2e-4) for place in PLACES], TWO)
+    assert result.figures.descent.rate.value == pytest.approx(7, rel=0.002)
+    assert events(result).get("touchdown") == landed
+
+
+def test_by_angles_alone_a_rocket_has_a_burnout_and_a_multirotor_has_none(table):
+    rocket = Scenario.load("rocket").positions(TIMES)
+    heights = np.interp(TIMES, [2, 6, 15, 16, 22, 24, 40], [0, 8, 8, 20, 45, 30, 10])
+    multirotor = np.column_stack([0 * TIMES, 200 + 0 * TIMES, heights])
+    assert events(measure([table(TIMES, rocket, PLACES[0])]))["burnout"] == pytest.approx(3.5, abs=0.1)
+    assert list(events(measure([table(TIMES, multirotor, PLACES[0])]))) == ["lift-off"]
+
+
 def test_a_flight_that_only_circles_has_no_events(table):
     assert events(measure([table(TIMES, circling(TIMES), place) for place in PLACES], TWO)) == {}
 
