@@ -9,7 +9,7 @@ from gimbal.platform.doors import knock
 from gimbal.platform.log import log_path
 from gimbal.platform.processes import Channel, Child
 from gimbal.station.calls import Failed, Heartbeat, Hello, Quit, Stamped, Welcome
-from gimbal.station.requests import Request, RunJob
+from gimbal.station.requests import WindowRequest
 from gimbal.station.setup import Setup
 
 GRACE_S = 60.0  # tracking and recording go on this long without a window
@@ -42,7 +42,7 @@ class StationClient:
             channel.close()
         return None
 
-    def send(self, request: Request | RunJob) -> None:
+    def send(self, request: WindowRequest) -> None:
         self._channel.send(Stamped(time.monotonic(), request))
 
     def poll(self) -> list[Snapshot]:

@@ -29,7 +29,7 @@ def guidance(session: Session, target_status: str = "") -> Guidance:
     if session.starting or session.welcome:
         text = f"Starting the station, {session.silence:.0f} s. The very first start compiles for a minute or so."
         return Guidance("STARTING", _GREY, text)
-    return Guidance("NO STATION", _GREY, "Choose a rig under Set up, then open it.")
+    return Guidance("NO STATION", _GREY, "Choose a rig under Set up and open it, or make one in the guide.")
 
 
 def _without_a_head(snapshot: Snapshot, target_status: str) -> Guidance:
@@ -48,6 +48,10 @@ def _running(snapshot: Snapshot, target_status: str) -> Guidance:
         return Guidance("PAUSED", theme.AMBER, "The head will go on by itself if this clears: " + snapshot.message)
     if mode == Mode.FAULT:
         return Guidance("FAULT", theme.RED, snapshot.message[:1].upper() + snapshot.message[1:])
+    if job and job.asks:
+        return Guidance("ASKING", theme.PURPLE, f"{job.text} Answer in the guide.")
+    if job and job.outcome == "running" and job.name in ("align", "teach"):
+        return Guidance("BUSY", theme.PURPLE, "Writing the rig file.")
     if job and job.outcome == "running":
         text = f"{job.name.capitalize()}, {job.fraction:.0%}. The head moves by itself; stop or jog to cancel."
         return Guidance("BUSY", theme.PURPLE, text)

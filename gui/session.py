@@ -1,14 +1,14 @@
 """The window's one connection to a Station, as Qt signals."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 
 from gimbal.messages.telemetry import Snapshot
 from gimbal.station.calls import Hello, Welcome
-from gimbal.station.requests import Request, RunJob
+from gimbal.station.requests import WindowRequest
 from gimbal.station.setup import Setup
 from gui.background import in_background
 from gui.client import StationClient
@@ -58,17 +58,21 @@ class Session(QObject):
 
     def open(self, setup: Setup) -> None:
         """Ends the present Station, and starts one."""
-        old, self._client = self._client, None
-        self._become(starting=setup)
 
-        def launch(_: object = None) -> None:
+        def launch() -> None:
             if self.starting is setup:
                 self._client = self._clients.launch(setup)
 
+        self.vacate(launch, starting=setup)
+
+    def vacate(self, then: Callable[[], object], starting: Setup | None = None) -> None:
+        """Ends the present Station, and calls `then` once it has let go of its devices."""
+        old, self._client = self._client, None
+        self._become(starting=starting)
         if old:
-            in_background(self, lambda: old.close(_HANDOVER_S), launch, launch)
+            in_background(self, lambda: old.close(_HANDOVER_S), lambda _: then(), lambda _: then())
         else:
-            launch()
+            then()
 
     def close(self, patience: float = 0.0) -> None:
         """Stops the head and ends the Station, waiting up to `patience` seconds for it to finish."""
@@ -77,7 +81,7 @@ class Session(QObject):
         self._client = None
         self._become()
 
-    def send(self, request: Request | RunJob) -> None:
+    def send(self, request: WindowRequest) -> None:
         if self._client and self.welcome:
             self._client.send(request)
 
@@ -112,4 +116,5 @@ def _news(before: Snapshot, now: Snapshot) -> Iterator[str]:
         yield now.recording.problem or f"The recording is in {now.recording.path}"
     if now.job and now.job.outcome != "running" and now.job != before.job:
         brief = now.job.outcome == "failed" and len(now.job.text) < _BRIEF
-        yield f"{now.job.name.capitalize()} {now.job.outcome}. {now.job.text if brief else 'See Set up.'}"
+        name = "Saving" if now.job.name == "teach" else now.job.name.capitalize()
+        yield f"{name} {now.job.outcome}. {now.job.text if brief else 'See Set up or the guide.'}"

@@ -132,7 +132,7 @@ class SetupPanel(Card):
         def loaded(setup: Setup) -> None:
             if simulate is False and setup.simulated:
                 self._complain(f"The rig {setup.rig.name} names no devices, so it can only be simulated.")
-            elif self._in_use():
+            elif self.in_use:
                 self._complain("Stop the head and end the recording before you open another rig.")
             else:
                 self.launch(setup)
@@ -177,7 +177,8 @@ class SetupPanel(Card):
         _quietly(self.gain_source, lambda: self.gain_source.setCurrentIndex(1 if law.gamma else 2 if law.net else 0))
         _quietly(self.gamma, lambda: self.gamma.setValue(law.gamma or self.gamma.value()))
 
-    def _in_use(self) -> bool:
+    @property
+    def in_use(self) -> bool:
         snapshot, welcome = self._session.snapshot, self._session.welcome
         if not snapshot or not welcome or self._session.silent:
             return False

@@ -14,6 +14,7 @@ from gimbal.rig import Pair
 from gimbal.station import requests as r
 from gui.choice import Choice
 from gui.event_log import EventLog
+from gui.guide.panel import GuidePanel
 from gui.keys import ARROWS, Binding, Key, Modifier
 from gui.operate_panel import OperatePanel
 from gui.plots import LivePlots
@@ -35,6 +36,7 @@ class StationPage(QWidget):
         self._session = session
         self.video, self.plots, self.sky = VideoView(), LivePlots(), SkyView()
         self.operate, self.setup = OperatePanel(session), SetupPanel(session, settings, choice)
+        self.guide = GuidePanel(session, self.setup)
         self.readiness, self.log = ReadinessPanel(session), EventLog(500)
         self._track: deque[Pair] = deque(maxlen=_TRACK_POINTS)
         self._lay_out()
@@ -58,7 +60,7 @@ class StationPage(QWidget):
         self.panels.setMinimumWidth(290)
         operate = column(self.operate, log, spacing=0)
         operate.setStretch(1, 1)
-        for title, panel in (("Operate", Card(operate)), ("Set up", self.setup)):
+        for title, panel in (("Operate", Card(operate)), ("Set up", self.setup), ("Guide", self.guide)):
             scroller = QScrollArea()
             scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -114,6 +116,8 @@ class StationPage(QWidget):
         self.operate.refresh()
         self.operate.jog_note.setText(f"Jog at {self.jog_speed():.3g} °/s")
         self.setup.refresh()
+        if self.guide.isVisible():
+            self.guide.refresh()
         if not snapshot or session.silent or snapshot.video.problem:
             self.plots.pause()
         if snapshot:
@@ -144,7 +148,8 @@ class StationPage(QWidget):
         if welcome := self._session.welcome:
             self.plots.set_rig(welcome.setup.rig)
             self._log_own(f"Opened {welcome.setup.rig.name}, {'simulated' if welcome.simulated else 'live'}", "")
-        self.panels.setCurrentIndex(0 if self._session.welcome or self._session.starting else 1)
+        if not self.guide.isVisible():
+            self.panels.setCurrentIndex(0 if self._session.welcome or self._session.starting else 1)
         self.refresh_panels()
 
     def _log_own(self, text: str, kind: str = "notice") -> None:
@@ -171,7 +176,10 @@ class StationPage(QWidget):
             )
 
     def _pointed(self, where: Box | Pair, frame: int) -> None:
-        if not self.operate.cue.takes_click(Box(*where).centre if len(where) == 4 else where, frame):
+        point, scene = Box(*where).centre if len(where) == 4 else where, self.video.painted
+        assert scene
+        spot = r.Spot(point, (scene.row.head_azimuth, scene.row.head_pitch), scene.frame.focal_length_mm)
+        if not (self.guide.takes_click(spot) or self.operate.cue.takes_click(point, frame)):
             self._session.send(r.Select(where, frame))
 
     def _aim_at(self, point: Pair) -> None:

@@ -196,10 +196,9 @@ def _moving_setup(name: str, sim: bool, via: str | None, scenario: str | None, a
 
 
 def _conclude(setup: Setup, checks: dict[str, Check]) -> None:
-    from gimbal.station.readiness import Level
+    from gimbal.station.readiness import WORDS, Level
 
-    words = {Level.UNKNOWN: "unknown", Level.GO: "ok", Level.CAUTION: "caution", Level.NO_GO: "FAILED"}
-    rows = [(name, words[check.level], check.value) for name, check in checks.items()]
+    rows = [(name, WORDS[check.level], check.value) for name, check in checks.items()]
     print_table(("Check", "Result", "Found"), rows, "Simulated rig" if setup.simulated else None)
     for name, check in checks.items():
         if check.advice:

@@ -122,6 +122,7 @@ class JobStatus(NamedTuple):
     fraction: float
     text: str
     outcome: Literal["running", "done", "failed", "cancelled"] = "running"
+    asks: bool = False  # the text is a question, and the job waits for an Answer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from gimbal.recording.ring import FrameRing
     from gimbal.rig import Pair
-    from gimbal.station.requests import Request, RunJob
+    from gimbal.station.requests import WindowRequest
     from gimbal.station.setup import Setup
 
 
@@ -31,7 +31,7 @@ class Welcome(NamedTuple):
 
 class Stamped(NamedTuple):
     time: float
-    request: Request | RunJob
+    request: WindowRequest
 
 
 class Failed(NamedTuple):

@@ -13,6 +13,7 @@ from gimbal.messages.cues import Cue, CueStatus
 from gimbal.messages.steps import Step
 from gimbal.rig import Pair
 from gimbal.station import requests as r
+from gimbal.station.spots import direction_of
 
 NO_CUE = "This rig has no cue. Give it a [cue] table in the rig file."
 MOST_SIGHTINGS = 100
@@ -26,7 +27,7 @@ class Cueing:
         self._seen: tuple[float, Pair] | None = None  # in the last frame
         if site := self._rig.alignment:  # compiles now what a moving head must not wait for
             geometry.to_world(site, geometry.direction(*towards(site, (0.0, 1.0, 0.0))))
-        geometry.project(optics := geometry.Optics(1.0), 0.0, 0.0, geometry.unproject(optics, 0.0, 0.0, 0.0, 0.0))
+        geometry.project(geometry.Optics(1.0), 0.0, 0.0, direction_of(r.Spot((0, 0), (0, 0)), self._rig.camera))
 
     def poll(self, now: float, followed: bool) -> list[Cue]:
         cues = [cue._replace(followed=followed) for cue in self.source.poll(now)]
@@ -89,9 +90,8 @@ class Cueing:
             return self._seen
         if not frame:
             raise InputError("That picture is too old. Click again.")
-        dx, dy = where[0] - self._rig.camera.width / 2, where[1] - self._rig.camera.height / 2
-        seen = geometry.unproject(self._optics(frame), *self._follower.head_at(frame.time), dx, dy)
-        return frame.time, geometry.angles(seen)
+        spot = r.Spot(where, self._follower.head_at(frame.time), frame.focal_length_mm)
+        return frame.time, geometry.angles(direction_of(spot, self._rig.camera))
 
     def _optics(self, frame: Frame) -> geometry.Optics:
         return geometry.Optics.of(self._rig.camera, frame.focal_length_mm)

@@ -32,6 +32,9 @@ class Level(IntEnum):
     NO_GO = 3
 
 
+WORDS = {Level.UNKNOWN: "unknown", Level.GO: "ok", Level.CAUTION: "caution", Level.NO_GO: "FAILED"}
+
+
 class Check(NamedTuple):
     level: Level
     value: str
@@ -68,6 +71,12 @@ def assess(rig: Rig, simulated: bool, snapshot: Snapshot, recent: Sequence[int],
 
 def verdict(checks: dict[str, Check]) -> Level:
     return max(check.level for check in checks.values())
+
+
+def in_lines(checks: dict[str, Check]) -> str:
+    """The worst first."""
+    ranked = sorted(checks.items(), key=lambda each: -each[1].level)
+    return "\n".join(f"{WORDS[check.level]}  {name}: {check.value}. {check.advice}".strip() for name, check in ranked)
 
 
 def look_at(frame: Frame, row: Row | None) -> Look:

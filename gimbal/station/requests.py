@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gimbal.rig import Pair
 from tracker.boxes import Box
@@ -191,7 +191,29 @@ Request = (
 
 @dataclass(frozen=True)
 class RunJob:
-    """From a window: runs "calibrate", "sweep" or "align" on the Station. Stop or a jog cancels it."""
+    """From a window: runs one of `gimbal.routines.jobs` on the Station. Stop or a jog cancels it."""
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def moves(self) -> bool:
+        return self.name not in ("align", "teach")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To the question that a job asks."""
+
+    yes: bool
+
+
+class Spot(NamedTuple):
+    """A point in a picture, with how that was taken."""
+
+    pixel: Pair
+    head: Pair
+    focal_length_mm: float | None = None
+
+
+WindowRequest = Request | RunJob | Answer

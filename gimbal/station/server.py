@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 
 from drivers import DeviceError
@@ -17,13 +18,13 @@ from gimbal.station.calls import Failed, Halt, Heartbeat, Hello, Quit, Stamped, 
 from gimbal.station.routine import Routine
 from gimbal.station.station import Station
 
-Jobs = Callable[[Station, r.RunJob, Progress], Routine[str]]
+Jobs = Callable[[Station, r.RunJob, Progress, Callable[[str], bool]], Routine[str]]
 _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another window may attach
 _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
 _STALE_S = 1.0
 _STEERS = (r.GoTo, r.GoToPlace, r.Select, r.Undo, r.Acquire, r.Resume, r.FollowCue)
-_STARTS_MOTION = (*_STEERS, r.Arm, r.Jog, r.Zoom, r.StartPath, r.RunJob)
+_STARTS_MOTION = (*_STEERS, r.Arm, r.Jog, r.Zoom, r.StartPath, r.RunJob, r.Answer)
 _TAKES_OVER = (*_STEERS, r.Stop, r.Release)
 
 
@@ -34,6 +35,7 @@ class Server:
         self._rows: deque[Row] = deque(maxlen=_BACKLOG)
         self._events: deque[Event] = deque(maxlen=_BACKLOG)
         self.job: JobStatus | None = None
+        self._answer: Future[bool] = Future()
         self.finished = self._abandoned = self._scenario_started = False
         self._welcome()
 
@@ -69,15 +71,22 @@ class Server:
     def _cancel_job(self) -> None:
         if self._station.task:
             self._station.task.cancel()
+        self._answer.cancel()
 
     def _run_job(self, job: r.RunJob) -> Routine[None]:
         def report(share: float, note: str = "") -> None:
             self.job = JobStatus(job.name, share, note)
 
+        def ask(question: str) -> bool:
+            """On a thread of its own."""
+            answer = self._answer = Future()
+            self.job = JobStatus(job.name, self.job.fraction if self.job else 0.0, question, asks=True)
+            return answer.result()
+
         report(0.0)
         self._station.note("request", repr(job))
         try:
-            self.job = JobStatus(job.name, 1.0, (yield from self._jobs(self._station, job, report)), "done")
+            self.job = JobStatus(job.name, 1.0, (yield from self._jobs(self._station, job, report, ask)), "done")
         except Cancelled:
             self.job = JobStatus(job.name, 0.0, "Cancelled.", "cancelled")
         except (InputError, DeviceError, OSError) as error:
@@ -111,10 +120,14 @@ class Server:
         lifetime = r.JOG_LIFETIME_S if isinstance(request, r.Jog | r.Zoom) else _STALE_S
         if isinstance(request, _STARTS_MOTION) and getattr(request, "on", True) and now - message.time > lifetime:
             station.note("refused", "The station was busy, so a late request was dropped. Ask again.")
+        elif isinstance(request, r.Answer):
+            if self.job and self.job.asks:
+                self.job = self.job._replace(text="", asks=False)
+                self._answer.set_result(request.yes)
         elif isinstance(request, r.RunJob):
             if self._job_running:
                 station.note("refused", "Another job is running. Stop it first.")
-            elif not station.mode.armed and request.name != "align":
+            elif request.moves and not station.mode.armed:
                 station.note("refused", "Arm the head first: this job moves it.")
             else:
                 station.begin(self._run_job(request))

@@ -65,17 +65,21 @@ def set_dotted(table: dict[str, Any], values: Mapping[str, Any]) -> dict[str, An
     return table
 
 
+def set_in_document(document: Any, values: Mapping[str, Any]) -> None:
+    """Sets dotted keys in a tomlkit document."""
+    for dotted, value in values.items():
+        *sections, key = dotted.split(".")
+        table = document
+        for section in sections:
+            table = table.setdefault(section, {})
+        table[key] = value
+
+
 def update(path: Path, values: Mapping[str, Any], model: type[BaseModel]) -> Path:
     """Sets dotted keys in a user's file, keeping its comments, and returns the backup that was made first."""
     import tomlkit
 
-    document = tomlkit.parse(read_text(path, MAX_BYTES))
-    for dotted, value in values.items():
-        *sections, key = dotted.split(".")
-        table: Any = document
-        for section in sections:
-            table = table.setdefault(section, tomlkit.table())
-        table[key] = value
+    set_in_document(document := tomlkit.parse(read_text(path, MAX_BYTES)), values)
     text = tomlkit.dumps(document)
     parse(text, model, f"{path} (not changed)")
     backup = next(name for n in count(1) if not (name := path.with_name(f"{path.name}.{n}.bak")).exists())

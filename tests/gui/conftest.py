@@ -46,7 +46,7 @@ class LockstepClient:
 
     def send(self, request):
         self.sent.append(request)
-        if not isinstance(request, r.RunJob):
+        if not isinstance(request, r.RunJob | r.Answer):
             self.station.request(request)
 
     def poll(self):

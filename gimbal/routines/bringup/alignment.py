@@ -52,14 +52,22 @@ def read_landmarks(path: Path, site: Site) -> Landmarks:
     if site.height is None:
         raise InputError("landmarks with heights need the camera's too: pass --height")
     places = _within(table, "latitude", 90), _within(table, "longitude", 180), table.numbers("height")
-    offsets = to_local(Place(site.latitude, site.longitude, site.height), np.column_stack(places))
+    return Landmarks(names, seen, towards(site, names, np.column_stack(places)))
+
+
+def towards(site: Site, names: list[str], places: np.ndarray) -> np.ndarray:
+    """Unit vectors to rows of latitude, longitude and height."""
+    assert site.height is not None
+    offsets = to_local(Place(site.latitude, site.longitude, site.height), places)
     ranges = np.linalg.norm(offsets, axis=1)
     if ranges.min() < _NEAREST_M:
-        raise InputError(f"{path}: {names[ranges.argmin()]} is only {ranges.min():.0f} m away; choose a further one")
-    return Landmarks(names, seen, offsets / ranges[:, None])
+        raise InputError(f"{names[ranges.argmin()]} is only {ranges.min():.0f} m away; choose a further one")
+    return offsets / ranges[:, None]
 
 
-def align(landmarks: Landmarks, site: Site, tolerance: float, max_tilt: float) -> tuple[Alignment, np.ndarray]:
+def align(
+    landmarks: Landmarks, site: Site, tolerance: float = 0.5, max_tilt: float = 30
+) -> tuple[Alignment, np.ndarray]:
     """The alignment, and by how many degrees each landmark misses under it."""
     seen, world = landmarks.seen, landmarks.world
     if min(_spread(seen), _spread(world)) < _LEAST_SPREAD:
@@ -97,9 +105,12 @@ def describe(found: Alignment, landmarks: int) -> str:
 
 def save(path: Path, found: Alignment) -> Path:
     """Writes the alignment into the rig file, and returns the backup."""
-    values = {f"alignment.{key}": value for key, value in found.model_dump(exclude={"sun_margin"}).items()}
-    values = {key: value for key, value in values.items() if value is not None}
-    return toml_file.update(path, values, Rig)
+    return toml_file.update(path, as_values(found), Rig)
+
+
+def as_values(found: Alignment) -> dict[str, float]:
+    stated = found.model_dump(exclude={"sun_margin"}, exclude_none=True)
+    return {f"alignment.{key}": value for key, value in stated.items()}
 
 
 def _fit(seen: np.ndarray, world: np.ndarray) -> tuple[Rotation, np.ndarray]:

@@ -78,11 +78,11 @@ def align(station: Station) -> Routine[str]:
     ]
     if not file:
         return "\n".join([*lines, "No file was changed."])
-    backup = yield partial(toml_file.update, file, values | _pinned_truth(station), Rig)
+    backup = yield partial(toml_file.update, file, values | pinned_truth(station), Rig)
     return "\n".join([*lines, f"Wrote {file}; the old file is {backup.name}. Open the rig again to use it."])
 
 
-def _pinned_truth(station: Station) -> dict[str, Any]:
+def pinned_truth(station: Station) -> dict[str, Any]:
     """A simulated rig must not turn with its alignment."""
     if not station.simulation:
         return {}

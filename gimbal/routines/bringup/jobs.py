@@ -1,4 +1,4 @@
-"""Calibration as the command line and the window run it: measure, write the rig file, and say what changed."""
+"""Calibration and commissioning as the command line and the window run them, each ending in words."""
 
 from datetime import UTC, datetime
 from functools import partial, reduce
@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gimbal.errors import InputError
 from gimbal.learning.plots import save
 from gimbal.messages.progress import Progress
 from gimbal.rig import Rig
-from gimbal.routines.bringup import calibration
+from gimbal.routines.bringup import calibration, commissioning
+from gimbal.station.readiness import Level, in_lines, verdict
 from gimbal.station.routine import Routine
 from gimbal.station.station import Station
 from gimbal.storage import toml_file
@@ -44,6 +46,13 @@ def calibrate(station: Station, report: Progress, **options: Any) -> Routine[str
         outcome = "No file was changed."
     report(1.0, "Done")
     return "\n".join([*lines, *result.remarks, outcome])
+
+
+def commission(station: Station, report: Progress, ask: commissioning.Ask) -> Routine[str]:
+    checks = yield from commissioning.commission(station, report, ask=ask)
+    if verdict(checks) == Level.NO_GO:
+        raise InputError(in_lines(checks))
+    return in_lines(checks)
 
 
 def _stated(rig: Rig, dotted: str) -> Any:

@@ -86,8 +86,8 @@ _CAMERAS: dict[str | None, dict[str, Any]] = {
 }
 
 
-def rig_text(head: str | None, camera: str | None) -> str:
-    """A simulated rig if neither driver is named."""
+def rig_text(head: str | None, camera: str | None, *, filled: bool = True) -> str:
+    """A simulated rig if neither driver is named. If `filled`, the drivers' tables hold examples that are valid."""
     if (head is None) != (camera is None):
         raise InputError("give both --head and --camera, or neither for a simulated rig")
     values = _WEBCAM | {"latency_ms": 50} | _CAMERAS.get(camera, {})
@@ -99,9 +99,9 @@ def rig_text(head: str | None, camera: str | None) -> str:
         values |= {
             "title": "Fill in the addresses and the camera's figures. Then run gimbal doctor and gimbal calibrate.",
             "camera_driver": f'driver = "{camera}"\n',
-            "camera_table": _table(f"camera.{camera}", camera_model),
+            "camera_table": _table(f"camera.{camera}", camera_model, filled),
             "head_driver": f'driver = "{head}"\n',
-            "head_table": _table(f"head.{head}", head_model),
+            "head_table": _table(f"head.{head}", head_model, filled),
         }
         if not head_model.has_watchdog:
             values |= {"command_delay_ms": 30, "response_time_ms": 50}
@@ -128,13 +128,13 @@ def _settings(kind: Kind, name: str) -> Any:
         raise InputError(f"--{kind[:-1]}: {error}") from None
 
 
-def _table(title: str, model: type[BaseModel]) -> str:
-    given = _example(model)
+def _table(title: str, model: type[BaseModel], filled: bool) -> str:
+    given = _example(model) if filled else {}
     lines, tables = [f"\n[{title}]\n"], []
     for key, field in model.model_fields.items():
-        if inner := _inner_model(field):
-            tables.append(_table(f"{title}.{key}", inner))
-        elif (value := given.get(key, _shown(field))) is not None:
+        if inner := inner_model(field):
+            tables.append(_table(f"{title}.{key}", inner, filled))
+        elif (value := given.get(key, shown_value(field))) is not None:
             remark = f"  # {field.description}" if field.description else ""
             lines.append(f"{'' if key in given else '# '}{key} = {_toml(value)}{remark}\n")
     return "".join(lines + tables)
@@ -144,14 +144,14 @@ def _example(model: type[BaseModel]) -> dict[str, Any]:
     """The required keys, and the fewest others that make the table valid."""
     fields = model.model_fields
     required = {
-        key: _example(inner) if (inner := _inner_model(field)) else _shown(field) or ""
+        key: _example(inner) if (inner := inner_model(field)) else shown_value(field) or ""
         for key, field in fields.items()
         if field.is_required()
     }
     optional = [key for key, field in fields.items() if field.default is None and field.examples]
     for count in range(4):
         for keys in combinations(optional, count):
-            table = required | {key: _shown(fields[key]) for key in keys}
+            table = required | {key: shown_value(fields[key]) for key in keys}
             try:
                 model.model_validate(table)
             except ValidationError:
@@ -160,12 +160,12 @@ def _example(model: type[BaseModel]) -> dict[str, Any]:
     return required
 
 
-def _inner_model(field: FieldInfo) -> type[BaseModel] | None:
+def inner_model(field: FieldInfo) -> type[BaseModel] | None:
     kind = field.annotation
     return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
 
 
-def _shown(field: FieldInfo) -> Any:
+def shown_value(field: FieldInfo) -> Any:
     value = None if field.is_required() else field.get_default(call_default_factory=True)
     value = field.examples[0] if value in (None, (), {}) and field.examples else value
     return value if value is None or isinstance(value, bool | int | float | list | tuple | dict) else str(value)

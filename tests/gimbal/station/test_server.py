@@ -12,10 +12,10 @@ import pytest
 
 from gimbal.messages.modes import Mode
 from gimbal.platform.doors import Door, knock
-from gimbal.platform.processes import Channel
+from gimbal.platform.processes import Channel, in_thread
 from gimbal.station import server
 from gimbal.station.calls import Heartbeat, Hello, Stamped
-from gimbal.station.requests import Acquire, Arm, Jog, RunJob
+from gimbal.station.requests import Acquire, Answer, Arm, Jog, RunJob
 from gimbal.station.setup import Setup
 from gui.client import StationClient
 
@@ -92,7 +92,7 @@ def test_gimbal_stop_disarms_a_station_and_ends_one_without_a_window(small_rig):
         client._child.close(patience=0)
 
 
-def endless_job(station, job, report):
+def endless_job(station, job, report, ask):
     while True:
         yield None
 
@@ -138,3 +138,23 @@ def test_acquiring_takes_the_head_over_from_a_job(in_process, monkeypatch):
         serving.cycle()
         serving.cycle()
     assert (serving.job.outcome, op.station.mode) == ("cancelled", Mode.DISARMED)
+
+
+def test_a_job_waits_for_the_answer_to_its_question(in_process, monkeypatch):
+    def asking(station, job, report, ask):
+        answer = in_thread(lambda: ask("Did it turn?"))
+        while not answer.done():
+            yield None
+        return repr(answer.result())
+
+    _, serving, window = in_process
+    monkeypatch.setattr(server, "_UNRESPONSIVE_S", 600)
+    serving._jobs = asking
+    window.send(Stamped(time.monotonic() + 600, RunJob("teach")))
+    while not (serving.job and serving.job.asks):
+        serving.cycle()
+    assert serving.job.text == "Did it turn?"
+    window.send(Stamped(time.monotonic() + 600, Answer(yes=False)))
+    while serving.job.outcome == "running":
+        serving.cycle()
+    assert serving.job.text == "False"

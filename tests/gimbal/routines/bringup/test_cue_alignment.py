@@ -66,7 +66,7 @@ def test_clicks_align_a_rig_that_knows_nothing(operate, tmp_path):
     for seconds in (0.35, 1.5, 1.5, 1.5):
         op.wait(seconds)
         op.station.require(r.SightCue(op.sim.truth(op.station.feed.newest).centre))
-    assert "Open the rig again" in op.station.run(run_job(op.station, r.RunJob("align"), print))
+    assert "Wrote" in op.station.run(run_job(op.station, r.RunJob("align"), print, bool))
     rig = Rig.load(file)
     assert (rig.alignment.heading, rig.alignment.roll, rig.sim.heading) == pytest.approx((200, 2, 200), abs=0.5)
     assert to_local(Place(*rig.sim.site), [rig.alignment.latitude, rig.alignment.longitude, rig.alignment.height]) == (

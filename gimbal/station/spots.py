@@ -1,0 +1,16 @@
+"""A point in a picture as a direction."""
+
+import math
+
+import numpy as np
+
+from gimbal import geometry
+from gimbal.distortion import undistorted
+from gimbal.rig import CameraRig
+from gimbal.station.requests import Spot
+
+
+def direction_of(spot: Spot, camera: CameraRig) -> geometry.Vector:
+    middle = camera.width / 2, camera.height / 2
+    dx, dy = undistorted(np.subtract(spot.pixel, middle), camera.distortion, math.hypot(*middle)).tolist()
+    return geometry.unproject(geometry.Optics.of(camera, spot.focal_length_mm), *map(float, spot.head), dx, dy)
