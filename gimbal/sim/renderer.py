@@ -75,6 +75,16 @@ class Renderer:
         else:
             mix = np.eye(3) if spec.pixel_format == "bgr" else [[0.114, 0.587, 0.299]]
             self._response = np.tile(mix, (2, 2, 1, 1))
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        """Otherwise the video would stand still for the compiler when an object first comes into view."""
+        ahead, still = np.array([0.0, 0.0, 1e4]), np.zeros(3)
+        for thing in list(self._scenario.objects.values())[:1]:
+            scratch = np.zeros((8, 8, self._response.shape[2]), np.uint8)
+            Sprite.of(posed(thing, 0.0, still, still), ahead, np.eye(3)).draw(
+                scratch, self._response, self._blur, (0.0, 0.0), _NO_COVER
+            )
 
     @property
     def _shape(self) -> tuple[int, int]:

@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit
 from drivers.registry import Kind, available
 from gimbal.routines.bringup.blanks import Blank, Devices, blanks, write_rig
 from gui.background import in_background
-from gui.guide.step import Guide, Step, field, note
-from gui.widgets import Chooser, button, heading
+from gui.guide.step import Guide, Step, field
+from gui.widgets import Chooser, button, heading, label
 
 _KINDS: dict[Kind, str] = {"heads": "simulated", "cameras": "simulated", "cues": "no cue"}
 
@@ -65,8 +65,8 @@ class DevicesStep(Step):
                 line.setText(typed.get(key, ""))
                 if key.endswith(("password", "url")):
                     line.setEchoMode(QLineEdit.EchoMode.PasswordEchoOnEdit)
-                name = note(key.rpartition(".")[2].replace("_", " "))
-                name.setFixedWidth(112)
+                name = label(key.rpartition(".")[2].replace("_", " "), "note", wrap=True)
+                name.setFixedWidth(104)
                 self._form.addRow(name, line)
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
-from PyQt6.QtWidgets import QLayout, QLineEdit, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QLabel, QLayout, QLineEdit, QSizePolicy, QWidget
 
 from gimbal.rig import Pair, Rig
 from gimbal.station import requests as r
@@ -56,7 +56,7 @@ class Step(QWidget):
         return None
 
 
-def note(text: str = "") -> Any:
+def note(text: str = "") -> QLabel:
     made = label(text, wrap=True)
     made.setFont(theme.font(12))
     made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

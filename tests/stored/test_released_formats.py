@@ -35,6 +35,15 @@ def test_recording_with_a_hiccup():
     assert replay(recording).modes[-1] == "tracking"
 
 
+def test_recording_with_a_cue_and_a_trial():
+    recording = Recording.open(V1.with_name("v3") / "recording")
+    manifest, last = recording.manifest, recording.row(-1)
+    assert (manifest.version, manifest.trial, manifest.operator, manifest.notes) == (3, "Drop 7", "Station A", "=wind")
+    assert (last.head_bearing - last.head_azimuth, last.cue_range) == (pytest.approx(120), pytest.approx(148, abs=3))
+    assert (recording.rig.cue.sigma_m, recording.cues["latitude"][-1]) == (2, pytest.approx(50, abs=0.002))
+    assert replay(recording).modes[-1] == last.mode == "tracking"
+
+
 def test_sweep_log():
     log = read_log(V1 / "sweep.txt")
     assert (log.law, len(log.time), log.rig.camera.width, set(log.actions.ravel())) == ("predictive", 50, 2048, {3})
