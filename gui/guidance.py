@@ -85,6 +85,8 @@ def _next_step(snapshot: Snapshot, target_status: str) -> str:
         return "Waiting to lock on to whatever moves."
     if snapshot.has_target and target_status == "lost":
         return "The target is lost. Box it again, or resume (T) to search once more."
+    if snapshot.has_target and snapshot.cue and not snapshot.cue.problem:
+        return "A target is selected. Follow it with the cue's help (G), or without (T)."
     if snapshot.has_target:
         return "A target is selected. Resume (T) to follow it."
     if snapshot.cue and not snapshot.cue.problem:

@@ -29,7 +29,7 @@ from gimbal.station.station import Station
 app = new_app()
 Way = Literal["camera", "cue", "both"]
 WAYS: dict[Way, str] = {"camera": "camera alone", "cue": "cue alone", "both": "both"}
-COLUMNS = ["Shot", "With", "First lock, s", "In frame", "Locked", "Median error, °", "RMS, °"]
+COLUMNS = ["Shot", "With", "First lock, s", "In frame", "Locked", "Median error, °", "Worst, °"]
 RADIO_S = 0.3  # added to a log's own delay
 JUDGED_FROM_S = 5.0  # of a shot that starts out of frame
 
@@ -42,8 +42,8 @@ def shots(seeds: Annotated[int, Option(min=1)] = 1, only: str = "") -> None:
         ("UAV, demo", "demo", "cued", {}),
         ("UAV, ptz", "ptz", "cued", {}),
         ("Rocket, ptz", "ptz", "launch", {}),
-        ("Rocket as predicted, ptz", "ptz", "launch", {f"{rocket}thrust": 110, f"{rocket}terminal_speed": 75}),
-        ("Rocket 15% stronger, ptz", "ptz", "launch", {f"{rocket}thrust": 126, f"{rocket}lean": (-1, 2)}),
+        ("Rocket, tripod", "tripod", "launch", {}),
+        ("Stronger rocket, ptz", "ptz", "launch", {f"{rocket}thrust": 126, f"{rocket}lean": (-1, 2)}),
     ]
     for name, rig, shipped, changes in kinds:
         for way in (way for way in WAYS if only in name and (way, shipped) != ("cue", "launch")):
@@ -165,8 +165,13 @@ def _fly(station: Station, way: Way, judged_from_s: float, zero: float | None = 
             right, down, ahead = (axes @ simulation.scenario.positions(now - zero)[0]).tolist()
             errors.append(geometry.separation((right, down, ahead), (0.0, 0.0, 1.0)))
             framed.append(max(abs(right) / camera.width, abs(down) / camera.height) * camera.focal_px < ahead / 2)
-    rms = math.sqrt(np.mean(np.square(errors)))
-    return [first, float(np.mean(framed)), float(np.mean(locked or [math.nan])), float(np.median(errors)), rms]
+    return [
+        first,
+        float(np.mean(framed)),
+        float(np.mean(locked)) if locked else math.nan,
+        float(np.median(errors)),
+        max(errors),
+    ]
 
 
 def _cells(figures: Any) -> list[str]:

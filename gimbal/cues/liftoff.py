@@ -58,4 +58,4 @@ class LiftOff:
     def is_overdue(self, flown_s: float, pixel: float) -> bool:
         """Whether it still stands on the pad, when by the path it is well clear."""
         standing = self._resting and math.degrees(math.dist(self._seen[-1][1], self._rest)) < _MOVED_PX * pixel
-        return standing and flown_s > 0 and np.interp(flown_s, self._times, self._risen) > _OVERDUE_PX * pixel
+        return standing and float(np.interp(flown_s, self._times, self._risen)) > _OVERDUE_PX * pixel

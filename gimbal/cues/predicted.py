@@ -56,7 +56,7 @@ class Predicted:
         self._pad, self._seconds = path.position(path.liftoff_s), path.seconds - path.liftoff_s
         self._liftoff = LiftOff(path) if path.starts_at_rest else None
         self._rule = "key" if start == "lift-off" and not self._liftoff else start
-        self._now = -math.inf
+        self._now, self._started, self._told, self._first = -math.inf, math.inf, -math.inf, True
         self.restart()
 
     @property

@@ -22,7 +22,7 @@ def rig_for_camera(source: str) -> Rig:
     rig = validate({"camera": camera, "head": {"driver": "none"}}, Rig, "--camera")
     with closing(driver_class("cameras", driver)(rig.camera.settings, rig.camera)) as opened:
         opened.open()
-        stamps, frame, until = [], None, time.monotonic() + _WATCH_S
+        stamps, frame, until = list[float](), None, time.monotonic() + _WATCH_S
         while time.monotonic() < until or len(stamps) < 2:
             if not (frame := opened.read(2 * _WATCH_S)):
                 raise DeviceError(opened.problem or "The camera gives less than a frame a second.")

@@ -13,4 +13,5 @@ from gimbal.station.requests import Spot
 def direction_of(spot: Spot, camera: CameraRig) -> geometry.Vector:
     middle = camera.width / 2, camera.height / 2
     dx, dy = undistorted(np.subtract(spot.pixel, middle), camera.distortion, math.hypot(*middle)).tolist()
-    return geometry.unproject(geometry.Optics.of(camera, spot.focal_length_mm), *map(float, spot.head), dx, dy)
+    optics, (azimuth, pitch) = geometry.Optics.of(camera, spot.focal_length_mm), spot.head
+    return geometry.unproject(optics, float(azimuth), float(pitch), dx, dy)

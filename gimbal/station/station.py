@@ -203,7 +203,7 @@ class Station:
             auto_zoom=self.zoom.share,
             delay_error=self.follower.delay_error,
             recording=self.recorder.status if self.recorder else None,
-            cue=self.cueing and self.cueing.status(self.feed.newest, self.clock.now(), supervisor.cueing),
+            cue=self.cueing.status(self.feed.newest, self.clock.now(), supervisor.cueing) if self.cueing else None,
             trial=self.trial,
         )
 

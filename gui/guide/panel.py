@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,12 +93,12 @@ class GuidePanel(Card):
         return self.isVisible()
 
     def open_rig(self, changed: Callable[[Rig], Rig] | None = None) -> None:
-        def load() -> Setup:
+        def load(choice: Choice) -> Setup:
             setup = choice.setup()
             return replace(setup, rig=changed(setup.rig)) if changed else setup
 
         if choice := self._choice(may_interrupt=changed is None and self._is_open):
-            in_background(self, load, self._setup.launch, self.say)
+            in_background(self, partial(load, choice), self._setup.launch, self.say)
 
     def examine(self) -> None:
         def ended(report: str) -> None:
@@ -106,9 +107,9 @@ class GuidePanel(Card):
             self.refresh()
 
         if choice := self._choice():
-            self._examining = True
+            load, self._examining = choice.setup, True
             self.say("The doctor is at work.")
-            self.session.vacate(lambda: in_background(self, lambda: _examined(choice.setup()), ended, ended))
+            self.session.vacate(lambda: in_background(self, lambda: _examined(load()), ended, ended))
 
     def refresh(self) -> None:
         job, step, file = self._job, self._step, self.file
@@ -162,8 +163,9 @@ class GuidePanel(Card):
 
     def _station_changed(self) -> None:
         self._job, self._asked, self._awaited = None, False, None
-        for step in self.steps if self._is_open and self.session.welcome else ():
-            step.take_rig(self.session.welcome.setup.rig)  # type: ignore[union-attr]
+        if self._is_open and (welcome := self.session.welcome):
+            for step in self.steps:
+                step.take_rig(welcome.setup.rig)
         if self.session.failure:
             self.say(self.session.failure)
         self.refresh()

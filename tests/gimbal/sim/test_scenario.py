@@ -12,11 +12,12 @@ BALL = 'seconds = 4\n[objects.ball]\nmodel = "ball"\nsize = 1\n'
 def test_shipped_scenarios_are_within_reach_of_every_shipped_rig(name):
     scenario = Scenario.load(name)
     angles = scenario.angles(np.arange(0, scenario.seconds, 0.02))
+    speed, acceleration = (1, 1) if name == "launch" else (0.7, 0.3)  # that one is too fast to chase, on purpose
     for rig in shipped_names("rigs"):
         for axis, track in zip(Rig.load(rig).head.axes, angles.T, strict=True):
             assert axis.travel[0] < track.min() <= track.max() < axis.travel[1]
-            assert np.abs(np.diff(track)).max() / 0.02 < 0.7 * axis.max_speed
-            assert np.abs(np.diff(track, 2)).max() / 0.02**2 < 0.3 * axis.max_acceleration
+            assert np.abs(np.diff(track)).max() / 0.02 < speed * axis.max_speed
+            assert np.abs(np.diff(track, 2)).max() / 0.02**2 < acceleration * axis.max_acceleration
 
 
 @pytest.mark.parametrize("speed", [1, 10])
