@@ -80,4 +80,8 @@ class DevicesStep(Step):
             return
         file = Path(f"{self.file.text().strip().removesuffix('.toml')}.toml").expanduser().absolute()
         write = partial(write_rig, file, devices, self._typed)
-        in_background(self, write, lambda _: self.guide.adopt(file), self.guide.say)
+        in_background(self, write, lambda _: self.guide.adopt(file), self._refused)
+
+    def _refused(self, why: str) -> None:
+        self.guide.say(why)
+        self.guide.session.told.emit(why)  # the end of a long form may be out of sight

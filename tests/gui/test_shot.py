@@ -1,14 +1,16 @@
 """A shot as an operator works it, with the mouse and the keys."""
 
 import math
+from dataclasses import replace
 
 import pytest
-from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtCore import QPoint, QPointF, QRectF, Qt
 from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QApplication
 
 from gimbal.station import requests as r
 from gimbal.station.readiness import Level
+from tracker.boxes import Box
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -243,3 +245,11 @@ def test_the_plots_sky_and_checks_follow_the_telemetry(operator):
     assert {check.level for name, check in checks.items() if name not in ("Disk", "Sun")} == {Level.GO}
     assert checks["Sun"].value == "not aligned"
     assert operator.page.log.item(0).text().endswith("Trigger fired on key")
+
+
+def test_the_inset_holds_the_whole_target_of_any_size(operator):
+    scene = operator.video.painted
+    for box in (Box(200, 100, 3, 3), Box(100, 20, 30, 200), Box(5, 90, 470, 40)):
+        row = scene.row._replace(**dict(zip(("box_x", "box_y", "box_w", "box_h"), box, strict=True)))
+        inset = operator.video.inset(replace(scene, row=row))
+        assert QRectF(inset.target).contains(inset.box_to_screen(box))
