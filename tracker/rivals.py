@@ -50,10 +50,10 @@ class Rivals:
     def note(self, others: list[Sighting], target: np.ndarray, size: np.ndarray) -> None:
         """Follow the `others` that a frame showed besides the target."""
         span = math.sqrt(size.prod())
-        own = np.maximum(size, span) - 0.3 * span  # a slim target resembles itself, or its flame, all along its length
+        own = size * np.where(size > size.min(), 0.9, 0.4)  # a slim target resembles itself, or its flame, all along
         for sighting in others:
             offset = sighting.centre - target
-            if sighting.odds < _CONVINCING or np.hypot(*offset / own) < 1:
+            if sighting.odds < _CONVINCING or np.hypot(*offset) < 0.7 * span or (np.abs(offset) < own).all():
                 continue
             rival = self._nearest(offset, span)
             if rival is None and len(self._rivals) < _MOST:
@@ -70,6 +70,13 @@ class Rivals:
                 rival.velocity = rival.velocity + (offset - rival.offset) / rival.unseen * max(1 / rival.sightings, 0.3)
                 rival.offset, rival.sightings, rival.unseen = offset, rival.sightings + 1, 0
                 rival.odds, rival.best_odds = sighting.odds, max(rival.best_odds, sighting.odds)
+
+    @property
+    def contested(self) -> bool:
+        """Whether something has just parted from the box, and may yet prove to be the target."""
+        return any(
+            rival.split and rival.unseen < 3 and rival.sightings <= _YOUNG and rival.lead > 0 for rival in self._rivals
+        )
 
     def usurper(self, odds: float) -> np.ndarray | None:
         """The offset of a look-alike that has just parted from what we follow, and is the better likeness.

@@ -113,6 +113,8 @@ class Track:
             target.rigid.locked, target.surprise, self._point = False, 0.3 * extent.span, belief.centre + offset
             self._scout.rivals.forget()
             return
+        if self._scout.rivals.contested:  # a new box would be drawn round the cover, and settle the matter wrongly
+            return
         body = self._flame.check(view, Box.around(centre, extent.size))
         if better := body or self._framing.check(view, centre, extent.size, self.in_scenery, target.rigid.unchanging):
             self._point = target.reframe(view, *better)

@@ -118,6 +118,7 @@ def test_a_better_likeness_takes_over_only_if_it_came_out_of_the_box(start, take
         rivals.note([sighting(start + 2 * n, 6)], np.zeros(2), np.full(2, 20))
         offsets.append(rivals.usurper(3.5))
     assert any(each is not None for each in offsets) == takes_over
+    assert rivals.contested == takes_over
 
 
 def test_a_likeness_along_a_slim_target_is_no_rival_but_one_beside_it_is():
