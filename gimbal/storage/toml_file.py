@@ -66,13 +66,16 @@ def set_dotted(table: dict[str, Any], values: Mapping[str, Any]) -> dict[str, An
 
 
 def set_in_document(document: Any, values: Mapping[str, Any]) -> None:
-    """Sets dotted keys in a tomlkit document."""
+    """Sets dotted keys in a tomlkit document. None takes a key out."""
     for dotted, value in values.items():
         *sections, key = dotted.split(".")
         table = document
         for section in sections:
             table = table.setdefault(section, {})
-        table[key] = value
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
 
 
 def update(path: Path, values: Mapping[str, Any], model: type[BaseModel]) -> Path:

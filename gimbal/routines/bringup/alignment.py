@@ -21,6 +21,7 @@ from gimbal.storage.tables import Table, parse_table
 MAX_LANDMARKS = 1000
 _MAX_BYTES = 1_000_000
 _NEAREST_M = 20.0
+_SAME_SITE_M = 20.0
 _LEAST_SPREAD = 20.0
 
 
@@ -105,12 +106,21 @@ def describe(found: Alignment, landmarks: int) -> str:
 
 def save(path: Path, found: Alignment) -> Path:
     """Writes the alignment into the rig file, and returns the backup."""
-    return toml_file.update(path, as_values(found), Rig)
+    return toml_file.update(path, as_values(found, Rig.load(path)), Rig)
 
 
-def as_values(found: Alignment) -> dict[str, float]:
+def as_values(found: Alignment, rig: Rig) -> dict[str, float | None]:
     stated = found.model_dump(exclude={"sun_margin"}, exclude_none=True)
-    return {f"alignment.{key}": value for key, value in stated.items()}
+    values = {f"alignment.{key}": value for key, value in stated.items()}
+    return outdated(rig, found.latitude, found.longitude) | values
+
+
+def outdated(rig: Rig, latitude: float, longitude: float) -> dict[str, float | None]:
+    """The keys to take out when the rig is aligned anew at this place: the last site's height would aim it wrongly."""
+    keys, last = ["alignment.sigma"], rig.alignment
+    if last and math.hypot(*to_local(Place(last.latitude, last.longitude, 0), (latitude, longitude, 0))) > _SAME_SITE_M:
+        keys += ["alignment.height", *(["cue.camera_height_m"] if rig.cue and rig.cue.heights != "home" else [])]
+    return dict.fromkeys(keys)
 
 
 def _fit(seen: np.ndarray, world: np.ndarray) -> tuple[Rotation, np.ndarray]:

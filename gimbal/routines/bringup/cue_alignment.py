@@ -14,7 +14,7 @@ from gimbal.cues.reported import Sighting
 from gimbal.errors import InputError
 from gimbal.geodesy import Place, to_local, to_places
 from gimbal.rig import Alignment, Rig
-from gimbal.routines.bringup.alignment import describe
+from gimbal.routines.bringup.alignment import describe, outdated
 from gimbal.station.cueing import NO_CUE
 from gimbal.station.routine import Routine
 from gimbal.station.station import Station
@@ -78,7 +78,8 @@ def align(station: Station) -> Routine[str]:
     ]
     if not file:
         return "\n".join([*lines, "No file was changed."])
-    backup = yield partial(toml_file.update, file, values | pinned_truth(station), Rig)
+    values = outdated(rig, site.latitude, site.longitude) | values | pinned_truth(station)
+    backup = yield partial(toml_file.update, file, values, Rig)
     return "\n".join([*lines, f"Wrote {file}; the old file is {backup.name}. Open the rig again to use it."])
 
 

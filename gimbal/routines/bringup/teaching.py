@@ -80,7 +80,7 @@ def _landmarks(rig: Rig, site: Sequence[float], landmarks: Sequence[tuple[Spot, 
     ]
     found, misses = alignment.align(alignment.Landmarks(names, seen, np.array(world)), here)
     words = f"{alignment.describe(found, len(misses))}\nThe worst landmark misses by {misses.max():.2f}°."
-    return alignment.as_values(found), words
+    return alignment.as_values(found, rig), words
 
 
 def _presets_without(rig: Rig, names: Sequence[str]) -> dict[str, list[float]]:

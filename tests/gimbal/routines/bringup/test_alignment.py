@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from gimbal import InputError, Rig, geometry
-from gimbal.routines.bringup.alignment import Site, align, read_landmarks
+from gimbal.rig import Alignment
+from gimbal.routines.bringup.alignment import Site, align, read_landmarks, save
+from gimbal.routines.bringup.template import rig_text
 from gimbal.sim.mount import Mount
 from gimbal.sim.scenario import Scenario
 
@@ -38,6 +40,17 @@ def test_landmarks_by_latitude_and_longitude(tmp_path):
     found, misses = solve(tmp_path, text, Site(60, 10, 50))
     assert (found.heading, found.pitch, found.roll) == pytest.approx((30, 0, 0), abs=0.002)
     assert np.max(misses) < 0.002
+
+
+@pytest.mark.parametrize(("latitude", "heights"), [(52.00001, (1500, 1530)), (52.1, (None, None))])
+def test_a_new_alignment_keeps_the_heights_only_at_the_same_site(tmp_path, latitude, heights):
+    cue = '[cue]\ndriver = "mavlink"\ncamera_height_m = 1530\n'
+    last = "[alignment]\nheading = 1\nlatitude = 52\nlongitude = 5\nheight = 1500\nsigma = 0.01\n"
+    (file := tmp_path / "rig.toml").write_text(rig_text(None, None) + cue + last + "[cue.mavlink]\n", "utf-8")
+    save(file, Alignment(heading=90, latitude=latitude, longitude=5))
+    rig = Rig.load(file)
+    assert (rig.alignment.height, rig.cue.camera_height_m) == heights
+    assert (rig.alignment.heading, rig.alignment.sigma) == (90, None)
 
 
 def test_a_table_from_a_spreadsheet(tmp_path):
