@@ -45,7 +45,6 @@ class HeadState:
     focal_length_mm: float | None = None  # of a zoom lens that the head controls
     zoom_position: float | None = None  # the same, in the lens's own unit
     zoom_time: float | None = None  # when that was read, if not at `time`
-    focus_m: float | None = None  # the distance at which that lens is focused
     # Of a head whose axes are read in turn: the one that was not read at `time`, whose angle is too rough to steer by.
     interpolated_axis: int | None = None  # 0 is azimuth, 1 pitch
     # A slow line skips some commands and holds others back, so its driver says which speeds really went last.

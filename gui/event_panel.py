@@ -1,6 +1,5 @@
 """The desk's list of a trial's events, and the controls that add, move and remove them."""
 
-import html
 from collections.abc import Callable
 
 from PyQt6.QtCore import Qt, pyqtSignal
@@ -10,7 +9,7 @@ from gimbal.analysis.edits import EVENT_NAMES, TrialEvent
 from gui import theme
 from gui.corrector import Corrector
 from gui.track_panel import name_field
-from gui.widgets import Chooser, button, column, label, row
+from gui.widgets import Chooser, button, column, label, plain_tip, row
 
 
 class EventPanel(QWidget):
@@ -61,7 +60,7 @@ class EventPanel(QWidget):
             self.names.setCurrentText(chosen)
         problem = self._corrector.events_problem
         self.note.setText("Finding events…" if self._corrector.finder.busy else problem and "None could be found.")
-        self.note.setToolTip(html.escape(problem))
+        self.note.setToolTip(plain_tip(problem))
         self.note.setVisible(bool(self.note.text()))
         rows = [n for n, event in enumerate(events) if event.name.casefold() == self._name.casefold()]
         self.list.setCurrentRow(rows[0] if rows else -1)

@@ -1,6 +1,5 @@
 """Buttons for `gimbal report`, `measure` and `export`, run in a process that yields to the control loop."""
 
-import html
 import os
 import re
 import sys
@@ -17,7 +16,7 @@ from gimbal.analysis.edits import TARGET
 from gimbal.recording.disk import numbered
 from gui.corrector import Corrector
 from gui.range_form import RangeForm
-from gui.widgets import button, column, label, row
+from gui.widgets import button, column, label, plain_tip, row
 
 _GIMBAL = ("-P", "-c", "import os; os.nice(10); from gimbal.cli.main import main; main()")
 _PRODUCTS = {
@@ -115,7 +114,7 @@ class Exports(QWidget):
         said = process.readAllStandardOutput().data().decode(errors="replace")
         basis = said.partition("\n")[0].partition(". ")[0].rstrip(".") + "." if "measure" in process.arguments() else ""
         wrote = f"Wrote {out.name}. {basis}" if self.written else "Wrote nothing:" * bool(code and failed)
-        self.outcome.setToolTip(html.escape(str(self.written or "")))
+        self.outcome.setToolTip(plain_tip(str(self.written or "")))
         self._say(f"{wrote} {why if code and failed else ''}".strip() or "It was stopped, and wrote nothing.")
 
     def _show(self, path: Path | None) -> None:

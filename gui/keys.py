@@ -97,10 +97,8 @@ class Keys(QObject):
 
     def _run_binding(self, event: QKeyEvent) -> bool:
         modifier = event.modifiers() & ~Modifier.KeypadModifier
-        if (
-            (text := event.text()) and text.isprintable() and not text.isalpha()
-        ):  # many layouts need Shift for signs and digits
-            modifier &= ~Modifier.ShiftModifier
+        if (text := event.text()) and text.isprintable() and not text.isalpha():
+            modifier &= ~Modifier.ShiftModifier  # many layouts need it for signs and digits
         for binding in self.bindings:
             if binding.key == event.key() and binding.modifier == modifier:
                 if binding.repeats or not self._repeats(event):

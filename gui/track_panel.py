@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 from gimbal.analysis.edits import TARGET
 from gui import theme
 from gui.corrector import Corrector
-from gui.widgets import Chooser, button, column, heading, label, row
+from gui.widgets import Chooser, button, column, heading, label, plain_tip, row
 
 
 class TrackPanel(QWidget):
@@ -80,7 +80,7 @@ class TrackPanel(QWidget):
         file = self._corrector.take.edits.file
         if not file.saved:
             return "Your edits are not saved yet. Make room on the disk, and keep this window open."
-        self.warning.setToolTip(str(file.path))
+        self.warning.setToolTip(plain_tip(str(file.path)))
         return "" if file.path == file.beside else "Its folder is read-only, so your edits are kept on this computer."
 
     def _add(self) -> None:

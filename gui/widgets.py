@@ -1,5 +1,6 @@
 """Small parts that all panels are made of."""
 
+import html
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,6 +32,11 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     made.setWordWrap(wrap)
     made.setProperty("role", role)
     return made
+
+
+def plain_tip(text: str) -> str:
+    """Qt guesses whether a tip is markup, so a user's text is given as markup that shows it unchanged."""
+    return text and f"<p>{html.escape(text)}</p>"
 
 
 def heading(text: str) -> QLabel:

@@ -25,7 +25,7 @@ MODE_COLOURS = {
 }
 _POINTS = 1200  # about one for each pixel of a plot
 _MAX_LINES = 60
-_STYLE = {
+STYLE = {
     "font.size": 9,
     "font.family": "sans-serif",
     "svg.fonttype": "path",
@@ -145,7 +145,7 @@ def whereabouts(review: Review) -> bytes:
 
 @contextmanager
 def figure_as_svg(width: float, height: float) -> Iterator[tuple[Figure, io.BytesIO]]:
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure, svg = Figure(figsize=(width, height)), io.BytesIO()
         yield figure, svg
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})

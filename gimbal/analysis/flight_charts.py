@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gimbal.analysis.charts import AZIMUTH, INK, MUTED, PITCH, compass, figure_as_svg, legend, thinned
+from gimbal.analysis.markup import printable
 from gimbal.analysis.measure.figures import Figures
 from gimbal.analysis.measure.measurement import Measurement
 from gimbal.analysis.measure.sightings import length
@@ -128,6 +129,6 @@ def _ground_track(plot: Axes, measurement: Measurement, figures: Figures, title:
 
 
 def _short(name: str) -> str:
-    """A legend leaves out a label that starts with an underscore, and SVG cannot hold a control character."""
-    name = "".join(letter if letter.isprintable() else " " for letter in name).lstrip("_")
+    """A legend leaves out a label that starts with an underscore."""
+    name = printable(name).lstrip("_")
     return name if len(name) <= 28 else f"{name[:27]}…"

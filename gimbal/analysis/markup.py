@@ -11,6 +11,11 @@ def filled(template: str, **markup: str) -> str:
     return Template(files(__package__).joinpath(template).read_text("utf-8")).substitute(markup)
 
 
+def printable(text: str) -> str:
+    """XML, and so SVG, KML and GPX, has no way to write a control character."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def paragraphs(texts: Iterable[str], style: str) -> str:
     return "".join(f'<p class="{style}">{escape(text)}</p>' for text in texts)
 

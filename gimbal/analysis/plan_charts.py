@@ -7,10 +7,11 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from gimbal import geometry
-from gimbal.analysis.charts import _STYLE, AZIMUTH, INK, MODE_COLOURS, MUTED, PITCH, thinned
+from gimbal.analysis.charts import AZIMUTH, INK, MODE_COLOURS, MUTED, PITCH, STYLE, compass, thinned
+from gimbal.analysis.markup import printable
 from gimbal.analysis.plan import Plan
 from gimbal.analysis.plan_text import headline, setting
 from gimbal.analysis.plan_view import SMALLEST_PX, TIGHT, View
@@ -25,10 +26,11 @@ _PATH_POINTS = 4000
 
 def draw(plan: Plan, title: str, format: str) -> bytes:
     view, page = plan.view, io.BytesIO()
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    verdict = printable(f"{title}. {headline(plan)}")
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(14, 9))
-        figure.text(0.04, 0.968, f"{title}. {headline(plan)}", size=12, weight="bold", color=_VERDICTS[view.verdict])
-        figure.text(0.04, 0.945, setting(plan), size=10, color=MUTED)
+        figure.text(0.04, 0.968, verdict, size=12, weight="bold", color=_VERDICTS[view.verdict])
+        figure.text(0.04, 0.945, printable(setting(plan)), size=10, color=MUTED)
         edges = {"left": 0.04, "right": 0.985, "top": 0.9, "bottom": 0.055, "hspace": 0.5, "wspace": 0.2}
         grid = figure.add_gridspec(6, 3, width_ratios=(3, 1.6, 2.5), **edges)
         strain = np.abs(view.speeds) / [axis.max_speed for axis in view.shot.rig.head.axes]
@@ -53,7 +55,7 @@ def _history(plots: list[Axes], view: View, rows: slice, titled: bool) -> None:
         plot.plot(*thinned(times, values[rows]), color=colour, label=label)
 
     line(bearing, view.compass[:, 0], AZIMUTH)
-    bearing.yaxis.set_major_formatter(FuncFormatter(lambda angle, _: f"{angle % 360:g}"))
+    bearing.yaxis.set_major_formatter(compass)
     line(elevation, view.compass[:, 1], PITCH)
     for n, (plot, colour, name) in enumerate(((bearing, AZIMUTH, "azimuth"), (elevation, PITCH, "pitch"))):
         shown, offset = plot.get_ylim(), np.median(view.compass[:, n] - view.pointing.target[:, n])

@@ -73,9 +73,8 @@ def _close_view(sightings: Sightings, number: int) -> np.ndarray | None:
     image = cut_out(frame, Box.around(centre, (2 * reach, 2 * reach)), (_CLOSE_SIDE, _CLOSE_SIDE))
     middle, tick = _CLOSE_SIDE // 2, _CLOSE_SIDE // 14
     for start in (0, _CLOSE_SIDE - tick) if box is measured else ():
-        image[middle - 1 : middle + 1, start : start + tick] = image[start : start + tick, middle - 1 : middle + 1] = (
-            _TICK
-        )
+        across, along = slice(middle - 1, middle + 1), slice(start, start + tick)
+        image[across, along] = image[along, across] = _TICK
     return image
 
 

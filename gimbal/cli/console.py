@@ -1,6 +1,8 @@
 """What all commands share: progress on standard error, results on standard output, errors in one line."""
 
+import math
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -55,6 +57,15 @@ def failure(error: Exception) -> str:
 def say(message: str) -> None:
     """A remark for the person at the terminal, kept out of results that a program may be reading."""
     print(message, file=sys.stderr, flush=True)
+
+
+def numbers_in(text: str) -> tuple[float, ...]:
+    """Of an option such as a place, typed or pasted. Empty unless it holds finite numbers alone."""
+    try:
+        values = tuple(map(float, re.split(r"[,;\s]+", text.replace("−", "-").strip("()[] "))))
+    except ValueError:
+        return ()
+    return values if all(map(math.isfinite, values)) else ()
 
 
 def require_torch() -> None:

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from gimbal.cli.console import progress, say
+from gimbal.cli.recordings import check_output
 from gimbal.cli.track import Fps
-from gimbal.errors import InputError
 
 
 def export(
@@ -35,14 +35,11 @@ def export(
     """Write a recording or a video as an annotated or target-stabilised MP4, or its boxes as CSV, with your edits."""
     from gimbal.analysis.box_table import export_boxes
     from gimbal.analysis.reel import open_reel
-    from gimbal.storage.files import refuse_existing
 
     view = view or ("boxes" if out and out.suffix.lower() == ".csv" else "annotated")
     with open_reel(source, fps) as reel:
         out = out or reel.output("boxes.csv" if view == "boxes" else f"{view}.mp4")
-        refuse_existing(out, force, inputs=reel.files())
-        if out.is_dir():
-            raise InputError(f"{out}: is a folder; name a file")
+        check_output(out, reel.files(), force)
         if reel.recording and not reel.recording.complete:
             say(f"This recording was cut off, or is still being written; it runs to {reel.recording.seconds:.1f} s.")
         if reel.assumption:

@@ -1,15 +1,13 @@
 """`gimbal measure` and `gimbal report`."""
 
 import json
-import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
-from gimbal.cli.console import print_table, progress, say
+from gimbal.cli.console import numbers_in, print_table, progress, say
 from gimbal.cli.recordings import Force, check_output, open_recording
 from gimbal.errors import InputError
 
@@ -138,10 +136,6 @@ def _options(given: dict[str, Any]) -> "Options":
 
 
 def _triple(option: str, meaning: str, text: str) -> "Triple":
-    try:
-        first, second, third = map(float, re.split(r"[,;\s]+", text.replace("−", "-").strip("()[] ")))
-    except ValueError:
-        first = second = third = math.nan
-    if not math.isfinite(first + second + third):
+    if len(values := numbers_in(text)) != 3:
         raise InputError(f"{option} takes three numbers, {meaning}, not {text!r:.60}")
-    return first, second, third
+    return values

@@ -2,15 +2,13 @@
 
 import datetime
 import json
-import math
-import re
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gimbal.cli.console import print_table, say
+from gimbal.cli.console import numbers_in, print_table, say
 from gimbal.errors import InputError
 
 if TYPE_CHECKING:
@@ -197,11 +195,7 @@ def _facts(flight: "FlightPath") -> dict[str, Any]:
 def _numbers(option: str, text: str | None, limits: tuple[float, float, float]) -> tuple[float, ...] | None:
     if text is None:
         return None
-    try:
-        values = tuple(map(float, re.split(r"[,;\s]+", text.replace("−", "-").strip("()[] "))))
-    except ValueError:
-        values = ()
-    if len(values) not in (2, 3) or not all(map(math.isfinite, values)):
+    if len(values := numbers_in(text)) not in (2, 3):
         raise InputError(f"{option} takes two or three numbers with commas between them, not {text!r:.60}")
     for value, limit in zip(values, limits, strict=False):
         if abs(value) > limit:

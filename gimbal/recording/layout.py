@@ -20,16 +20,9 @@ TELEMETRY, REPORTS, COMMANDS, EVENTS = "telemetry.csv", "head.csv", "commands.cs
 CUES = "cues.csv"
 CAMERA, SECOND_CAMERA, NETS = "camera", "recording-camera", "nets"
 
-_UNSTORED = ("timed_out", "zoom_position", "zoom_time", "focus_m")  # events and frames show what follows from these
+_UNSTORED = ("timed_out", "zoom_position", "zoom_time")  # events and frames show what follows from these
 REPORT_FIELDS = tuple(field.name for field in fields(HeadState) if field.name not in _UNSTORED)
-CLOCK_FIELDS = {
-    "time",
-    "received",
-    "sent_time",
-    "arrival",
-    "now",
-    "sent",
-}  # stored from the start
+CLOCK_FIELDS = {"time", "received", "sent_time", "arrival", "now", "sent"}  # stored from the start
 TRUTH_FIELDS = ("true_x", "true_y", "true_w", "true_h")  # the simulated target's box; empty on a LIVE recording
 COLUMNS = {
     TELEMETRY: ("utc", *Row._fields, *TRUTH_FIELDS, "source"),

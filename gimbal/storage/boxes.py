@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from gimbal.storage.tables import Table
 
 _NAMES = (("x", "left"), ("y", "top"), ("w", "width"), ("h", "height"))
-_FRAME = re.compile(
-    r"frame(_?(#|no\.?|nr|num|number|id|idx|index))?|index|idx|n|no\.?|#|unnamed:_0|"
-)  # pandas names none
+# The last is no name at all, as pandas writes its index.
+_FRAME = re.compile(r"frame(_?(#|no\.?|nr|num|number|id|idx|index))?|index|idx|n|no\.?|#|unnamed:_0|")
 _IMAGE = re.compile(r"(image|img|file|frame)_?(name|file|path)?")
 _TIME = re.compile(r"(t|time|timestamp|seconds)(_m?s)?")
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from gimbal.analysis.markup import printable
 from gimbal.analysis.measure.figures import fix_at
 from gimbal.analysis.measure.flight import BRIDGED_S
 from gimbal.analysis.measure.measurement import Measurement
@@ -111,7 +112,7 @@ def _mapped(measurement: Measurement) -> tuple[list[np.ndarray], list[_Marker]]:
         points.append(("landing, projected", figures.landing.position, figures.landing.time))
     stations = [(each.sightings.name, each.place, None) for each in measurement.stations]
     markers = [
-        _Marker(_printable(name), to_places(origin, at).round(8).tolist(), t) for name, at, t in points + stations
+        _Marker(printable(name), to_places(origin, at).round(8).tolist(), t) for name, at, t in points + stations
     ]
     return pieces, markers
 
@@ -119,12 +120,7 @@ def _mapped(measurement: Measurement) -> tuple[list[np.ndarray], list[_Marker]]:
 def _title(measurement: Measurement) -> str:
     first = measurement.stations[0].sightings
     trial = first.recording is not None and first.recording.manifest.trial
-    return _printable(trial or first.name) + " (SIMULATED)" * measurement.simulated
-
-
-def _printable(text: str) -> str:
-    """XML has no way to write a control character."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return printable(trial or first.name) + " (SIMULATED)" * measurement.simulated
 
 
 def _kml(measurement: Measurement) -> str:

@@ -125,8 +125,8 @@ class Registration:
                 )
                 if blunder.beats(best, _FAR_BETTER):
                     best, self.refuted = blunder, True
-        self.corrections, self.realigned = best.corrections, best is not clocks
-        if not self.realigned:
+        self.corrections = best.corrections
+        if best is clocks:
             tables = [n for n, line in enumerate(self.lines) if line.sightings.recording is None]
             self.distortion = find_distortion(Misfit(crossing, self.sigmas), tables)
         # Which station has blundered is seldom certain, so each may have.
