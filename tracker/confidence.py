@@ -42,7 +42,7 @@ WEIGHTS = Signs(
     slow=-3.65,
     stopped=-2.69,
 )
-_CAUTION = math.log(2)  # the odds are halved, so that 0.9 or more is wrong in at most 1 frame of 100
+_CAUTION = math.log(2)  # the odds are halved, so that 0.9 or more is wrong in about 1 frame of 100
 
 
 class Confidence:
