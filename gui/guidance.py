@@ -24,6 +24,15 @@ def guidance(session: Session, target_status: str = "") -> Guidance:
         return Guidance("NO ANSWER", theme.RED, text)
     if session.snapshot and session.welcome and not session.welcome.has_head:
         return _without_a_head(session.snapshot, target_status)
+    if (
+        session.snapshot
+        and session.snapshot.mode == Mode.MANUAL
+        and session.welcome
+        and session.welcome.setup.limits_lifted
+    ):
+        return Guidance(
+            "MANUAL", theme.AMBER, "The limits are lifted: only you keep the head off its stops and cables."
+        )
     if session.snapshot:
         return _running(session.snapshot, target_status)
     if session.starting or session.welcome:

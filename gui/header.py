@@ -73,6 +73,8 @@ class Banner(QWidget):
             moves = welcome.has_head if welcome else not setup.rig.head.absent
             kind, colour = "LIVE", theme.AMBER
             details = ["Real motors move", f"rig {setup.rig.name}"] if moves else ["No head", setup.rig.name]
+        if setup and setup.limits_lifted:
+            details.insert(0, "LIMITS LIFTED")
         self.kind.setText(kind)
         self.detail.setText("   ·   ".join(details))
         self.setStyleSheet(_BANNER.format(colour=colour, text=theme.text_on(colour)))

@@ -187,6 +187,7 @@ Request = (
     Arm | Stop | Reset | Jog | GoTo | Select | Acquire | CancelAcquire | Release | Resume | Aim | SetLaw | Adjust
     | Zoom | AutoZoom | Record | Describe | Mark | Fire | Restart | GoToPlace | CueRequest | Undo
 )  # fmt: skip
+STEERING = (GoTo, GoToPlace, Select, Undo, Acquire, Resume, FollowCue)  # after these the head may move by itself
 
 
 @dataclass(frozen=True)

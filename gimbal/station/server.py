@@ -16,6 +16,7 @@ from gimbal.platform.processes import Channel
 from gimbal.station import requests as r
 from gimbal.station.calls import Failed, Halt, Heartbeat, Hello, Quit, Stamped, Welcome
 from gimbal.station.routine import Routine
+from gimbal.station.setup import ONLY_JOGS
 from gimbal.station.station import Station
 
 Jobs = Callable[[Station, r.RunJob, Progress, Callable[[str], bool]], Routine[str]]
@@ -23,9 +24,9 @@ _UNRESPONSIVE_S = 1.0  # then the window's moves and jobs end, and another windo
 _PUBLISH_S = 0.05  # without video; otherwise with every frame
 _BACKLOG = 200
 _STALE_S = 1.0
-_STEERS = (r.GoTo, r.GoToPlace, r.Select, r.Undo, r.Acquire, r.Resume, r.FollowCue)
-_STARTS_MOTION = (*_STEERS, r.Arm, r.Jog, r.Zoom, r.StartPath, r.RunJob, r.Answer)
-_TAKES_OVER = (*_STEERS, r.Stop, r.Release)
+_STARTS_MOTION = (*r.STEERING, r.Arm, r.Jog, r.Zoom, r.StartPath, r.RunJob, r.Answer)
+_TAKES_OVER = (*r.STEERING, r.Stop, r.Release)
+_LEFT_LIFTED = "The window fell silent while the limits were lifted, so the rig was closed. Open it again."
 
 
 class Server:
@@ -51,6 +52,11 @@ class Server:
         # Only now: if we were the busy one, the window was not silent.
         unattended = self._window.closed or now - self._heard_at > _UNRESPONSIVE_S
         self._abandoned &= unattended
+        if unattended and self._station.setup.limits_lifted:
+            self._station.request(r.Stop())
+            self._window.send(Failed(_LEFT_LIFTED))
+            self.finished = True
+            return
         if unattended:
             self._mind_the_head(now)
         for caller, message in self._station.callers:
@@ -127,6 +133,8 @@ class Server:
         elif isinstance(request, r.RunJob):
             if self._job_running:
                 station.note("refused", "Another job is running. Stop it first.")
+            elif request.moves and station.setup.limits_lifted:
+                station.note("refused", ONLY_JOGS)
             elif request.moves and not station.mode.armed:
                 station.note("refused", "Arm the head first: this job moves it.")
             else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +14,10 @@ from gimbal.station.requests import Describe, SetLaw
 if TYPE_CHECKING:
     from gimbal.sim.scenario import Scenario
     from tracker.boxes import Box
+
+LIFTED_SPEED = 10.0  # deg/s
+LIFTED_TRAVEL = {"azimuth": 360.0, "pitch": 90.0}  # either way
+ONLY_JOGS = "The limits are lifted, so only a jog moves the head. Save them, or leave that step of the guide."
 
 
 class Clip(NamedTuple):
@@ -43,6 +47,16 @@ class Setup:
     seed: int = 0
     recordable: bool = False  # keeps recent frames in shared memory, for a recorder and a window
     emulated: bool = False  # found on opening: the rig's real drivers reach `gimbal emulate`
+    limits_lifted: bool = False  # then only jogs move the head, and the Station ends if its window falls silent
+
+    def with_limits_lifted(self) -> Setup:
+        """Slow, and free to go wherever a limit might lie. The keep-outs and the sun's stand."""
+        head, values = self.rig.head, dict[str, object]()
+        for (name, widest), axis in zip(LIFTED_TRAVEL.items(), head.axes, strict=True):
+            values[f"head.{name}.max_speed"] = min(axis.max_speed, max(LIFTED_SPEED, head.speed_step, *axis.speeds[:1]))
+            if axis.limits != "continuous":
+                values[f"head.{name}.limits"] = min(axis.limits[0], -widest), max(axis.limits[1], widest)
+        return replace(self, rig=self.rig.changed(values), limits_lifted=True)
 
     @property
     def simulated(self) -> bool:

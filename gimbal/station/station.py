@@ -32,7 +32,7 @@ from gimbal.station.manual import Move, jog_speeds
 from gimbal.station.pursuit import Pursuit
 from gimbal.station.routine import Result, Routine, Task
 from gimbal.station.rows import row_of
-from gimbal.station.setup import Setup
+from gimbal.station.setup import ONLY_JOGS, Setup
 from gimbal.station.supervisor import Action, Intent, Manual
 from gimbal.station.undo import Undoing
 from gimbal.station.zoom import ZoomControl
@@ -213,6 +213,8 @@ class Station:
     def _carry_out(self, request: r.Request) -> None:
         if not _finite(astuple(request)):
             raise InputError(f"{type(request).__name__} holds a number that is not finite.")
+        if self.setup.limits_lifted and isinstance(request, r.STEERING):
+            raise InputError(ONLY_JOGS)
         if isinstance(request, r.Undo):
             self._undo()
             return

@@ -14,7 +14,6 @@ from PyQt6.QtWidgets import QProgressBar
 from drivers import DeviceError
 from gimbal.messages.telemetry import JobStatus, Snapshot
 from gimbal.platform.processes import Channel, Child
-from gimbal.rig import Rig
 from gimbal.station import requests as r
 from gimbal.station.calls import Failed
 from gimbal.station.setup import Setup
@@ -92,12 +91,12 @@ class GuidePanel(Card):
             self.session.told.emit("A click tracks nothing while the guide is open. Go to Operate.")
         return self.isVisible()
 
-    def open_rig(self, changed: Callable[[Rig], Rig] | None = None) -> None:
+    def open_rig(self, *, lifted: bool = False) -> None:
         def load(choice: Choice) -> Setup:
             setup = choice.setup()
-            return replace(setup, rig=changed(setup.rig)) if changed else setup
+            return setup.with_limits_lifted() if lifted else setup
 
-        if choice := self._choice(may_interrupt=changed is None and self._is_open):
+        if choice := self._choice(may_interrupt=self._is_open and not lifted):
             in_background(self, partial(load, choice), self._setup.launch, self.say)
 
     def examine(self) -> None:
@@ -166,6 +165,9 @@ class GuidePanel(Card):
         if self._is_open and (welcome := self.session.welcome):
             for step in self.steps:
                 step.take_rig(welcome.setup.rig)
+        elif self.session.welcome:  # another rig may have been chosen while this one opened with its limits lifted
+            for step in self.steps:
+                step.leave()
         if self.session.failure:
             self.say(self.session.failure)
         self.refresh()

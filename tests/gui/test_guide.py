@@ -49,11 +49,12 @@ class Guided:
         self.reopened_by(self.op.session.poll)
         return Rig.load(self.file)
 
-    def go(self, *angles):
-        self.op.press(Qt.Key.Key_A)
-        self.op.client.send(r.GoTo(*angles))
-        self.op.wait(30, until=lambda: not self.op.station.manual.goal)
-        self.op.wait(0.4)
+    def lift(self):
+        step = self.turn_to("Limits")
+        assert not step.lift.isEnabled()
+        step.watching.click()
+        self.reopened_by(step.lift.click)
+        return step
 
 
 @pytest.fixture
@@ -62,18 +63,32 @@ def guided(open_window, qtbot, tmp_path):
 
 
 def test_limits_are_lifted_only_while_they_are_being_set(guided):
-    step = guided.turn_to("Limits")
-    guided.reopened_by(step.lift.click)
-    guided.go(50, 2)
-    assert guided.op.station.rig.head.azimuth.max_speed == 10
+    step, op = guided.lift(), guided.op
+    op.press(Qt.Key.Key_A)
+    while op.station.head.azimuth < 48:
+        op.station.require(r.Jog(30, 0.5))
+        op.station.cycle()
+    assert op.speeds[0] == 10
+    op.wait(0.8)
+    assert "LIMITS LIFTED" in op.window.banner.detail.text()
+    right, down = op.station.head.azimuth, op.station.head.pitch
     guided.press(step.ends["Right"])
     guided.press(step.ends["Down"])
     rig = guided.save(step.save)
-    assert (*rig.head.azimuth.limits, *rig.head.pitch.limits) == pytest.approx((-45, 50, 2, 45), abs=0.05)
+    assert (*rig.head.azimuth.limits, *rig.head.pitch.limits) == pytest.approx((-45, right, down, 45), abs=0.05)
     assert (rig.head.azimuth.max_speed, rig.presets, "gone: home" in guided.panel.outcome.text()) == (30, {}, True)
-    guided.reopened_by(step.lift.click)
+    guided.lift()
     guided.reopened_by(lambda: guided.op.page.panels.setCurrentIndex(0))
     assert guided.op.station.rig.head == rig.head
+
+
+def test_lifted_limits_end_with_the_step_even_if_the_rig_file_no_longer_opens(guided):
+    guided.lift()
+    lifted = guided.op.client
+    guided.file.write_text("[head")
+    guided.turn_to("Align")
+    guided.until(lambda: lifted.closed and guided.file.name in guided.panel.outcome.text())
+    assert guided.op.client is None
 
 
 def test_landmarks_keep_outs_presets_and_the_boresight_are_pointed_at(guided):

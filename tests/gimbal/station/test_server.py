@@ -13,10 +13,11 @@ import pytest
 from gimbal.messages.modes import Mode
 from gimbal.platform.doors import Door, knock
 from gimbal.platform.processes import Channel, in_thread
+from gimbal.safety.cones import keep_outs
 from gimbal.station import server
 from gimbal.station.calls import Heartbeat, Hello, Stamped
-from gimbal.station.requests import Acquire, Answer, Arm, Jog, RunJob
-from gimbal.station.setup import Setup
+from gimbal.station.requests import Acquire, Answer, Arm, FollowCue, GoTo, GoToPlace, Jog, Resume, RunJob, Select
+from gimbal.station.setup import ONLY_JOGS, Setup
 from gui.client import StationClient
 
 GIMBAL_STOP = [sys.executable, "-c", "from gimbal.cli.main import main; main()", "stop"]
@@ -158,3 +159,35 @@ def test_a_job_waits_for_the_answer_to_its_question(in_process, monkeypatch):
     while serving.job.outcome == "running":
         serving.cycle()
     assert serving.job.text == "False"
+
+
+def test_with_the_limits_lifted_only_a_jog_moves_the_head(in_process, monkeypatch):
+    op, serving, window = in_process
+    op.station.setup = op.station.setup.with_limits_lifted()
+    monkeypatch.setattr(server, "_UNRESPONSIVE_S", 600)
+    op.station.require(Arm())
+    for request in (GoTo(1, 1), GoToPlace(1, 1, 1), Select((9, 9)), Acquire(), Resume(), FollowCue(), RunJob("sweep")):
+        op.station.note("notice", "")
+        window.send(Stamped(time.monotonic() + 600, request))
+        serving.cycle()
+        assert (op.station.message, op.station.mode, serving.job) == (ONLY_JOGS, Mode.MANUAL, None)
+    assert op.station.request(Jog(1, 0)) is None
+
+
+def test_lifted_limits_leave_the_keep_outs_and_the_suns_standing(small_rig):
+    cone = {"name": "mast", "azimuth": 20, "pitch": 10, "radius": 5}
+    rig = small_rig.changed({"keep_out": [cone], "alignment": {"heading": 0, "latitude": 0.1, "longitude": 0.1}})
+    noon = 1.8e9 + 4 * 3600
+    cones = keep_outs(Setup(rig=rig).with_limits_lifted().rig, noon, None)
+    assert (cones, [each.name for each in cones]) == (keep_outs(rig, noon, None), ["mast", "the sun"])
+
+
+def test_lifted_limits_do_not_outlive_their_window(in_process):
+    op, serving, _ = in_process
+    op.station.setup = op.station.setup.with_limits_lifted()
+    op.station.require(Arm())
+    (caller,) = knock()
+    caller.send(Hello(None))
+    serving._heard_at -= 5
+    serving.cycle()
+    assert (serving.finished, op.station.mode, caller.receive()) == (True, Mode.DISARMED, [])
