@@ -8,9 +8,10 @@ import numpy as np
 from gimbal.geometry import Vector
 from gimbal.paths.flight_path import FlightPath
 
-_MOVED_PX, _OVERDUE_PX = 3.0, 20.0
+_MOVED, _OVERDUE = 3.0, 20.0  # grains
 _REST_S = 0.5  # for which a target must stand still to show where the pad is
 _GAP_S = 0.3
+_SLOWEST = 0.4  # of the path's speed at that height; what is slower is a box that creeps
 _NEAR_PAD = 5.0  # degrees; what stands further from where the pad should be is something else
 _FIRST_DEGREES = 1.0  # of the path, which give the direction of the launch
 
@@ -35,9 +36,9 @@ class LiftOff:
         """Metres from where the path begins to where the target was seen to stand."""
         return self._range * (self._rest - self._pad)
 
-    def take(self, time: float, direction: Vector, pixel: float) -> float | None:
+    def take(self, time: float, direction: Vector, grain: float) -> float | None:
         """The seconds for which it has been flying, if it is."""
-        seen, here, moved = self._seen, np.array(direction), _MOVED_PX * pixel
+        seen, here, moved = self._seen, np.array(direction), _MOVED * grain
         if seen and time - seen[-1][0] > _GAP_S:
             seen.clear()
         seen.append((time, here))
@@ -50,12 +51,16 @@ class LiftOff:
         if len(heights) < 3 or heights[-1] < max(moved, heights[0] + moved):
             return None
         # Twice running, so that a click on another part of it is no launch.
-        if min(heights[-1] - heights[-2], heights[-2] - heights[-3]) < pixel / 4:
+        if min(heights[-1] - heights[-2], heights[-2] - heights[-3]) < grain / 4:
+            return None
+        flown_s = float(np.interp(heights[-1], self._risen, self._times))
+        due = np.diff(np.interp([flown_s - (time - seen[-2][0]), flown_s], self._times, self._risen))[0]
+        if heights[-1] - heights[-2] < _SLOWEST * due:
             return None
         aside = math.sqrt(max(math.degrees(math.dist(here, self._rest)) ** 2 - heights[-1] ** 2, 0.0))
-        return float(np.interp(heights[-1], self._risen, self._times)) if aside < _NEAR_PAD else None
+        return flown_s if aside < _NEAR_PAD else None
 
-    def is_overdue(self, flown_s: float, pixel: float) -> bool:
+    def is_overdue(self, flown_s: float, grain: float) -> bool:
         """Whether it still stands on the pad, when by the path it is well clear."""
-        standing = self._resting and math.degrees(math.dist(self._seen[-1][1], self._rest)) < _MOVED_PX * pixel
-        return standing and float(np.interp(flown_s, self._times, self._risen)) > _OVERDUE_PX * pixel
+        standing = self._resting and math.degrees(math.dist(self._seen[-1][1], self._rest)) < _MOVED * grain
+        return standing and float(np.interp(flown_s, self._times, self._risen)) > _OVERDUE * grain

@@ -94,14 +94,14 @@ class Predicted:
             self._first = False
         return cues
 
-    def watch(self, time: float, seen: Pair | None, pixel: float) -> None:
-        """Takes where the target is in each frame. `pixel` is in degrees."""
+    def watch(self, time: float, seen: Pair | None, grain: float) -> None:
+        """Takes where the target is in each frame. `grain` is the degrees by which that may wander."""
         if not (self._liftoff and seen) or time > self._started + LiftOff.LONGEST_S:
             return
-        flown_s = self._liftoff.take(time, in_world(self._site, seen), pixel)
+        flown_s = self._liftoff.take(time, in_world(self._site, seen), grain)
         if flown_s is not None and (self._by_sight or self._due) and time < self._started:
             self.start(time - flown_s)
-        elif flown_s is None and self._liftoff.is_overdue(time - self._started, pixel):
+        elif flown_s is None and self._liftoff.is_overdue(time - self._started, grain):
             self._due, self._by_sight = None, True  # an igniter is slow, or the start was false
             self._begin_series(math.inf)
 

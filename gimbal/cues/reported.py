@@ -67,7 +67,7 @@ class Reported:
     def poll(self, now: float) -> list[Cue]:
         return [self._take(heard, now) for heard in self._source.read() if self._is_news(heard.fix)]
 
-    def watch(self, time: float, seen: Pair | None, pixel: float) -> None:
+    def watch(self, time: float, seen: Pair | None, grain: float) -> None:
         """What the camera sees changes nothing here."""
 
     def age(self, now: float) -> float:

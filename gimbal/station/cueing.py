@@ -17,6 +17,7 @@ from gimbal.station.spots import direction_of
 
 NO_CUE = "This rig has no cue. Give it a [cue] table in the rig file."
 MOST_SIGHTINGS = 100
+_GRAIN = 1 / 60  # of its length, by which the middle of a large box wanders on a target at rest
 
 
 class Cueing:
@@ -37,7 +38,8 @@ class Cueing:
     def watch(self, frame: Frame, step: Step | None) -> None:
         seen = step.bearing if step and step.box else None
         self._seen = (frame.time, seen) if seen else None
-        self.source.watch(frame.time, seen, math.degrees(1 / self._optics(frame).focal_px))
+        grain_px = max(1.0, _GRAIN * max(step.box.w, step.box.h)) if step and step.box else 1.0
+        self.source.watch(frame.time, seen, math.degrees(grain_px / self._optics(frame).focal_px))
 
     def at(self, time: float, now: float) -> tuple[float, float, float, float]:
         """The azimuth, pitch, range and age; NaN while it is bad."""
