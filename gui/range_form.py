@@ -10,7 +10,7 @@ from gimbal.analysis.events_server import Ranging
 from gui.widgets import STRETCH, Chooser, Number, ask_for_path, button, column, label, row
 
 _RECORDED, _STATIONS, _SIZE, _PLANE = _WAYS = (
-    "This recording's cue, if it has one",
+    "This recording's telemetry, if it has any",
     "Other stations' recordings",
     "The target's size",
     "A vertical plane that it flies in",

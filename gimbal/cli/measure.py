@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 _PLACE, _EARTH, _PLANE = "EAST,NORTH,UP", "LATITUDE,LONGITUDE,HEIGHT", "EAST,NORTH,COURSE"
 At = Annotated[list[str] | None, Option(metavar=_PLACE, help="Each table's station in metres, in their order.")]
 Origin = Annotated[str | None, Option(metavar=_EARTH, help="Of 0,0,0.  [default: the first aligned camera]")]
-Size = Annotated[float | None, Option(metavar="METRES", help="One station: the target's longest side.")]
+Size = Annotated[float | None, Option(metavar="METRES", help="One station: its longest side, without a canopy.")]
 Plane = Annotated[str | None, Option(metavar=_PLANE, help="One station: the vertical plane that it flies in.")]
-Ground = Annotated[float | None, Option(metavar="UP", help="Of the ground where it lands; heights count from it.")]
+Ground = Annotated[float | None, Option(metavar="UP", help="Where it lands, in metres above the camera or origin.")]
 Track = Annotated[str, Option(help="The object to measure, if the reviewer tracked several.")]
 Start = Annotated[float | None, Option(help="Seconds, on the first source's clock.")]
 End = Annotated[float | None, Option(help="Likewise.")]

@@ -59,7 +59,7 @@ def _in_words(summary: dict[str, Any]) -> str:
     else:
         lines["Reported as tracking"] = f"{summary['tracking_fraction']:.1%} of the time"
     if "last_bearing" in summary:
-        lines["Last seen"] = "at true bearing {last_bearing:.2f}°, elevation {last_elevation:.2f}°".format(**summary)
+        lines["Last seen"] = "at true bearing {last_bearing:.2f}°, elevation {last_elevation:z.2f}°".format(**summary)
     elif "last_azimuth" in summary:
         lines["Last seen"] = "at the head's azimuth {last_azimuth:.2f}°, pitch {last_pitch:.2f}°".format(**summary)
     if summary["frames"]:

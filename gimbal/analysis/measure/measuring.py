@@ -30,6 +30,7 @@ PLACED = "placed by the reviewer"
 _VAGUE_CLOCK_S = 0.25
 _LISTED = 4
 _MANY_WILD = 0.1
+_ROUGH_GROUND_M = 30.0  # it may land in a tree, or on a slope
 
 
 def measure(
@@ -79,6 +80,8 @@ def measure(
     events = _events(stations, motion, options)
     alignments = [each.recording.rig.alignment for each in seen if each.recording is not None]
     moments, origin_name = {event.name: event.time for event in events}, _origin_name(stations)
+    if flight and options.ground is not None:
+        _check_ground(flight, options.ground, moments.get("touchdown"), origin_name)
     return Measurement(
         stations=stations,
         angles=_angles(first, times, sigma),
@@ -223,6 +226,18 @@ def _doubts(registration: Registration, flight: Flight, disputed: np.ndarray, op
             yield f"{name}: its misses show lens distortion, which was taken out."
     if registration.refuted:
         yield "The lines of sight missed by more than alignment and survey allow, so σ is wider. Check both."
+
+
+def _check_ground(flight: Flight, ground: float, touchdown: float | None, origin_name: str) -> None:
+    """It is easily given as a height above the sea."""
+    landed = touchdown is not None
+    row = -1 if touchdown is None else np.abs(flight.times - touchdown).argmin()
+    up = float(flight.positions[row, 2])
+    if max(ground - up, (up - ground) * landed) > _ROUGH_GROUND_M + 3 * flight.sigma[row]:
+        raise InputError(
+            f"--ground is in metres above {origin_name}, not the sea: it says {ground:g}, "
+            f"but the flight {'lands' if landed else 'ends'} at {up:z.0f}"
+        )
 
 
 def _origin_name(stations: list[Station]) -> str:

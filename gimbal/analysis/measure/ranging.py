@@ -95,7 +95,7 @@ def from_ground(
     if share > _USELESS:
         raise InputError(
             f"{name}: at touchdown the line of sight ({math.degrees(math.asin(direction[2])):+.2f}°) meets ground "
-            f"{abs(drop):g} m {'above' if drop > 0 else 'below'} the camera too shallowly, or not at all, to give a "
+            f"{abs(drop):.1f} m {'above' if drop > 0 else 'below'} the camera too shallowly, or not at all, to give a "
             "range; give --size or --plane"
         )
     ranges, slant = _to_plane(line, times, place + direction * drop / direction[2], unit(direction * (1, 1, 0)))

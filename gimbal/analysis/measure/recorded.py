@@ -125,7 +125,9 @@ def _release(carried: np.ndarray, carrier: np.ndarray, falling: np.ndarray, load
     return float(release) if max(falling[0] - _LATEST_S, carried[0]) < release < falling[0] else None
 
 
-def _cue_ranges(recording: Recording, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def _cue_ranges(recording: Recording, rows: np.ndarray, directions: np.ndarray) -> np.ndarray | None:
+    if (recording.cues["time"] > recording.cues["received"]).any():  # a prediction, which would only measure itself
+        return None
     azimuths, pitches, ranges = recording.stack("cue_azimuth", "cue_pitch", "cue_range")[rows].T
     apart = length(directions_of(azimuths, pitches) - directions)
     return np.where((apart < math.radians(_CUE_DEGREES)) | (apart * ranges < _CUE_M), ranges, np.nan)

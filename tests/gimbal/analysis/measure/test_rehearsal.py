@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from drivers import HeadCommand
 from gimbal import Rig
 from gimbal.analysis.edits import Edits
 from gimbal.analysis.measure.measuring import measure
@@ -20,6 +21,9 @@ from gimbal.analysis.measure.sightings import angles_of
 from gimbal.cli.main import app
 from gimbal.errors import InputError
 from gimbal.geodesy import Place, to_local
+from gimbal.messages.cues import Cue
+from gimbal.messages.modes import Mode
+from gimbal.messages.telemetry import Cycle
 from gimbal.recording.reader import Recording
 from gimbal.routines.shot.runner import Plan, Shot
 from gimbal.sim.mount import Mount
@@ -143,9 +147,11 @@ def test_one_station_takes_the_range_from_the_size_and_the_reviewers_word(shots,
     assert result.angles.times[-1] == recording.telemetry["time"][-11]
 
 
-def test_a_cue_gives_the_range_unless_it_is_of_something_else(desk):
-    def shot(cue_azimuth):
+def test_a_cue_gives_the_range_unless_it_is_a_prediction_or_of_something_else(desk):
+    def shot(cue_azimuth, ahead_s=-0.3):
         made = desk({"alignment": {"heading": 120, "latitude": 0, "longitude": 0}}).start()
+        now = made.clock.now()
+        made.recorder.add(Cycle(now, Mode.CUED, HeadCommand(), "", [], [], cues=[Cue(now, now + ahead_s)]), None)
         for n in range(40):
             made.run(1, head_azimuth=-20.6, cue_azimuth=cue_azimuth, cue_range=500 + n / 5)
         return measure([made.finish()])
@@ -155,6 +161,7 @@ def test_a_cue_gives_the_range_unless_it_is_of_something_else(desk):
     assert cued.flight.positions[0] == pytest.approx((493.3, -81.7, 0), abs=0.2)
     assert cued.flight.speeds[20] == pytest.approx(10, rel=0.02)
     assert shot(-10).figures is None
+    assert shot(-20.5, ahead_s=0.5).figures is None
 
 
 def test_distortion_is_taken_out_off_centre(desk):

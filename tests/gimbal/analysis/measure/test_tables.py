@@ -115,6 +115,14 @@ def test_a_landing_behind_trees_is_projected_to_the_ground_if_that_is_known(tabl
     assert figures.landing.position == pytest.approx(scenario.positions(30, "load")[0], abs=0.5)
 
 
+@pytest.mark.parametrize(("end", "ground"), [(22, 1500), (30, 1500), (30, -60)])
+def test_a_ground_that_the_flight_belies_is_refused(table, end, ground):
+    scenario, times = Scenario.load("airdrop"), np.arange(0, end, 0.1)
+    sources = [table(times, scenario.positions(times, "load"), place) for place in PLACES]
+    with pytest.raises(InputError, match="not the sea"):
+        measure(sources, Options(at=PLACES, ground=ground))
+
+
 @pytest.mark.parametrize(("end", "landed"), [(25.6, None), (26.3, pytest.approx(25.4, abs=0.05))])
 def test_a_record_that_ends_just_after_the_landing_keeps_its_figures(table, end, landed):
     scenario, times = Scenario.load("airdrop"), np.arange(0.04, end, 1 / 15)
