@@ -13,6 +13,7 @@ from gimbal.analysis.plan_view import SMALLEST_PX, TIGHT, View
 _POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 _MOST_FAILURES = 8
 _STEEP = 75.0  # degrees of elevation
+_STEEP_CLIMB = 30.0  # m/s, which only a rocket reaches
 _POINTING = ("speed", "acceleration", "delay")
 
 
@@ -92,7 +93,7 @@ def advice(plan: Plan) -> list[str]:
         large_enough = view.size_px.min() * shorter / shot.focal_mm[1] >= SMALLEST_PX
         if large_enough and not shot.rig.recording_camera and not view.at_a_limit.any():
             lines.append(f"A lens of {shorter} mm would leave room from here; try --focal-length {shorter}.")
-    return [*lines, *_overhead(view), _sun(view)]
+    return [*lines, *_overhead(view), *_end_on(view), _sun(view)]
 
 
 def _overhead(view: View) -> list[str]:
@@ -104,6 +105,21 @@ def _overhead(view: View) -> list[str]:
     return [
         f"It climbs to {view.compass[row, 1]:.0f}° at {view.shot.times[row]:,.1f} s: a flight that strays "
         f"{aside:,.0f} m towards the camera would pass overhead, where azimuth cannot keep up."
+    ]
+
+
+def _end_on(view: View) -> list[str]:
+    """The plan takes the longest side to face the camera, but a rocket points where it flies."""
+    shot = view.shot
+    velocities = np.gradient(shot.points, shot.step_s, axis=0)
+    speeds = np.maximum(np.linalg.norm(velocities, axis=1), 1e-9)
+    across = np.linalg.norm(np.cross(velocities, shot.points - view.standpoint.offset), axis=1) / speeds / view.ranges
+    hidden = (velocities[:, 2] > _STEEP_CLIMB) & (view.size_px >= SMALLEST_PX) & (view.size_px * across < SMALLEST_PX)
+    if not (shot.size_is_given and hidden.any()):
+        return []
+    return [
+        f"From {shot.times[hidden.argmax()]:,.1f} s a rocket is seen so nearly end on that its length is under "
+        f"{SMALLEST_PX:g} px. Stand further back, or have this path as the cue."
     ]
 
 

@@ -22,7 +22,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def load(path: Path, model: type[Model], newest_version: int = 1) -> Model:
-    return parse(read_text(path, MAX_BYTES), model, str(path), newest_version)
+    try:
+        return parse(read_text(path, MAX_BYTES), model, str(path), newest_version)
+    except InputError as error:
+        if path.suffix.lower() in (".toml", ".bak", ""):
+            raise
+        raise InputError(f"{error}. Is it the wrong file? A {model.__name__.lower()} is a .toml file") from None
 
 
 def parse(text: str, model: type[Model], source: str, newest_version: int = 1) -> Model:

@@ -113,3 +113,15 @@ def test_with_no_site_it_chooses_one_and_draws_without_replacing_anything():
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         plan(*arguments)
+
+
+def test_a_rocket_that_flies_away_from_the_camera_is_said_to_be_end_on():
+    def said(at):
+        return any("end on" in line for line in plan("--at", at, "--size", 3)["advice"])
+
+    assert (said("0,-20"), said("0,-1000")) == (True, False)
+
+
+def test_a_flight_given_as_the_rig_is_called_the_wrong_file():
+    with pytest.raises(InputError, match=r"wrong file\? A rig is a \.toml"):
+        gimbal("plan", "ptz.toml", "--rig", "rocket.csv")
