@@ -7,28 +7,28 @@ from dataclasses import astuple, replace
 from typing import Any
 
 from drivers import DeviceError, Frame, HeadState
-from gimbal.cues.site import point_of, towards
 from gimbal.errors import Cancelled, InputError
 from gimbal.follower import Follower
 from gimbal.geodesy import Place
-from gimbal.geometry import wrap
 from gimbal.messages.cues import Cue
 from gimbal.messages.modes import Mode
 from gimbal.messages.steps import Step
-from gimbal.messages.telemetry import Cycle, Event, EventKind, RecordingStatus, Row, Snapshot
+from gimbal.messages.telemetry import Cycle, Event, EventKind, Row, Snapshot
 from gimbal.platform.log import internal_error, log
 from gimbal.platform.processes import Channel
 from gimbal.recording.recorder import Recorder
 from gimbal.rig import Pair
-from gimbal.safety.cones import holding
 from gimbal.station import requests as r
 from gimbal.station.aim import AimPoint
+from gimbal.station.bounds import check_bounds
 from gimbal.station.calls import Halt, Halted
 from gimbal.station.cueing import NO_CUE, Cueing
 from gimbal.station.devices import Devices
 from gimbal.station.drive import Drive
 from gimbal.station.feed import Feed
+from gimbal.station.goals import angles_to, move_to
 from gimbal.station.manual import Move, jog_speeds
+from gimbal.station.news import News
 from gimbal.station.pursuit import Pursuit
 from gimbal.station.routine import Result, Routine, Task
 from gimbal.station.rows import row_of
@@ -40,7 +40,6 @@ from gimbal.station.zoom import ZoomControl
 _IDLE_S = 0.01  # the longest wait for a frame, and so the delay of a request
 _BUSY_S = 0.001  # the same, while there is other work to do
 _HEAD_READY_S, _VIDEO_READY_S = 20.0, 60.0
-_MAX_MARK, _MAX_DESCRIPTION = 1000, 10_000  # characters
 _UNRECORDED_MARK = "No recording is running, so that mark is lost unless one starts within {:g} s (R)."
 
 
@@ -59,8 +58,8 @@ class Station:
         self.task: Task[Any] | None = None
         self.callers: list[tuple[Channel, Any]] = []  # at the door in the last cycle
         self._move: Move | None = None
-        self._recording = RecordingStatus()  # as the operator last heard of it
-        self._own_recording = self._tracked = self._video_lost = False
+        self._news = News()
+        self._own_recording = self._tracked = False
 
     @property
     def mode(self) -> Mode:
@@ -157,8 +156,10 @@ class Station:
         self._undoing.watch(frame, self.pursuit.step)
         self._act()
         sent = self._send()
-        self._tell_of_video()
-        self._tell_of_recording()
+        for words in self._news.of_video(self.feed, in_trouble=self.supervisor.trouble is not None):
+            self.note("notice", words)
+        for words in self._news.of_recording(self.recorder.status) if self.recorder else ():
+            self.note("notice", words)
 
         events, self.supervisor.events = self.supervisor.events, []
         cycle = Cycle(sent, self.mode, self.drive.command, self.drive.limited_by, reports, events, frame, step)
@@ -211,8 +212,7 @@ class Station:
         self.supervisor.note(self.clock.now(), kind, text)
 
     def _carry_out(self, request: r.Request) -> None:
-        if not _finite(astuple(request)):
-            raise InputError(f"{type(request).__name__} holds a number that is not finite.")
+        check_bounds(request)
         if self.setup.limits_lifted and isinstance(request, r.STEERING):
             raise InputError(ONLY_JOGS)
         if isinstance(request, r.Undo):
@@ -232,17 +232,15 @@ class Station:
             case r.Reset() if self.mode == Mode.FAULT:
                 self.drive.reset()
             case r.GoTo():
-                self._move = self._move_to((request.azimuth, request.pitch))
+                self._move = move_to((request.azimuth, request.pitch), self.rig, self.drive, self.clock.now())
             case r.GoToPlace():
-                request = r.GoTo(*self._angles_to(Place(*astuple(request))))
-                self._move = self._move_to(astuple(request))
+                request = r.GoTo(*angles_to(Place(*astuple(request)), self.rig, self.drive))
+                self._move = move_to(astuple(request), self.rig, self.drive, self.clock.now())
             case r.FollowCue() | r.StartPath() | r.ZeroCue() | r.SightCue():
                 self._ask_of_the_cue(request)
             case r.Aim():
                 self.aim.nudge_to((request.dx, request.dy))
             case r.Adjust():
-                if request.exposure_ms is not None and request.exposure_ms <= 0:
-                    raise InputError("The exposure must be above 0 ms.")
                 self.devices.camera.adjust(request.exposure_ms, request.gain_db)
             case r.Zoom() | r.AutoZoom():
                 if not self.zoom.take(request, self.clock.now()):
@@ -255,12 +253,8 @@ class Station:
                 self.recorder.start(request.folder) if request.on else self.recorder.stop()
                 self._own_recording = False
             case r.Describe():
-                if sum(map(len, astuple(request))) > _MAX_DESCRIPTION:
-                    raise InputError(f"A trial's name, operator and notes hold at most {_MAX_DESCRIPTION} characters.")
                 self.trial = request
             case r.Mark():
-                if len(request.text) > _MAX_MARK:
-                    raise InputError(f"A mark holds at most {_MAX_MARK} characters.")
                 self.note("mark", request.text)
                 self._fire("mark")
                 if self.recorder and not self.recorder.status.active:
@@ -291,23 +285,6 @@ class Station:
         self._undoing.forget()
         if cueing and not self.supervisor.cueing:
             self.request(r.FollowCue())
-
-    def _move_to(self, goal: Pair) -> Move:
-        if self.drive.gate.resting_angles() is None:
-            raise InputError("This head reports no position, so it cannot go to an angle.")
-        if not self.rig.within_travel(*goal):
-            raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is outside the travel limits.")
-        if names := holding(self.drive.cones, *goal):
-            raise InputError(f"{goal[0]:g}°, {goal[1]:g}° is inside the keep-out for {names[0]}.")
-        return Move(self.drive.gate, self.drive.detour, goal, self.clock.now())
-
-    def _angles_to(self, place: Place) -> Pair:
-        """In the turn of a cable wrap that is nearest, of those within the travel."""
-        point = point_of(self.rig.alignment, place)
-        assert self.rig.alignment
-        (azimuth, pitch), here = towards(self.rig.alignment, point), (self.head and self.head.azimuth) or 0.0
-        turns = sorted((here + wrap(azimuth - here) + turn for turn in (0, -360, 360)), key=lambda a: abs(a - here))
-        return next((each for each in turns if self.rig.within_travel(each, pitch)), azimuth), pitch
 
     def _ask_of_the_cue(self, request: r.CueRequest) -> None:
         if not self.cueing:
@@ -380,9 +357,9 @@ class Station:
             elif action == Action.LOCK:
                 self._fire("lock")
                 self.zoom.forget_target()
-            elif action == Action.BEGIN_SHOT and self.setup.records_at_lock and not self._recording.active:
+            elif action == Action.BEGIN_SHOT and self.setup.records_at_lock and not self._news.recording.active:
                 self._own_recording = not self.request(r.Record())
-            elif action == Action.END_SHOT and self._own_recording and self._recording.active:
+            elif action == Action.END_SHOT and self._own_recording and self._news.recording.active:
                 self.request(r.Record(on=False))
 
     def _send(self) -> float:
@@ -432,22 +409,3 @@ class Station:
                 self.note("notice", str(error))
             else:
                 self.note("trigger", occasion)
-
-    def _tell_of_video(self) -> None:
-        problem, stalled = self.feed.problem, self.supervisor.trouble and not self._video_lost
-        if self.feed.newest and bool(problem) != self._video_lost and not stalled:
-            self._video_lost = bool(problem)
-            self.note("notice", problem or "The video is back.")
-
-    def _tell_of_recording(self) -> None:
-        before, self._recording = self._recording, self.recorder.status if self.recorder else self._recording
-        if self._recording.problem and self._recording.problem != before.problem:
-            self.note("notice", self._recording.problem)
-        if self._recording.compressed and not before.compressed:
-            self.note("notice", "The disk is nearly full, so frames are now recorded as JPEG.")
-
-
-def _finite(value: object) -> bool:
-    if isinstance(value, tuple | list):
-        return all(map(_finite, value))
-    return not isinstance(value, float) or math.isfinite(value)
