@@ -151,7 +151,7 @@ def figure_as_svg(width: float, height: float) -> Iterator[tuple[Figure, io.Byte
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
 
 
-def compass(degrees: float, _: int) -> str:
+def compass(degrees: float, _: float) -> str:
     """A tick's label, from 0 to 360."""
     return f"{round(degrees, 6) % 360:g}"
 

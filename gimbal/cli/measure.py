@@ -138,4 +138,4 @@ def _options(given: dict[str, Any]) -> "Options":
 def _triple(option: str, meaning: str, text: str) -> "Triple":
     if len(values := numbers_in(text)) != 3:
         raise InputError(f"{option} takes three numbers, {meaning}, not {text!r:.60}")
-    return values
+    return values[0], values[1], values[2]
