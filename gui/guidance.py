@@ -86,6 +86,8 @@ def _running(snapshot: Snapshot, target_status: str) -> Guidance:
 def _next_step(snapshot: Snapshot, target_status: str) -> str:
     if snapshot.video.problem:
         return f"{snapshot.video.problem} Check the camera and its cable."
+    if not snapshot.head:
+        return "Waiting for the head to answer."
     if not snapshot.mode.armed:
         return "The head will not move. Arm it (A) to jog or to track."
     if snapshot.going_to:

@@ -169,11 +169,8 @@ class StationPage(QWidget):
             watched = (
                 (self.operate.watched or Box(0, 0, rig.camera.width, rig.camera.height)) if snapshot.acquiring else None
             )
-            self.video.show_scene(
-                Scene(
-                    rig, frame, snapshot.rows[-1], welcome.field, snapshot.nudge, snapshot.path, watched, snapshot.cue
-                )
-            )
+            known = snapshot.nudge, snapshot.path, watched, snapshot.cue, snapshot.head is not None
+            self.video.show_scene(Scene(rig, frame, snapshot.rows[-1], welcome.field, *known))
 
     def _pointed(self, where: Box | Pair, frame: int) -> None:
         point, scene = Box(*where).centre if len(where) == 4 else where, self.video.painted

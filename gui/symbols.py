@@ -33,6 +33,7 @@ class Scene:
     path: Sequence[Pair] = ()
     watched: Box | None = None  # where automatic acquisition looks
     cue: CueStatus | None = None
+    head_answers: bool = True  # otherwise the row's angles are a guess
 
     @property
     def box(self) -> Box | None:
@@ -78,7 +79,7 @@ def draw_scene(painter: QPainter, view: Viewport, scene: Scene) -> None:
         stroke(painter, sides(region), WATCHED, 2)
         plate(painter, QPointF(region.center().x(), region.top() + 2), "ACQUIRING", WATCHED, align=_Align.AlignHCenter)
     draw_crosshair(painter, view, scene)
-    if scene.cue:
+    if scene.cue and scene.head_answers:
         draw_cue(painter, view, scene.cue)
     if len(scene.path) > 1:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -121,6 +122,9 @@ def draw_cue(painter: QPainter, view: Viewport, cue: CueStatus) -> None:
 
 def draw_readout(painter: QPainter, at: QPointF, scene: Scene) -> None:
     """Where the camera points, on plates whose bottom left corner is at this point."""
+    if not scene.head_answers:
+        plate(painter, at, "NO ANGLES FROM THE HEAD", UNSURE, size=14, align=_Align.AlignBottom)
+        return
     row, reckoned = scene.row, "" if scene.rig.reports_position else " (reckoned)"
     head = f"HEAD AZ {row.head_azimuth:+z8.3f}°  PITCH {row.head_pitch:+z7.3f}°{reckoned}"
     if math.isnan(row.head_bearing):

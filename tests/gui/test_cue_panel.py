@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 from PyQt6.QtCore import Qt
 
 from gimbal.station import requests as r
+from gui.guidance import guidance
 from gui.place_field import parse_place
 
 
@@ -39,3 +42,12 @@ def test_a_place_as_people_write_it(text):
 @pytest.mark.parametrize("text", ["", "52.1, 8.2", "52,1 8,2 100", "-33.5 S 70 W 12", "8.2 E 52.1 N 100"])
 def test_a_place_that_could_be_misread_is_refused(text):
     assert parse_place(text) is None
+
+
+def test_until_the_head_answers_it_has_no_angles_and_arming_is_not_advised(operator, monkeypatch):
+    assert operator.video.scene.head_answers
+    poll = operator.client.poll
+    monkeypatch.setattr(operator.client, "poll", lambda: [replace(each, head=None) for each in poll()])
+    operator.wait(0.1)
+    assert not operator.video.scene.head_answers
+    assert guidance(operator.session).text == "Waiting for the head to answer."
