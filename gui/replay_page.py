@@ -12,6 +12,7 @@ from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from drivers import Frame
 from gimbal.analysis.edits import TARGET
+from gimbal.messages.cues import CueStatus
 from gimbal.recording.disk import default_folder
 from gui.background import in_background
 from gui.choice import DEFAULT_RIG
@@ -265,7 +266,8 @@ class ReplayPage(QWidget):
         if self.take and self.take.recording:
             self._panels_at, current = time.monotonic(), self.take.recording.row(self.transport.position)
             self.plots.point_at(current.time, current)
-            self.sky.show_state((current.head_azimuth, current.head_pitch), self.take.sky_track)
+            cue = CueStatus("", angles=(current.cue_azimuth, current.cue_pitch)) if current.cue_range > 0 else None
+            self.sky.show_state((current.head_azimuth, current.head_pitch), self.take.sky_track, cue=cue)
 
     def _take_frame(self, position: int, frame: Frame | None, problem: str) -> None:
         self.video.warn(problem)

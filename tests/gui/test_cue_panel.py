@@ -51,3 +51,18 @@ def test_until_the_head_answers_it_has_no_angles_and_arming_is_not_advised(opera
     operator.wait(0.1)
     assert not operator.video.scene.head_answers
     assert guidance(operator.session).text == "Waiting for the head to answer."
+
+
+def test_a_replay_shows_the_cue_in_the_sky(open_window, qtbot):
+    operator = open_window("cued")
+    operator.wait(0.3)
+    operator.press(Qt.Key.Key_R)
+    operator.wait(0.2)
+    live = operator.session.snapshot.cue.angles
+    operator.press(Qt.Key.Key_R, Qt.KeyboardModifier.ShiftModifier)
+    operator.wait(0.1)
+    operator.window.open_recording(operator.session.snapshot.recording.path)
+    qtbot.waitUntil(lambda: operator.replay.take is not None, timeout=120_000)
+    operator.press(Qt.Key.Key_End)
+    qtbot.waitUntil(lambda: operator.replay.sky._cue is not None)
+    assert operator.replay.sky._cue.angles == pytest.approx(live, abs=1)
