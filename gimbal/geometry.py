@@ -100,6 +100,16 @@ def distorted(dx: float, dy: float, distortion: float, corner_px: float) -> Pair
     return dx * scale, dy * scale
 
 
+@compiled
+def undistorted(dx: float, dy: float, distortion: float, corner_px: float) -> Pair:
+    """The offset that `distorted` puts here."""
+    x, y = dx, dy
+    for _ in range(8 if distortion else 0):
+        seen_x, seen_y = distorted(x, y, distortion, corner_px)
+        x, y = x + dx - seen_x, y + dy - seen_y
+    return x, y
+
+
 def boresight_offset(optics: Optics, boresight: Pair) -> Pair:
     """Where in the image a line of sight falls that is this many degrees right of and above the camera's."""
     return project(optics, 0.0, 0.0, direction(*boresight))

@@ -54,6 +54,17 @@ class Coasting(Struct):
 
 
 @compiled
+def slowed_from(estimator: Estimator, number: int) -> bool:
+    """Whether the sightings from this one on made less way along the course than as many before it."""
+    last = estimator.sightings.count - 1
+    (x, y), (new_x, new_y) = (
+        _chord(estimator, max(2 * number - last - 2, estimator.sightings.first), number - 1),
+        _chord(estimator, number - 1, last),
+    )
+    return new_x * x + new_y * y < x * x + y * y
+
+
+@compiled
 def _establish(estimator: Estimator, dead_time: float, rang: bool) -> None:
     """A filter's speed may be the head's own, or noise. A mean over several dead times is not."""
     sightings, last = estimator.sightings, estimator.sightings.count - 1

@@ -1,6 +1,7 @@
 """Sightings in, and out come the target's path and a better model of the rig."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gimbal.control.noise import NoiseMeter
 from gimbal.control.rig_model import RigModel
 from gimbal.control.sightings import Sightings
 from gimbal.control.target import Disturbances, Target
+from gimbal.control.tremor import Tremor
 from gimbal.control.tuning import Tuning
 from gimbal.geometry import Vector
 from gimbal.platform.structs import Struct, array
@@ -22,7 +24,7 @@ STAMP_JITTER = 0.1  # of a frame period
 FRESH_START_S = 0.6  # unseen for longer, a sighting says nothing about acceleration
 REPLAY_S = 1.5
 GROSS_SHARE, GROSS_S = 0.3, 0.03  # a σ of a latency that has not been put to the test
-HARMLESS_PX = 4.0  # of the error that this may cause
+TREMOR_INTERVAL = 2  # sightings between two looks at the model, while doubt of it holds the filter back
 SPEED_DOUBT_PX, MANOEUVRE_PX = 30.0, 200.0  # px/s and px/s², of an unseen target
 
 
@@ -32,6 +34,7 @@ class Estimator(Struct):
     sightings: Sightings
     noise: NoiseMeter
     identification: Identification
+    tremors: Sequence[Tremor] = array(Tremor, 2)
     tuning: Tuning
     period: float  # between frames
     calms: np.ndarray = array(float, 2)  # the share of its usual bandwidth that each axis may have
@@ -44,8 +47,8 @@ class Estimator(Struct):
     def __init__(self, rig: Rig, tuning: Tuning) -> None:
         self.model, self.tuning, self.period = RigModel(rig), tuning, rig.camera.period
         self.calms[:], self.identification.tuning = 1.0, tuning
-        for track in self.target.axes:
-            track.tuning = tuning
+        for axis, (track, tremor) in enumerate(zip(self.target.axes, self.tremors, strict=True)):
+            track.tuning, tremor.tuning, tremor.axis = tuning, tuning, axis
 
     @compiled
     def select(self, stamp: float, dx: float, dy: float) -> None:
@@ -126,13 +129,10 @@ class Estimator(Struct):
         return self.model.delays() + self.period / 2
 
     @compiled
-    def doubt(self) -> float:
-        """From 1 down to 0, as the model stands more shaking: how far the rig file may still be grossly wrong."""
-        return 1.0 / math.sqrt(1.0 + (self.identification.proofs[0] + self.identification.proofs[1]) / RIG_FILE_PROOF)
-
-    @compiled
     def timing_sigma(self) -> float:
-        return self.doubt() * (GROSS_SHARE * self.model.latency + GROSS_S)
+        """How far the latency may still be grossly wrong. It falls as the model stands more shaking."""
+        proof = (self.identification.proofs[0] + self.identification.proofs[1]) / RIG_FILE_PROOF
+        return (GROSS_SHARE * self.model.latency + GROSS_S) / math.sqrt(1.0 + proof)
 
     @compiled
     def seen_at(self) -> float:
@@ -168,6 +168,8 @@ class Estimator(Struct):
     @compiled
     def _start(self, number: int, speeds: Pair) -> None:
         sighting, self.started = self.sightings.at(number), number
+        self.tremors[0].start(math.degrees(sighting.x))
+        self.tremors[1].start(-math.degrees(sighting.y))
         self.noise.start(self.tuning.first_noise_px * self.model.pixel())
         self.target.start(sighting.stamp, sighting.bearing(), speeds, self._disturbances())
         self.model.set_slopes(sighting, self.target.pitch, (0.0, 0.0))
@@ -180,14 +182,16 @@ class Estimator(Struct):
         measured = target.locate(sighting.bearing())
         innovation = measured[0] - observed(target.axes[0].mean), measured[1] - observed(target.axes[1].mean)
         self.model.set_slopes(sighting, target.pitch, innovation)
-        earlier = self.sightings.at(max(number - 3, self.started))
-        jump_s, gross = self.tuning.jump_dead_times * self.dead_time(), self.timing_sigma()
+        gap = sighting.stamp - self.sightings.at(number - 1).stamp
+        jump_s = self.tuning.jump_dead_times * self.dead_time()
         for axis in range(2):
-            slip = (target.axes[axis].mean[SPEED] - biases.slopes[VIDEO_DELAY, axis]) * STAMP_JITTER * self.period
+            track, tremor = target.axes[axis], self.tremors[axis]
+            slip = (track.mean[SPEED] - biases.slopes[VIDEO_DELAY, axis]) * STAMP_JITTER * self.period
             white = max(self._disturbance(axis).white, sighting.sigma**2) + slip**2
-            swerve = (sighting.speeds[axis] - earlier.speeds[axis]) * self.model.on_sky(axis, target.pitch)
-            swerve -= target.axes[axis].mean[ACCELERATION] * (sighting.stamp - earlier.stamp)
-            white += max(abs(swerve) * gross - HARMLESS_PX * self.model.pixel(), 0.0) ** 2
+            tremor.take(self.model, sighting, gap, track.mean[ACCELERATION], self.identification.fidelities[axis])
+            if learn and tremor.sigma**2 > white:
+                self.identification.look_within(number, TREMOR_INTERVAL)
+            white += tremor.sigma**2
             biases.update(
                 target, axis, measured[axis], white, learn, jump_s * (self.calms[axis] == 1.0) * (not self.swung[axis])
             )

@@ -10,6 +10,7 @@ from gimbal.control.coasting import LONGEST_WAIT_S
 from gimbal.control.estimator import Estimator
 from gimbal.control.limits import Limits
 from gimbal.control.output import SEARCHING, TRACKING
+from gimbal.control.parking import Parking
 from gimbal.control.pointing import goal, pitch_meanwhile, way_round
 from gimbal.control.search import Search
 from gimbal.control.zenith import LEAD_SPEED, ZenithPass
@@ -34,6 +35,7 @@ class Goal(NamedTuple):
 class Guidance(Struct):
     limits: Sequence[Limits] = array(Limits, 2)
     aim: Aim
+    parking: Parking
     search: Search
     zenith: ZenithPass
     detour: Detour
@@ -61,8 +63,8 @@ class Guidance(Struct):
             )
         azimuth, off = _through(before[0], middle[0], after[0], hold, across, level), middle[0] - head.angle
         if not model.over_the_top:
-            now, later = direction(*middle), direction(*after)
-            ahead = self.zenith.lead(model, across, head.angle, now, later, hold) if lead else 0.0
+            path = direction(*before), direction(*middle), direction(*after)
+            ahead = self.zenith.lead(model, across, head.angle, path, hold) if lead else 0.0
             if ahead:
                 azimuth = Goal(middle[0] + ahead, math.copysign(LEAD_SPEED * across.max_speed, ahead), 0.0, level)
             before, after = (0.0, pitch_meanwhile(before[1], off)), (0.0, pitch_meanwhile(after[1], off))
@@ -78,6 +80,8 @@ class Guidance(Struct):
         if status == SEARCHING:
             x, y = self.search.offset(time - self.aim.time, (model.field(0), model.field(1)))
         bearing = estimator.target.bearing_at(time + time - model.exposure(time))
+        if self.parking.parked and status == TRACKING:
+            bearing = self.parking.bearing()
         return goal(bearing, model.ray(x, y), azimuth, model.over_the_top)
 
     @compiled

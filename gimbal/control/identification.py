@@ -29,6 +29,7 @@ AGREES, CORRECTED, CONTRADICTED = range(3)
 NEW_MOUNT, TURNED = 20.0, 12.0
 SOFT_HZ = 3.4
 DELAY_SIGMA, SCALE_SIGMA = 0.3, 0.22  # of their logarithms, about the stated and the held values
+NEW_FIT_SHARE = 0.1  # of its fidelity, that a model is granted on the very sightings that it was fitted to
 DIVERGED_PX = 30.0
 PROOF_S, RIG_FILE_PROOF = 60.0, 1000.0  # a proof fades in this time
 Fits = tuple[Fit, Fit]
@@ -43,6 +44,7 @@ class Identification(Struct):
     blind: bool
     checked_at: float
     proofs: np.ndarray = array(float, 2)  # the hardest shaking that the model has stood, over the floor
+    fidelities: np.ndarray = array(float, 2)  # the head's part in the picture, over what the model left unexplained
     trusts: np.ndarray = array(float, 2)  # the share of the way that a known mount goes towards a new fit
     contradictions: int  # in a row
     roughness: float  # of the bearings, at the last look
@@ -54,7 +56,12 @@ class Identification(Struct):
 
     @compiled
     def hurry(self, number: int) -> None:
-        self.interval, self.alarmed = min(self.interval, 8), True
+        self.alarmed = True
+        self.look_within(number, 8)
+
+    @compiled
+    def look_within(self, number: int, interval: int) -> None:
+        self.interval = min(self.interval, interval)
         self.due = min(self.due, number + self.interval)
 
     @compiled
@@ -78,8 +85,8 @@ class Identification(Struct):
             self.axes[0].whiten_for(delay, mounts[0].pole, mounts[0].gain, period),
             self.axes[1].whiten_for(delay, mounts[1].pole, mounts[1].gain, period),
         )
-        for axis in range(2):
-            excitation = self.axes[axis].excitation()
+        excitations = self.axes[0].excitation(), self.axes[1].excitation()
+        for axis, excitation in enumerate(excitations):
             self.proofs[axis] = max(self.proofs[axis], excitation)
             self.trusts[axis] = max(math.sqrt(excitation / (self.proofs[axis] + 1e-9)), self.tuning.least_trust)
         best, spare, retimed = self._best_model(model, held, period)
@@ -89,14 +96,19 @@ class Identification(Struct):
                 self.axes[axis].whiten(min(max(self.axes[axis].level - 1, 0), 1))
             calmer = self._best_model(model, held, period)
             best, spare, retimed = calmer if calmer[1] > spare else (best, spare, retimed)
-        explained, self.alarmed = self._evidence(held, best), False
+        alarmed, explained, self.alarmed = self.alarmed, self._evidence(held, best), False
         turned = self._turned_at_any_whitening(held) if spare > 0.0 or self._diverges(model) else 0.0
         contradicted = self._diverges(model) and turned > max(explained, 0.0) + TURNED
         self.contradictions = (self.contradictions + 1) * contradicted
         if contradicted:
             self.due, self.interval = sightings.count + 3, 4
             return CONTRADICTED
-        if spare <= 0.0 or turned > explained:
+        stands = spare <= 0.0 or turned > explained
+        for axis in range(2):
+            misfit = held[axis].cost if stands else best[axis].cost / NEW_FIT_SHARE
+            fidelity = excitations[axis] * self.axes[axis].floor / misfit
+            self.fidelities[axis] = max(self.fidelities[axis] * (not alarmed), fidelity)
+        if stands:
             return AGREES
         if retimed:
             self._adopt_timing(model, best)

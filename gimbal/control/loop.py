@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gimbal.control.arithmetic import clip
 from gimbal.control.cadence import Cadence
-from gimbal.control.coasting import COAST_S, STEADY_S, Coasting
+from gimbal.control.coasting import COAST_S, STEADY_S, Coasting, slowed_from
 from gimbal.control.cue_lead import CueLead
 from gimbal.control.deviation import Deviation
 from gimbal.control.drive_model import DELAY
@@ -185,7 +185,7 @@ class Loop(Struct):
         """A target that slides behind something seems to slow down, and one near the edge may be driven out."""
         estimator, newest = self.estimator, self.estimator.sightings.newest()
         doubted = estimator.sightings.first_doubted()
-        if doubted < estimator.sightings.count:
+        if doubted < estimator.sightings.count and slowed_from(estimator, doubted):
             estimator.replay(doubted - 1)
         elif math.hypot(newest.x, newest.y) * estimator.model.focal_px > estimator.model.frame_px[1] / 4:
             estimator.check_model(True)
@@ -200,6 +200,7 @@ class Loop(Struct):
         self.deviation.replays = estimator.replays
         if last == estimator.started:
             self.stuck.restart(last)
+            self.guidance.parking.restart()
             for axis in range(2):
                 self.axes[axis].pid.restart(self.deviation.head_speed[axis])
                 self.output.omega[axis], self.axes[axis].ringing.count = 0.0, 0
@@ -223,6 +224,10 @@ class Loop(Struct):
                 estimator.suspect_model(seen.gap)
             if ringing.hopeless(stamp):
                 self._give_up(RANG)
+        if self.axes[0].law == PREDICTIVE:
+            self.guidance.parking.take(estimator, seen.gap)
+        else:
+            self.guidance.parking.restart()
         if self.stuck.is_stuck(estimator, self.guidance.aim.at(stamp)):
             self._disown_sightings(stamp)
         elif self.stuck.since() == estimator.sightings.count - 1:

@@ -10,7 +10,7 @@ from gimbal.control.drive_model import DELAY, LAG
 from gimbal.control.head_model import HeadModel
 from gimbal.control.mount import Mount, pole_of
 from gimbal.control.sightings import Sighting
-from gimbal.geometry import Optics, Vector, project, unproject
+from gimbal.geometry import Optics, Vector, distorted, project, undistorted, unproject
 from gimbal.platform.structs import Struct, array
 from gimbal.rig import Pair, Rig
 from tracker.compiling import compiled
@@ -31,6 +31,7 @@ class RigModel(Struct):
     focal_px: float
     roll: float
     mirror: float
+    distortion: float
     frame_px: np.ndarray = array(float, 2)
     latency: float  # as stated
     blind: bool  # the head reports no position
@@ -41,7 +42,7 @@ class RigModel(Struct):
         for mount, spec in zip(self.mounts, rig.head.axes, strict=True):
             mount.become(pole_of(spec.resonance_hz or 0.0, spec.resonance_damping), 1 + 0j)
         self.focal_px, self.roll, self.mirror = Optics.of(rig.camera)
-        self.frame_px = np.array([rig.camera.width, rig.camera.height])
+        self.frame_px, self.distortion = np.array([rig.camera.width, rig.camera.height]), rig.camera.distortion
         self.latency, self.blind = rig.camera.latency_ms / 1000, not rig.reports_position
 
     @compiled
@@ -94,6 +95,7 @@ class RigModel(Struct):
     @compiled
     def ray(self, x: float, y: float) -> Vector:
         """The direction of a place in the frame, in focal lengths from the centre, with the head at zero."""
+        x, y = undistorted(x, y, self.distortion, self._corner())
         right, forward, up = unproject(self._optics(), 0.0, 0.0, x, y)
         right, up = right * math.exp(-self.biases.values[SCALE]), up * math.exp(-self.biases.values[SCALE + 1])
         length = math.sqrt(right**2 + forward**2 + up**2)
@@ -106,6 +108,7 @@ class RigModel(Struct):
         right, down = project(Optics(1.0, 0.0, 1.0), azimuth, pitch, bearing)
         seen = right * math.exp(self.biases.values[SCALE]), 1.0, -down * math.exp(self.biases.values[SCALE + 1])
         x, y = project(self._optics(), 0.0, 0.0, seen)
+        x, y = distorted(x, y, self.distortion, self._corner())
         return x * self.focal_px, y * self.focal_px
 
     @compiled
@@ -148,6 +151,10 @@ class RigModel(Struct):
     def _camera(self, axis: int, time: float) -> float:
         head = self.heads[axis]
         return head.geared(head.motion_at(time)) + self.mounts[axis].bend_at(head, time)
+
+    @compiled
+    def _corner(self) -> float:
+        return math.hypot(self.frame_px[0], self.frame_px[1]) / 2 / self.focal_px
 
     @compiled
     def _optics(self) -> Optics:

@@ -23,6 +23,7 @@ class Sighting(Struct):
     head: np.ndarray = array(float, 2)  # beyond the gears, at exposure
     speeds: np.ndarray = array(float, 2)
     plays: np.ndarray = array(float, 2)
+    forecast: np.ndarray = array(float, 2)  # the target's mean speed over the next dead time, as then expected
 
     @compiled
     def bearing(self) -> Vector:
@@ -41,6 +42,7 @@ class Sightings(Struct):
     def add(self, stamp: float, x: float, y: float, sigma: float) -> None:
         new = self.ring[self.count % KEPT]
         new.stamp, new.x, new.y, new.sigma = stamp, x, y, sigma
+        new.forecast[:] = 0.0
         self.count += 1
         self.oldest = max(self.oldest, self.count - KEPT)
         self.first = max(self.first, self.oldest)

@@ -98,7 +98,10 @@ class Steering(Struct):
         theta, omega, head_speed = seen.theta[axis], seen.omega[axis], seen.head_speed[axis]
         gamma = self._choose(net, theta * on_sky, omega * on_sky, estimator.model.pixel(), output)
         if self.law == PID:
-            dead_time = estimator.dead_time()
+            dead_time, tremor_px = estimator.dead_time(), estimator.tremors[axis].sigma / estimator.model.pixel()
+            calm = min(
+                calm, max(1.0 / (1.0 + tremor_px / estimator.tuning.pid_tremor_px), estimator.tuning.pid_least_calm)
+            )
             output.gamma[axis] = self.pid.kp * calm / dead_time * estimator.period
             # The loop must not fight the shaft's giving way to the mount, so that is taken out of what it sees.
             rate, steady = estimator.model.mounts[axis].pole, Goal(0.0, 0.0, 0.0, on_sky)

@@ -14,6 +14,7 @@ from tracker.compiling import compiled
 
 LEAD_HEIGHT = math.sin(math.radians(45))
 LEAD_SPEED = 0.9  # of the top speed
+LEAD_FIELDS = 0.4  # the lead itself never puts the target out of the picture
 SLOWEST_PASS_PX = 30.0  # px/s; a slower target near the zenith may be hovering
 
 
@@ -21,13 +22,17 @@ class ZenithPass(Struct):
     side: float  # which way azimuth is turning, or 0
 
     @compiled
-    def lead(self, model: RigModel, axis: Limits, azimuth: float, now: Vector, later: Vector, seconds: float) -> float:
-        """Degrees by which azimuth should run ahead."""
-        x, y, z = now
+    def lead(
+        self, model: RigModel, axis: Limits, azimuth: float, path: tuple[Vector, Vector, Vector], seconds: float
+    ) -> float:
+        """Degrees by which azimuth should run ahead. `path` is the target before, now and later, `seconds` apart."""
+        before, (x, y, z), later = path
         speed_x, speed_y = (later[0] - x) / seconds, (later[1] - y) / seconds
         speed = math.hypot(speed_x, speed_y) + 1e-12
         to_go, miss = -(x * speed_x + y * speed_y) / speed, (y * speed_x - x * speed_y) / speed
-        if z < LEAD_HEIGHT or to_go <= 0.0 or speed < SLOWEST_PASS_PX / model.focal_px:
+        slowing = (math.hypot(x - before[0], y - before[1]) / seconds - speed) / seconds
+        arrives = to_go > 0.0 and slowing * to_go < speed**2  # a climbing rocket heads for the zenith ever more slowly
+        if z < LEAD_HEIGHT or not arrives or speed < SLOWEST_PASS_PX / model.focal_px:
             self.side = 0.0
             return 0.0
         side = self.side if self.side else math.copysign(1.0, miss)
@@ -37,4 +42,4 @@ class ZenithPass(Struct):
             side = -side  # the other way round still keeps the target in the frame
         lead = max(math.degrees(math.atan2(to_go, side * miss)) - LEAD_SPEED * axis.max_speed * to_go / speed, 0.0)
         self.side = side if lead else 0.0
-        return side * lead
+        return side * min(lead, LEAD_FIELDS * model.field(0) / max(math.hypot(x, y), 1e-6))
