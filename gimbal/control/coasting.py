@@ -55,13 +55,10 @@ class Coasting(Struct):
 
 @compiled
 def slowed_from(estimator: Estimator, number: int) -> bool:
-    """Whether the sightings from this one on made less way along the course than as many before it."""
+    """Whether the sightings from this one on made less way than as many before it."""
     last = estimator.sightings.count - 1
-    (x, y), (new_x, new_y) = (
-        _chord(estimator, max(2 * number - last - 2, estimator.sightings.first), number - 1),
-        _chord(estimator, number - 1, last),
-    )
-    return new_x * x + new_y * y < x * x + y * y
+    first = max(2 * number - last - 2, estimator.sightings.first)
+    return math.hypot(*_chord(estimator, number - 1, last)) < math.hypot(*_chord(estimator, first, number - 1))
 
 
 @compiled

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gimbal.control.biases import SCALE, VIDEO_DELAY
-from gimbal.control.identification import CONTRADICTED, CORRECTED, RIG_FILE_PROOF, Identification
+from gimbal.control.identification import CONTRADICTED, CORRECTED, RIG_FILE_PROOF, WINDOW_S, Identification
 from gimbal.control.imm import ACCELERATION, FIRST_SPEED_PX, SPEED, Disturbance, observed
 from gimbal.control.mount import passes_for_a_target
 from gimbal.control.noise import NoiseMeter
@@ -46,7 +46,7 @@ class Estimator(Struct):
 
     def __init__(self, rig: Rig, tuning: Tuning) -> None:
         self.model, self.tuning, self.period = RigModel(rig), tuning, rig.camera.period
-        self.calms[:], self.identification.tuning = 1.0, tuning
+        self.calms[:], self.identification.tuning, self.identification.corrected_at = 1.0, tuning, -math.inf
         for axis, (track, tremor) in enumerate(zip(self.target.axes, self.tremors, strict=True)):
             track.tuning, tremor.tuning, tremor.axis = tuning, tuning, axis
 
@@ -183,13 +183,15 @@ class Estimator(Struct):
         innovation = measured[0] - observed(target.axes[0].mean), measured[1] - observed(target.axes[1].mean)
         self.model.set_slopes(sighting, target.pitch, innovation)
         gap = sighting.stamp - self.sightings.at(number - 1).stamp
+        first = self.sightings.first  # a fit across a gap in the sightings is not worth hurrying for
+        unbroken = first == self.sightings.oldest or sighting.stamp - self.sightings.at(first).stamp > WINDOW_S
         jump_s = self.tuning.jump_dead_times * self.dead_time()
         for axis in range(2):
             track, tremor = target.axes[axis], self.tremors[axis]
             slip = (track.mean[SPEED] - biases.slopes[VIDEO_DELAY, axis]) * STAMP_JITTER * self.period
             white = max(self._disturbance(axis).white, sighting.sigma**2) + slip**2
             tremor.take(self.model, sighting, gap, track.mean[ACCELERATION], self.identification.fidelities[axis])
-            if learn and tremor.sigma**2 > white:
+            if learn and unbroken and tremor.sigma**2 > white:
                 self.identification.look_within(number, TREMOR_INTERVAL)
             white += tremor.sigma**2
             biases.update(

@@ -29,7 +29,6 @@ AGREES, CORRECTED, CONTRADICTED = range(3)
 NEW_MOUNT, TURNED = 20.0, 12.0
 SOFT_HZ = 3.4
 DELAY_SIGMA, SCALE_SIGMA = 0.3, 0.22  # of their logarithms, about the stated and the held values
-NEW_FIT_SHARE = 0.1  # of its fidelity, that a model is granted on the very sightings that it was fitted to
 DIVERGED_PX = 30.0
 PROOF_S, RIG_FILE_PROOF = 60.0, 1000.0  # a proof fades in this time
 Fits = tuple[Fit, Fit]
@@ -43,6 +42,7 @@ class Identification(Struct):
     alarmed: bool  # something is plainly wrong, so the next look is thorough
     blind: bool
     checked_at: float
+    corrected_at: float
     proofs: np.ndarray = array(float, 2)  # the hardest shaking that the model has stood, over the floor
     fidelities: np.ndarray = array(float, 2)  # the head's part in the picture, over what the model left unexplained
     trusts: np.ndarray = array(float, 2)  # the share of the way that a known mount goes towards a new fit
@@ -104,9 +104,11 @@ class Identification(Struct):
             self.due, self.interval = sightings.count + 3, 4
             return CONTRADICTED
         stands = spare <= 0.0 or turned > explained
+        self.corrected_at = self.corrected_at if stands else self.checked_at
+        # A model that was fitted to the start of one swing has proved nothing until it has foreseen the rest.
+        most = self.tuning.half_fidelity * ((self.checked_at - self.corrected_at) / self.tuning.ripening_s) ** 3
         for axis in range(2):
-            misfit = held[axis].cost if stands else best[axis].cost / NEW_FIT_SHARE
-            fidelity = excitations[axis] * self.axes[axis].floor / misfit
+            fidelity = min(excitations[axis] * self.axes[axis].floor / held[axis].cost, most)
             self.fidelities[axis] = max(self.fidelities[axis] * (not alarmed), fidelity)
         if stands:
             return AGREES

@@ -11,7 +11,7 @@ from gimbal.control.estimator import Estimator
 from gimbal.control.guidance import Goal
 from gimbal.control.head_model import HeadModel
 from gimbal.control.laws.paper import PaperLaw
-from gimbal.control.laws.pid import PidLaw
+from gimbal.control.laws.pid import PidLaw, calm_for
 from gimbal.control.laws.predictive import Lead, PredictiveLaw
 from gimbal.control.limits import Limits
 from gimbal.control.output import BRAKING, NONE, RINGING, SPEED_LIMIT, TRACKING, TRAVEL_LIMIT, UNSEEN, Output
@@ -98,10 +98,8 @@ class Steering(Struct):
         theta, omega, head_speed = seen.theta[axis], seen.omega[axis], seen.head_speed[axis]
         gamma = self._choose(net, theta * on_sky, omega * on_sky, estimator.model.pixel(), output)
         if self.law == PID:
-            dead_time, tremor_px = estimator.dead_time(), estimator.tremors[axis].sigma / estimator.model.pixel()
-            calm = min(
-                calm, max(1.0 / (1.0 + tremor_px / estimator.tuning.pid_tremor_px), estimator.tuning.pid_least_calm)
-            )
+            dead_time = estimator.dead_time()
+            calm = min(calm, calm_for(estimator.tremors[axis].sigma / estimator.model.pixel()))
             output.gamma[axis] = self.pid.kp * calm / dead_time * estimator.period
             # The loop must not fight the shaft's giving way to the mount, so that is taken out of what it sees.
             rate, steady = estimator.model.mounts[axis].pole, Goal(0.0, 0.0, 0.0, on_sky)

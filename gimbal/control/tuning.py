@@ -47,17 +47,14 @@ class Tuning(Struct):
     doubt_rate: float  # per second of such swings: how fast the delay and the scale are doubted afresh
     bias_floor_px: float  # smaller innovations say little about a delay or a scale
     stepped_patience: float  # frames over which a stepped head makes up for the difference between two steps
-    leak_s: (
-        float  # seconds: what an unproven model may put into the bearing, for each deg/s that the head's speed changes
-    )
+    leak_s: float  # times a change of the head's speed: what an unproven model may put into the bearing
     leak_share: float  # and this share of the stated latency more
     half_fidelity: float  # at which that is halved
+    ripening_s: float  # in which a corrected model can earn that much
     harmless_px: float  # of it, that is not counted
     tremor_s: float  # in which a change of speed is forgotten
     one_way_share: float  # of a change with none the other way, that counts
     closing_rate: float  # per second: the change of speed that a first offset will call for
-    pid_tremor_px: float  # the leak that halves the PID's bandwidth
-    pid_least_calm: float  # the share of it that is always left
 
     def __init__(self, changes: Mapping[str, Any] | None = None) -> None:
         for name, value in {**TUNED, **(changes or {})}.items():
@@ -82,8 +79,8 @@ TUNED: dict[str, Any] = {
     "wander": 0.37,
     "rest_wander": 6.1,
     "ring_noise": 26.0,
-    "ring_doubt": 4.3,
-    "bias_patience": 19.0,
+    "ring_doubt": 2.0,
+    "bias_patience": 14.0,
     "damping": 0.2,
     "sag_share": 0.7,
     "lag_reach": 0.3,
@@ -107,13 +104,12 @@ TUNED: dict[str, Any] = {
     "forgiveness": 0.15,
     "alarming_swings": 2.0,
     "doubt_rate": 0.5,
-    "leak_s": 0.085,
+    "leak_s": 0.1,
     "leak_share": 0.4,
     "half_fidelity": 6.0,
-    "harmless_px": 3.0,
+    "ripening_s": 0.25,
+    "harmless_px": 5.0,
     "tremor_s": 0.55,
     "one_way_share": 0.1,
     "closing_rate": 10.0,
-    "pid_tremor_px": 10.0,
-    "pid_least_calm": 0.4,
 }

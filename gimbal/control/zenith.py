@@ -31,8 +31,9 @@ class ZenithPass(Struct):
         speed = math.hypot(speed_x, speed_y) + 1e-12
         to_go, miss = -(x * speed_x + y * speed_y) / speed, (y * speed_x - x * speed_y) / speed
         slowing = (math.hypot(x - before[0], y - before[1]) / seconds - speed) / seconds
-        arrives = to_go > 0.0 and slowing * to_go < speed**2  # a climbing rocket heads for the zenith ever more slowly
-        if z < LEAD_HEIGHT or not arrives or speed < SLOWEST_PASS_PX / model.focal_px:
+        # A climbing rocket heads for the zenith too, but ever more slowly.
+        falls_short = slowing * to_go > speed**2 / 2 and not (self.side and to_go < math.radians(model.field(1)))
+        if z < LEAD_HEIGHT or to_go <= 0.0 or falls_short or speed < SLOWEST_PASS_PX / model.focal_px:
             self.side = 0.0
             return 0.0
         side = self.side if self.side else math.copysign(1.0, miss)

@@ -222,7 +222,8 @@ def _run(loop: Loop, gate: Gate, head: Plant, frames: np.ndarray, bench: _Bench)
             loop.axes[axis].gamma = own_gamma[axis] if math.isnan(asked) else asked
             loop.guidance.aim.offset[axis] = frame.asked_aim[axis]
         if index == 0:
-            loop.select(frame.stamp, frame.offset[0] + frame.aim[0], frame.offset[1] + frame.aim[1])
+            x, y = frame.offset[0] + frame.aim[0], frame.offset[1] + frame.aim[1]
+            loop.select(frame.stamp, *distorted(x, y, bench.distortion, math.hypot(*bench.half_frame)))
             continue
         loop.step(frame.stamp, now, dx, dy, bench.noise_px)
         frame.output = loop.output

@@ -6,6 +6,14 @@ from gimbal.control.limits import Limits
 from gimbal.platform.structs import Struct
 from tracker.compiling import compiled
 
+HALVING_PX, LEAST_CALM = 4.0, 0.35
+
+
+@compiled
+def calm_for(tremor_px: float) -> float:
+    """The share of its bandwidth that the law may have, with this much of the head's own motion in the bearing."""
+    return max(1.0 / (1.0 + tremor_px / HALVING_PX), LEAST_CALM)
+
 
 class PidLaw(Struct):
     kp: float

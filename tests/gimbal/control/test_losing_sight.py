@@ -66,6 +66,17 @@ def test_half_hidden_sightings_do_not_spoil_the_coast(servo, loop):
     assert miss_after_cover(doubt=0.1) < 3 < 20 < miss_after_cover(doubt=0)
 
 
+def test_doubtful_sightings_of_a_target_that_gathers_speed_are_kept(servo, loop):
+    shot = loop(servo, lambda t: (t, 10.0 + 5 * max(t - 2, 0) ** 2))
+    shot.run(2)
+    for _ in range(20):
+        shot.exposed += servo.camera.period
+        decision = shot.controller.step(shot.exposed, shot.now, shot.offset(), 1.0)
+        shot.send((decision.azimuth_speed, decision.pitch_speed))
+    shot.run(servo.camera.period, seen=False)
+    assert math.dist(shot.controller.expected(shot.exposed), shot.offset()) < 5
+
+
 def test_resuming_takes_the_target_up_along_its_path(servo, loop):
     shot = loop(servo, lambda t: (2 * t, 10.0))
     shot.run(2)

@@ -53,11 +53,29 @@ def test_random_rigs_with_wrong_files_are_held_and_grow_calm(fly, law):
     assert calm >= 28
 
 
+@pytest.mark.parametrize("law", ["predictive", "pid"])
+@pytest.mark.parametrize("hz", [3.3, 4.5])
+def test_the_first_swings_of_a_soft_mount_are_not_fed_back(rig, fly, sky, hz, law):
+    soft, off = rig.changed({"sim.mount_hz": hz, "sim.mount_damping": 0.04}), 25 * pixel(rig)
+    flight = fly(soft, sky(0), 4, law, vision=SHARP, start_off=(off, -off))
+    assert flight.error_px.max() < 2 * flight.error_px[0]
+
+
+@pytest.mark.parametrize("gust_deg", [0.002, 0.01])
 @pytest.mark.parametrize("backlash", [0, 0.01])
-def test_gusts_on_a_still_target_are_not_made_worse(servo, fly, sky, backlash):
-    windy = servo.changed({"sim.mount_hz": 9, "sim.gust_deg": 0.01, "sim.backlash": backlash})
+def test_gusts_on_a_still_target_are_not_made_worse(servo, fly, sky, backlash, gust_deg):
+    windy = servo.changed({"sim.mount_hz": 9, "sim.gust_deg": gust_deg, "sim.backlash": backlash})
     parked = windy.changed({"head.azimuth.max_speed": 1e-9, "head.pitch.max_speed": 1e-9})
     assert fly(windy, sky(0), 20).rms_px(2) < fly(parked, sky(0), 20).rms_px(2)
+
+
+def test_a_target_that_sets_off_after_standing_in_the_wind_is_followed_at_once(servo, fly, sky):
+    windy = servo.changed({"sim.mount_hz": 9, "sim.gust_deg": 0.003})
+    fly(windy, sky(0), 6)
+    assert fly.controller.loop.guidance.parking.parked
+    flight = fly(windy, sky(0, lambda t: 10 + 2 * np.maximum(t - 6, 0) ** 2), 9)
+    assert flight.error_px.max() < 25
+    assert flight.rms_px(7) < 1.5
 
 
 def test_a_mount_that_rings_in_a_gale_does_not_end_the_shot(servo, fly, sky):

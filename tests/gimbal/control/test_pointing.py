@@ -59,6 +59,22 @@ def test_a_pass_on_the_side_that_the_limits_bar_is_held_by_turning_the_other_way
     assert np.abs(np.diff(flight.frames["angles"][:, 0])).sum() < 230
 
 
+@pytest.mark.parametrize("stand_off", [70, 110, 170])
+def test_a_rocket_that_climbs_towards_the_zenith_is_not_taken_for_a_pass(servo, fly, stand_off):
+    def climb(t):
+        burnt, coasted = np.minimum(t, 2), np.maximum(t - 2, 0)
+        return np.stack([0.5 * t, stand_off + 0 * t, 20 * burnt**2 + 80 * coasted - 5 * coasted**2], axis=1)
+
+    flight = fly(servo, climb, 8)
+    assert flight.error_px[flight.time > 2.5].max() < 10
+
+
+def test_a_stated_distortion_is_taken_out_of_the_bearing(servo, fly, sky):
+    barrel = servo.changed({"camera.distortion": -0.08})
+    flight = fly(barrel, sky(0), 0.1, start_off=(-5.0, 0.0))
+    assert flight.output["bearing"][0] == pytest.approx((0, 10), abs=0.005)
+
+
 def test_a_target_that_hovers_at_the_zenith_does_not_spin_the_head(servo, fly, sky):
     flight = fly(servo.changed({"head.pitch.limits": [-20, 91]}), sky(0, 89.999), 5)
     assert np.ptp(flight.frames["angles"][:, 0]) < 1

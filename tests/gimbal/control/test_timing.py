@@ -36,6 +36,14 @@ def test_any_video_delay_at_any_field(rig, fly, sky, field, latency_ms):
     assert flight.rms_px(4) < 0.6 + latency_ms / 60 + backlash_px
 
 
+@pytest.mark.parametrize(("true_ms", "stated_ms"), [(0, 100), (30, 150), (300, 100)])
+def test_a_latency_that_is_far_wrong_does_not_throw_a_target_out_of_a_narrow_field(servo, fly, sky, true_ms, stated_ms):
+    rig = with_field(servo, 2).changed({"camera.latency_ms": stated_ms, "sim.latency_ms": true_ms})
+    flight = fly(rig, sky(0), 6, start_off=(0.3, 0.1))
+    assert flight.held
+    assert flight.rms_px(4) < 3
+
+
 @pytest.mark.parametrize("factor", [0.7, 0.85, 1.15, 1.4])
 @pytest.mark.parametrize("latency_ms", [20, 140, 400])
 @pytest.mark.parametrize("jump", [0, 1.5])
