@@ -109,7 +109,10 @@ class Identification(Struct):
         most = self.tuning.half_fidelity * ((self.checked_at - self.corrected_at) / self.tuning.ripening_s) ** 3
         for axis in range(2):
             fidelity = min(excitations[axis] * self.axes[axis].floor / held[axis].cost, most)
-            self.fidelities[axis] = max(self.fidelities[axis] * (not alarmed), fidelity)
+            refuted = (
+                alarmed and held[axis].cost > self.axes[axis].count * (self.tuning.refuting_px * model.pixel()) ** 2
+            )
+            self.fidelities[axis] = max(self.fidelities[axis] * (not refuted), fidelity)
         if stands:
             return AGREES
         if retimed:

@@ -31,7 +31,8 @@ class Tremor(Struct):
     def take(self, model: RigModel, sighting: Sighting, gap: float, acceleration: float, fidelity: float) -> None:
         """`gap` is the time since the sighting before, and `acceleration` the target's."""
         tuning, axis, exposure = self.tuning, self.axis, model.exposure(sighting.stamp)
-        fading, on_sky = math.exp(-gap / tuning.tremor_s), model.on_sky(axis, sighting.head[1])
+        memory = tuning.tremor_s if model.mounts[axis].pole == 0 else tuning.known_tremor_s
+        fading, on_sky = math.exp(-gap / memory), model.on_sky(axis, sighting.head[1])
         self.forwards, self.backwards = self.forwards * fading, self.backwards * fading
         latency = model.latency + sighting.stamp - exposure
         for later in (-3 * gap, latency / 2, latency):  # the video may be fresher than is thought
@@ -39,5 +40,5 @@ class Tremor(Struct):
             change = (change - acceleration * later) * math.copysign(1.0, later)
             self.forwards, self.backwards = max(self.forwards, change), max(self.backwards, -change)
         swing = min(self.forwards, self.backwards) + tuning.one_way_share * abs(self.forwards - self.backwards)
-        seconds = (tuning.leak_s + tuning.leak_share * model.latency) / (1.0 + fidelity / tuning.half_fidelity)
+        seconds = tuning.leak_s / (1.0 + fidelity / tuning.half_fidelity)
         self.sigma = max(swing * seconds - tuning.harmless_px * model.pixel(), 0.0)

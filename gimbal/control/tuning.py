@@ -48,11 +48,12 @@ class Tuning(Struct):
     bias_floor_px: float  # smaller innovations say little about a delay or a scale
     stepped_patience: float  # frames over which a stepped head makes up for the difference between two steps
     leak_s: float  # times a change of the head's speed: what an unproven model may put into the bearing
-    leak_share: float  # and this share of the stated latency more
     half_fidelity: float  # at which that is halved
     ripening_s: float  # in which a corrected model can earn that much
+    refuting_px: float  # of misfit, at which a model loses what it has earned
     harmless_px: float  # of it, that is not counted
     tremor_s: float  # in which a change of speed is forgotten
+    known_tremor_s: float  # the same with a known mount, whose ringing the filter has a state for
     one_way_share: float  # of a change with none the other way, that counts
     closing_rate: float  # per second: the change of speed that a first offset will call for
 
@@ -104,12 +105,13 @@ TUNED: dict[str, Any] = {
     "forgiveness": 0.15,
     "alarming_swings": 2.0,
     "doubt_rate": 0.5,
-    "leak_s": 0.1,
-    "leak_share": 0.4,
+    "leak_s": 0.12,
+    "refuting_px": 1.0,
     "half_fidelity": 6.0,
     "ripening_s": 0.25,
     "harmless_px": 5.0,
     "tremor_s": 0.55,
+    "known_tremor_s": 0.15,
     "one_way_share": 0.1,
     "closing_rate": 10.0,
 }

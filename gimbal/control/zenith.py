@@ -43,4 +43,5 @@ class ZenithPass(Struct):
             side = -side  # the other way round still keeps the target in the frame
         lead = max(math.degrees(math.atan2(to_go, side * miss)) - LEAD_SPEED * axis.max_speed * to_go / speed, 0.0)
         self.side = side if lead else 0.0
-        return side * min(lead, LEAD_FIELDS * model.field(0) / max(math.hypot(x, y), 1e-6))
+        sine = math.radians(LEAD_FIELDS * model.field(0)) / 2 / max(math.hypot(x, y), 1e-6)
+        return side * (min(lead, 2 * math.degrees(math.asin(sine))) if sine < 1.0 else lead)
