@@ -109,9 +109,8 @@ class Identification(Struct):
         most = self.tuning.half_fidelity * ((self.checked_at - self.corrected_at) / self.tuning.ripening_s) ** 3
         for axis in range(2):
             fidelity = min(excitations[axis] * self.axes[axis].floor / held[axis].cost, most)
-            refuted = (
-                alarmed and held[axis].cost > self.axes[axis].count * (self.tuning.refuting_px * model.pixel()) ** 2
-            )
+            misfit_px = math.sqrt(held[axis].cost / self.axes[axis].count) / model.pixel()
+            refuted = alarmed and misfit_px > self.tuning.refuting_px
             self.fidelities[axis] = max(self.fidelities[axis] * (not refuted), fidelity)
         if stands:
             return AGREES
