@@ -243,7 +243,7 @@ class Follower:
     def _look(self, frame: Frame) -> Look | None:
         """What acquisition needs of this frame, if it has anything to look for."""
         seeking = self.acquiring or self.controller.looks(frame.time)
-        if window := self.controller.cue_window(frame.time) if seeking else None:
+        if (window := self.controller.cue_window(frame.time, self.acquiring)) and seeking:
             window = window._replace(centre=(self._centre[0] + window.centre[0], self._centre[1] + window.centre[1]))
         elif not self.acquiring:
             self._acquisition.idle()

@@ -186,6 +186,8 @@ class Acquirer:
     def _suits(self, trail: _Trail, wanted: Wanted | None) -> bool:
         if not wanted:
             return True
+        if not any(_glides(places) for places in np.transpose(trail.pictured)):
+            return False  # dust goes with any course that the head follows
         recent = trail.world[-2 * _SIGHTINGS :]
         right, down = np.linalg.solve(self._movers.to_world[:2, :2], (recent[-1] - recent[0]) / (len(recent) - 1))
         return wanted(trail.box.centre, (right, down))
@@ -243,6 +245,11 @@ def _tops_its_smoke(rocket: Guess, plume: Guess) -> bool:
         and rocket.box.h > 0.3 * plume.box.h
         and rocket.weight > 0.2 * plume.weight
     )
+
+
+def _glides(places: np.ndarray) -> bool:
+    """Whether it passes through several places, where the blob of a speck only trembles, or hops between two."""
+    return len(set(places)) > 4 and bool(np.ptp(np.percentile(places, (20, 80))) >= _LEAST_TRAVEL)
 
 
 def _rises(motion: np.ndarray) -> bool:

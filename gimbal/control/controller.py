@@ -189,7 +189,9 @@ class Controller:
     def cue_state(self) -> CueState | None:
         return self._fusion.state
 
-    def cue_window(self, stamp: float) -> Window | None:
+    def cue_window(self, stamp: float, seeking: bool = False) -> Window | None:
+        """While `seeking`, a head that follows the cue sways a little, which tells the target from dust."""
+        self._fusion.seeking = seeking
         return self._fusion.window(float(stamp))
 
     def select(self, stamp: float, offset: Pair, *, by_cue: bool = False) -> None:

@@ -12,11 +12,12 @@ from gimbal.control.cueing.cue import PARTED, Cue, CueState, as_direction
 from gimbal.control.cueing.launch import Launch
 from gimbal.control.loop import Loop
 from gimbal.control.output import COASTING, CUED, TRACKING
-from gimbal.geometry import angles, wrap
+from gimbal.geometry import angles, direction, wrap
 from gimbal.rig import Pair
 
 LEAST_UNSEEN_S = 0.2  # a shorter gap is a flicker, which the estimate rides out better alone
 STRIDE_DEAD_TIMES, LEAST_STRIDE_S = 0.75, 0.05
+SWAY_PX, SWAY_S = 14.0, 1.5
 SLACK = 0.02  # of the field
 
 
@@ -38,6 +39,7 @@ class Fusion:
         self.cue: Cue | None = None
         self._now, self._fault = math.nan, ""
         self._launch = Launch()
+        self.seeking = False  # acquisition is armed
 
     def take(self, time: float, azimuth: float, pitch: float, sigma: float) -> None:
         if self.cue:
@@ -64,7 +66,7 @@ class Fusion:
                 self._launch.see(course, stamp, RADIUS * np.array(bearing))
         if launch or ((refused or not seen) and self._leads(cue, stamp, now, refused)):
             start, stride = max(stamp, now - 2 * dead_time), max(STRIDE_DEAD_TIMES * dead_time, LEAST_STRIDE_S)
-            at = partial(self._launch.at, course) if launch else cue.at
+            at = partial(self._launch.at, course) if launch else partial(self._swept, cue)
             loop.lead.set(start, stride, [as_direction(at(start + n * stride)) for n in range(3)])
             if launch and seen:  # it stays a sighting, and the path then sets the estimate's motion
                 loop.take(stamp, dx, dy, noise_px)
@@ -101,6 +103,14 @@ class Fusion:
         right, up, delay = cue.registration.state.tolist()
         bias = right / max(math.cos(math.radians(pitch)), 0.01), up
         return CueState(self._fault, (head + wrap(azimuth - head), pitch), bias, delay)
+
+    def _swept(self, cue: Cue, time: float) -> np.ndarray:
+        """The cue's point. Dust would go with a head that kept exactly to it, so one that seeks sways a little."""
+        point, pixel = cue.at(time), self._model.pixel()
+        if not self.seeking or cue.samples.course.speed < SWAY_PX * pixel:
+            return point
+        azimuth, pitch = angles(as_direction(point))
+        return point + np.array(direction(azimuth, pitch + 90.0)) * SWAY_PX * pixel * math.sin(math.tau * time / SWAY_S)
 
     def _leads(self, cue: Cue, stamp: float, now: float, refused: bool) -> bool:
         """Whether the cue now says more about the target than its last sightings do."""

@@ -18,7 +18,7 @@ class Shot:
     def __init__(self, *spots, **options):
         self.spots, self.follower, self.head = list(spots), Follower(RIG, **options), Plant(RIG, 0, 10).axes
         self.time, self.zoom, self.format, self.frames = 0.0, None, None, deque(maxlen=300)
-        self.hidden, self.before_each = set(), lambda: None
+        self.hidden, self.before_each, self.dust = set(), lambda: None, []
         self.frame()
 
     def place(self, spot=0):
@@ -31,7 +31,7 @@ class Shot:
     def frame(self):
         y, x = np.ogrid[0.5:240, 0.5:320]
         image = np.full((240, 320), 200.0)
-        for across, down in (self.place(n) for n in range(len(self.spots)) if n not in self.hidden):
+        for across, down in [self.place(n) for n in range(len(self.spots)) if n not in self.hidden] + self.dust:
             image -= 170 * np.clip(6.5 - np.hypot(x - across, 1.4 * (y - down)), 0, 1)
         self.frames.append(
             Frame(

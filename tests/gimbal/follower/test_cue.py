@@ -147,3 +147,12 @@ def test_a_cue_that_is_no_bearing_is_refused(new_shot, cue):
     with pytest.raises(InputError, match="cue"):
         follower.cue(*cue)
     assert follower.cue_state is None
+
+
+def test_dust_is_not_taken_for_what_goes_with_the_cue(new_shot):
+    shot = cued(new_shot(straight), noise=0)
+    shot.hidden, shot.dust = {0}, [(175, 105)]
+    shot.follower.acquire()
+    assert not any(step.acquired for step in shot.run(3))
+    shot.hidden = set()
+    assert shot.run(2.5)[-1].status == "tracking" and shot.error() < 3
