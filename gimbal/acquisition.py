@@ -32,7 +32,7 @@ class Acquisition:
         self.armed: Acquirer | None = None  # by the operator
         self.finder: Acquirer | None = None  # whose find was the last
         self._seeker: Acquirer | None = None  # for a target that the cue says is elsewhere
-        self._spots: list[np.ndarray] = []  # from the window's centre
+        self._spots: list[np.ndarray] = []  # in the picture, and from the window's centre
         self._looks = 0
 
     def watch(self, look: Look) -> Find | None:
@@ -67,9 +67,10 @@ class Acquisition:
         if spot is None:
             self._spots = []
             return None
-        self._spots = [*self._spots[1 - _SPOT_SIGHTINGS :], spot - window.centre]
+        self._spots = [*self._spots[1 - _SPOT_SIGHTINGS :], np.array([spot, spot - window.centre])]
         slack = _SPOT_SLACK_PX + window.leeway * _SPOT_EVERY * _SPOT_SIGHTINGS
-        agreed = len(self._spots) == _SPOT_SIGHTINGS and np.ptp(self._spots, axis=0).max() < slack
+        swayed, strayed = np.ptp(self._spots, axis=0).max(axis=1)  # dust does not move as the head sways
+        agreed = len(self._spots) == _SPOT_SIGHTINGS and strayed < slack and swayed > _SPOT_SLACK_PX / 2
         return _at_once(spot) if agreed else None
 
 

@@ -89,9 +89,7 @@ class Fusion:
         estimate, pixel = cue.estimate(stamp), model.pixel()
         centre = model.offset_of(stamp, as_direction(estimate.point))
         x, y = model.offset_of(stamp, as_direction(estimate.point + estimate.velocity * period))
-        leeway = estimate.leeway
-        if cue.samples.course.time > self._now and cue.samples.course.speed < pixel:
-            leeway = math.inf  # a predicted path waits for its target to set off
+        leeway = math.inf if self._waits(cue) else estimate.leeway
         return Window(centre, cue.gate(estimate.sigma) / pixel, (x - centre[0], y - centre[1]), leeway * period / pixel)
 
     @property
@@ -104,10 +102,14 @@ class Fusion:
         bias = right / max(math.cos(math.radians(pitch)), 0.01), up
         return CueState(self._fault, (head + wrap(azimuth - head), pitch), bias, delay)
 
+    def _waits(self, cue: Cue) -> bool:
+        """A predicted path waits for its target to set off."""
+        return cue.samples.course.time > self._now and cue.samples.course.speed < self._model.pixel()
+
     def _swept(self, cue: Cue, time: float) -> np.ndarray:
         """The cue's point. Dust would go with a head that kept exactly to it, so one that seeks sways a little."""
         point, pixel = cue.at(time), self._model.pixel()
-        if not self.seeking or cue.samples.course.speed < SWAY_PX * pixel:
+        if not self.seeking or self._waits(cue):
             return point
         azimuth, pitch = angles(as_direction(point))
         return point + np.array(direction(azimuth, pitch + 90.0)) * SWAY_PX * pixel * math.sin(math.tau * time / SWAY_S)
