@@ -22,6 +22,7 @@ def row_of(
     cue: tuple[float, ...],
 ) -> Row:
     """`step_ms` is None for a frame that was skipped. `cue` has the last four columns."""
+    known = head is not None or not follower.rig.reports_position
     step, head = None if step_ms is None else cycle.step, head or HeadState(time=now)
     arrival = now if frame.arrival is None else frame.arrival
     timing = frame.index, frame.time, arrival, now, cycle.time, math.nan if step_ms is None else step_ms
@@ -39,7 +40,7 @@ def row_of(
     sent = cycle.command.azimuth_speed, cycle.command.pitch_speed, *((step and step.bearing) or _NO_PAIR)
     limits = cycle.limited_by, step.gamma_override if step else ""
     true = _NO_PAIR * 2
-    if alignment := follower.rig.alignment:
+    if known and (alignment := follower.rig.alignment):
         true = tuple(np.transpose(compass_angles(alignment, *np.transpose([sent[2:], pointing]))).ravel().tolist())
     slip = step.slip if step and step.box else _NO_PAIR
     return Row._make((*timing, cycle.mode.value, *seen, *follower.aim, *law, *sent, *limits, *true, *slip, *cue))

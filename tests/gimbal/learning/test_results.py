@@ -43,9 +43,11 @@ def test_shipped_nets_hold_their_own_against_the_gamma_that_is_best_in_hindsight
         scores = scoring.scores(courses, law, choice)
         return scoring.Score(*scoring.mean(scores[:, :2]), np.median(scores[:, 2]))
 
-    best, net = min(map(overall, STABLE[law])), overall(shipped_net(law))
+    fixed, net = list(map(overall, STABLE[law])), overall(shipped_net(law))
+    best = min(fixed)
+    tied = [each.shake for each in fixed if each.error_px < 1.05 * best.error_px]  # which of these wins is chance
     assert net.error_px < share * best.error_px
-    assert net.shake < 1.5 * best.shake
+    assert net.shake < 1.5 * np.median(tied)
     assert net.jump_s < 1.2 * best.jump_s
 
 

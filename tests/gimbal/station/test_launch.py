@@ -18,7 +18,7 @@ def test_a_slow_head_holds_a_rocket_only_if_it_leads_the_launch(operate, led):
     op = operate(Rig.load("ptz").changed(QUARTER).model_dump(include={"camera", "head", "sim"}), scenario=LAUNCH)
     op.track(0.1)
     op.station.require(r.FollowCue(led))
-    op.wait(2.5)
+    op.wait(3.5)
     assert all(op.sim.truth(cycle.frame).in_frame for cycle in op.cycles if cycle.frame) == led
 
 
