@@ -14,6 +14,7 @@ _EXACT = 0.05
 _USELESS = 0.35
 _NEVER_FITS = 0.2
 _STEADY = 0.01
+_FLAWLESS = 0.001  # what fits so well has not turned, whatever the net makes of its outline
 _WORN = 0.8  # misfits, summed over the frames that were learned from
 _MOST_CREDIT = 20
 
@@ -106,7 +107,7 @@ class RigidModel:
 
     def outgrown(self) -> None:
         """The target's outline has moved away from the cut-out, as happens when it turns in depth."""
-        self._wear = math.inf
+        self._wear = math.inf if self._usual_misfit > _FLAWLESS else self._wear
 
     def _note(self, misfit: float) -> None:
         self._frames += 1

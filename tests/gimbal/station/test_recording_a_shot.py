@@ -11,6 +11,7 @@ from gimbal.analysis.replay import WANTED, replay
 from gimbal.messages.modes import Mode
 from gimbal.recording.reader import Recording
 from gimbal.station import requests as r
+from gimbal.station.rows import row_of
 from gimbal.station.setup import Setup
 from gimbal.station.supervisor import AFTERMATH_S
 
@@ -170,3 +171,14 @@ def test_an_aligned_rig_records_true_bearings_and_the_trial(operate, tmp_path):
     older = recording.path / "recording.toml"
     older.write_text(older.read_text().replace("version = 3", "version = 2"))
     assert Recording.open(recording.path).row(-1).target_bearing == pytest.approx(row.target_bearing, abs=1e-5)
+
+
+def test_a_frame_from_before_the_heads_first_report_has_no_true_bearing(operate):
+    op = operate(TINY | {"alignment": {"latitude": 50, "longitude": 8, "heading": 120}, "sim.facing": 25})
+    op.wait(0.1)
+    cycle = next(cycle for cycle in reversed(op.cycles) if cycle.frame)
+    known, unknown = (
+        row_of(cycle, cycle.frame, op.station.follower, head, cycle.time, 1.0, (np.nan,) * 4)
+        for head in (op.station.head, None)
+    )
+    assert np.isfinite(known.head_bearing) and np.isnan(unknown.head_bearing)
