@@ -15,7 +15,7 @@ from gimbal.control.cueing.cue import CueState
 from gimbal.control.cueing.fusion import Fusion, Window
 from gimbal.control.drive_model import DELAY, GAIN, LAG
 from gimbal.control.loop import Loop
-from gimbal.control.output import CAUSES, CUED, OVERRIDES, STATUSES
+from gimbal.control.output import CAUSES, CUED, OVERRIDES, STATUSES, TRACKING
 from gimbal.control.qnet import QNet, shipped_net
 from gimbal.control.scales import LAWS as ALL_LAWS
 from gimbal.control.scales import LITERAL
@@ -59,8 +59,9 @@ class Controller:
         self.loop = loop = Loop(rig, Tuning() if tuning is None else tuning)
         self._output, self._estimator, self._model = loop.output, loop.estimator, loop.estimator.model
         self._aim, self._axes = loop.guidance.aim.offset, list(loop.axes)
-        self._fusion = Fusion(loop)
+        self._fusion, self._tremors = Fusion(loop), list(loop.estimator.tremors)
         self._selected, self._refused = False, False
+        self._sighting = 0.0, 0.0, 0.0  # the last one's stamp and offset
         self._carried: Pair | None = None  # on a slow line, only the driver knows which speeds have gone out
         self._carried_at: float | None = None
         self._net: QNet | None = None
@@ -197,13 +198,14 @@ class Controller:
     def select(self, stamp: float, offset: Pair, *, by_cue: bool = False) -> None:
         """A target that was found `by_cue` is let go again if it parts from the cue."""
         self.loop.select(float(stamp), float(offset[0]), float(offset[1]))
-        self._selected = True
+        self._selected, self._sighting = True, (float(stamp), float(offset[0]), float(offset[1]))
         if cue := self._fusion.cue:
             cue.found(stamp) if by_cue else cue.selected()
 
     def catch_up(self, stamp: float, offset: Pair, noise_px: float) -> None:
         """Takes a sighting from between a selection and the present, and steers nothing."""
         self.loop.take(float(stamp), float(offset[0]), float(offset[1]), float(noise_px))
+        self._sighting = float(stamp), float(offset[0]), float(offset[1])
 
     def release(self) -> None:
         self.loop.release()
@@ -216,11 +218,21 @@ class Controller:
 
     def expected(self, stamp: float, ahead: float = 0.0) -> Pair:
         """The target's predicted offset in the frame with this stamp, `ahead` seconds after it was taken."""
-        return self._model.offset_of(float(stamp), self._estimator.target.bearing_at(float(stamp + ahead)))
+        x, y = self._foreseen(float(stamp), float(stamp + ahead))
+        if self._output.status != TRACKING or not any(tremor.sigma for tremor in self._tremors):
+            return x, y
+        # The filter is holding back from the sightings, so the next one will lie as far from it as the last.
+        seen_at, seen_x, seen_y = self._sighting
+        then_x, then_y = self._foreseen(seen_at, seen_at)
+        return x + seen_x - then_x, y + seen_y - then_y
+
+    def _foreseen(self, stamp: float, time: float) -> Pair:
+        return self._model.offset_of(stamp, self._estimator.target.bearing_at(time))
 
     def uncertainty(self, stamp: float) -> float:
         """How far off `expected` may be, as a standard deviation in pixels."""
-        own = self._estimator.uncertainty(float(stamp))
+        tremor = math.hypot(*(each.sigma for each in self._tremors)) / self._model.pixel()  # the filter lags by as much
+        own = math.hypot(self._estimator.uncertainty(float(stamp)), tremor)
         return min(own, self._fusion.uncertainty(float(stamp))) if self._output.status == CUED else own
 
     def step(self, stamp: float, now: float, offset: Pair | None, noise_px: float = 0.0) -> Decision:
@@ -228,6 +240,8 @@ class Controller:
         dx, dy = (math.nan, math.nan) if offset is None else offset
         self._refused = self._fusion.step(float(stamp), float(now), float(dx), float(dy), float(noise_px))
         output = self._output
+        if math.isfinite(dx + dy) and stamp > self._sighting[0]:
+            self._sighting = float(stamp), float(dx), float(dy)
         azimuth_speed, pitch_speed = _pair(output.speeds)
         return Decision(
             azimuth_speed=azimuth_speed,

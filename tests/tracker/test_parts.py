@@ -1,6 +1,7 @@
 import json
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from tracker import net
 from tracker.appearance import Appearance, Sighting
 from tracker.convolution import Convolution
 from tracker.particles import Particles
+from tracker.rigid import RigidModel
 from tracker.rivals import Rivals
 from tracker.view import View
 
@@ -135,3 +137,13 @@ def test_white_for_black_is_opposite_but_other_light_or_another_backdrop_is_not(
 
     centre, size = np.full(2, 60.5), np.full(2, 37.0)
     assert Appearance(view(70, 140), centre, size).is_opposite(view(ball, sky), centre, size) == opposite
+
+
+@pytest.mark.parametrize(("misfit", "worn"), [(0.0002, False), (0.004, True)])
+def test_only_a_flawless_cut_out_outranks_an_outline_that_has_moved(monkeypatch, misfit, worn):
+    monkeypatch.setattr("tracker.rigid.Matte", lambda *_: Mock(scale=1.0))
+    rigid = RigidModel(None, None, None, None, Mock())
+    for _ in range(10):
+        rigid.accept(Mock(misfit=misfit, scale=1.0, angle=0.0))
+    rigid.outgrown()
+    assert rigid.worn == worn

@@ -1,5 +1,7 @@
 """Rigs that bend, and rig files that are far wrong."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,14 @@ def test_a_target_that_sets_off_after_standing_in_the_wind_is_followed_at_once(s
 def test_a_mount_that_rings_in_a_gale_does_not_end_the_shot(servo, fly, sky):
     gale = servo.changed({"sim.mount_hz": 5, "sim.mount_damping": 0.02, "sim.gust_deg": 0.1})
     assert fly(gale, sky(lambda t: t), 30).held
+
+
+def test_a_filter_that_holds_back_still_tells_the_tracker_where_to_look(servo, loop):
+    shot = loop(servo, lambda t: (0.0, 10.0 + 3 * t + 6 * t * t))
+    shot.controller.select(0.0, (0.0, -40.0))
+    misses, tremor = [], shot.controller.loop.estimator.tremors[1]
+    for _ in range(25):
+        shot.run(servo.camera.period)
+        if tremor.sigma:
+            misses.append(math.dist(shot.controller.expected(shot.exposed), shot.offset()))
+    assert misses and max(misses) < 1
